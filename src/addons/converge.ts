@@ -1,6 +1,7 @@
 import type { Diagnostic } from "../diagnostics/diagnostic.ts";
 import { diagnosticsOf } from "../diagnostics/failure.ts";
 import type { Run } from "../engine/run.ts";
+import { runStep } from "../engine/step.ts";
 import { installRelease, uninstallRelease } from "./helm/release.ts";
 import { type Installed, installedFrom, installedOn, recordInstalled } from "./installed.ts";
 import { without } from "./kube/object.ts";
@@ -38,9 +39,10 @@ export async function converge({ run, unit, cluster, site, wanted, steps }: Conv
       run.emit({ kind: "skipped", unit, cluster, step, reason: blocker ?? String(site) });
       return blocker === undefined;
     }
-    run.emit({ kind: "step", unit, cluster, step, state: "started" });
-    const found = await work(site).then((): Diagnostic[] => [], diagnosticsOf);
-    run.emit({ kind: "step", unit, cluster, step, state: found.length > 0 ? "failed" : "done" });
+    const found = await runStep(run, { unit, cluster, step }, () => work(site)).then(
+      (): Diagnostic[] => [],
+      diagnosticsOf,
+    );
     problems.push(...found);
     return found.length === 0;
   }

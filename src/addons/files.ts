@@ -1,16 +1,12 @@
-import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parseAllDocuments } from "yaml";
 import { error, type Path } from "../diagnostics/diagnostic.ts";
 import { errnoOf, KeelyardError, messageOf } from "../diagnostics/failure.ts";
+import { digestOf } from "../spec/digest.ts";
+import { isMap } from "../spec/json.ts";
 import { decode } from "../spec/text.ts";
 import type { Values } from "./addon.ts";
-import { isMap } from "./values.ts";
-
-export function digestOf(content: string | Buffer): string {
-  return createHash("sha256").update(content).digest("hex");
-}
 
 /** Kubernetes and Helm read YAML 1.1, where `0644` is octal and `yes` is true, but leave dates and `1:30` as text. */
 function parseAll(text: string): unknown[] {

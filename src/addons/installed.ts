@@ -1,6 +1,5 @@
-import { error } from "../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../diagnostics/failure.ts";
 import type { Run } from "../engine/run.ts";
+import { refuseNewer } from "../state/problems.ts";
 import type { FleetRecord } from "../state/record.ts";
 import { type ObjectRef, refOf } from "./kube/object.ts";
 import type { Wanted } from "./wanted.ts";
@@ -25,10 +24,7 @@ interface Notes {
 
 function clustersIn(record: Readonly<FleetRecord>, unit: string): Map<string, Installed[]> {
   const notes = record.units[unit] as Notes | undefined;
-  if (notes && notes.version !== 1) {
-    const message = `the record of ${unit} has version ${notes.version}, and this Keelyard reads version 1`;
-    throw new KeelyardError(error("addon-record-version", message, { hint: "upgrade Keelyard" }));
-  }
+  refuseNewer(`the record of ${unit}`, notes, 1);
   return new Map(Object.entries(notes?.clusters ?? {}));
 }
 

@@ -1,8 +1,5 @@
+import { isMap } from "../spec/json.ts";
 import type { Values } from "./addon.ts";
-
-export function isMap(value: unknown): value is Values {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
 
 /** Merges as Helm merges values files: maps merge, all else replaces, and a null stays to unset the chart's default. */
 export function mergeValues(...layers: Values[]): Values {
@@ -29,12 +26,5 @@ export function differences(before: unknown, after: unknown, path = ""): string[
   const [left, right] = [new Map(Object.entries(before as Values)), new Map(Object.entries(after as Values))];
   return [...new Set([...left.keys(), ...right.keys()])].flatMap((key) =>
     differences(left.get(key), right.get(key), path ? `${path}.${key}` : key),
-  );
-}
-
-/** JSON that does not depend on the order of keys. */
-export function sortedJson(value: unknown): string {
-  return JSON.stringify(value, (_, inner) =>
-    isMap(inner) ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1))) : inner,
   );
 }

@@ -1,9 +1,10 @@
+import { digestOf, digestOfData } from "../spec/digest.ts";
 import { type Addon, isLocalChart, type Manifests, type Release, type Values } from "./addon.ts";
-import { digestOf, localChartDigest, readValuesFile } from "./files.ts";
+import { localChartDigest, readValuesFile } from "./files.ts";
 import { chartAddress } from "./helm/charts.ts";
 import type { KubeObject } from "./kube/object.ts";
 import { readObjects } from "./manifest-objects.ts";
-import { mergeValues, sortedJson } from "./values.ts";
+import { mergeValues } from "./values.ts";
 
 interface WantedBase {
   /** Of all that decides what is installed, but for the values of secrets. */
@@ -34,7 +35,7 @@ export function readWanted(dir: string, cluster: string, addon: Addon): Wanted {
   const at = ["clusters", cluster, ...addon.at];
   if (addon.kind === "manifests") {
     const { objects, inputs } = readObjects(dir, addon, at);
-    return { kind: addon.kind, addon, objects, inputs, digest: digestOf(sortedJson([addon.namespace, objects])) };
+    return { kind: addon.kind, addon, objects, inputs, digest: digestOfData([addon.namespace, objects]) };
   }
   const inputs: Record<string, string> = {};
   const fromFiles = addon.valuesFiles.map((path, index) => {
@@ -45,6 +46,6 @@ export function readWanted(dir: string, cluster: string, addon: Addon): Wanted {
   if (isLocalChart(addon)) inputs[addon.chart] = localChartDigest(dir, addon.chart, [...at, "chart"]);
   const chartKey = (inputs[addon.chart] ?? digestOf(chartAddress(addon))).slice(0, 32);
   const values = mergeValues(addon.generated, ...fromFiles, addon.values);
-  const digest = digestOf(sortedJson([chartKey, values, addon.secretValues, addon.namespaceLabels]));
+  const digest = digestOfData([chartKey, values, addon.secretValues, addon.namespaceLabels]);
   return { kind: addon.kind, addon, values, chartKey, inputs, digest };
 }

@@ -52,12 +52,20 @@ function placing(key: string, check: () => Diagnostic[]): Diagnostic[] {
   }
 }
 
-/** Every check that needs no credentials, network or tools. */
-export function checkFleet(fleet: Fleet, layouts: Layouts): Diagnostic[] {
+/** The offline checks that do not depend on the layout. */
+export function checkFile(fleet: Fleet): Diagnostic[] {
   return [
     ...placing("removed", () => checkRemoved(fleet)),
     ...placing("rollout", () => checkWaves(fleet)),
     ...platformsOf(fleet).flatMap((platform) => platform.check?.(fleet) ?? []),
-    ...[...layouts.values()].flatMap((layout) => layout.diagnostics),
   ];
+}
+
+export function checkLayouts(layouts: Layouts): Diagnostic[] {
+  return [...layouts.values()].flatMap((layout) => layout.diagnostics);
+}
+
+/** Every check that needs no credentials, network or tools. */
+export function checkFleet(fleet: Fleet, layouts: Layouts): Diagnostic[] {
+  return [...checkFile(fleet), ...checkLayouts(layouts)];
 }

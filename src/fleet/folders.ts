@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { errnoOf } from "../diagnostics/failure.ts";
 import type { Fleet } from "../spec/fleet.ts";
+import { isRunning } from "../state/processes.ts";
 
 export function homeOf(dir: string, sandbox: boolean): string {
   return join(dir, ".keelyard", sandbox ? "sandbox" : "");
@@ -28,17 +28,10 @@ export async function makeScratch(workDir: string): Promise<string> {
   return mkdtemp(join(workDir, "scratch", `${process.pid}-`));
 }
 
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (thrown) {
-    return errnoOf(thrown) === "EPERM";
-  }
-}
-
 /** A killed run leaves its plan files, which may hold secrets. Call it with the lock, when its children have ended. */
 export async function sweepScratch(workDir: string): Promise<void> {
   for (const name of await readdir(join(workDir, "scratch"))) {
-    if (!isAlive(Number.parseInt(name, 10))) await rm(join(workDir, "scratch", name), { recursive: true, force: true });
+    if (!isRunning({ pid: Number.parseInt(name, 10) }))
+      await rm(join(workDir, "scratch", name), { recursive: true, force: true });
   }
 }

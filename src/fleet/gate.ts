@@ -8,6 +8,7 @@ import { type Diagnostic, error } from "../diagnostics/diagnostic.ts";
 import { messageOf } from "../diagnostics/failure.ts";
 import type { ClusterAccess } from "../engine/cluster-access.ts";
 import type { Run } from "../engine/run.ts";
+import { runStep } from "../engine/step.ts";
 import type { Rollout } from "./format.ts";
 import type { Session } from "./session.ts";
 
@@ -119,9 +120,7 @@ export async function passGate(session: Session, earlier: readonly string[], rol
     if (run.sandbox)
       run.emit({ kind: "skipped", unit, step, reason: "nothing runs in a rehearsal that could fail late" });
     else {
-      run.emit({ kind: "step", unit, step, state: "started" });
-      await sleep(rollout.pause, undefined, { signal: run.signal });
-      run.emit({ kind: "step", unit, step, state: "done" });
+      await runStep(run, { unit, step }, () => sleep(rollout.pause, undefined, { signal: run.signal }));
       problems = await examineAll();
     }
   }

@@ -42,11 +42,9 @@ export function recordPassStart(run: Run, pass: RunPass): Promise<void> {
   return run.updateRecord((record) => {
     for (const name of pass.clusters) {
       const known = record.clusters[name];
-      if (pass.direction === "destroy") {
-        // A failed creation stays one while it is removed, so that a second try needs no name either.
-        if (known?.wasReady) known.last = "begun";
-      } else if (known?.wasReady) known.last = "begun";
-      else recordCluster(record, run.fleet, name, { wasReady: false, last: "begun" });
+      if (known?.wasReady) known.last = "begun";
+      // A failed creation stays one while it is removed, so that a second try needs no name either.
+      else if (pass.direction !== "destroy") recordCluster(record, run.fleet, name, { wasReady: false, last: "begun" });
     }
     if (pass.wave) record.ungated = [...new Set([...(record.ungated ?? []), ...pass.clusters])];
     // A saved plan goes stale even where only a shared resource changes.

@@ -7,9 +7,9 @@ import { isDeepStrictEqual } from "node:util";
 import { type Document, isSeq, parseDocument } from "yaml";
 import type { Values } from "../addons/addon.ts";
 import type { Kubeconfig } from "../addons/kube/kubeconfig.ts";
-import { isMap } from "../addons/values.ts";
 import { type Diagnostic, error, warning } from "../diagnostics/diagnostic.ts";
 import { errnoOf, KeelyardError } from "../diagnostics/failure.ts";
+import { isMap } from "../spec/json.ts";
 
 export interface MergedFile {
   file: string;

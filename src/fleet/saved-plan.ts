@@ -1,8 +1,8 @@
-import { createHash } from "node:crypto";
 import { readFile, writeFile } from "node:fs/promises";
 import { z } from "zod";
 import { error } from "../diagnostics/diagnostic.ts";
 import { KeelyardError, messageOf } from "../diagnostics/failure.ts";
+import { digestOfData } from "../spec/digest.ts";
 import type { Fleet } from "../spec/fleet.ts";
 import { listNames } from "../spec/names.ts";
 import { decode } from "../spec/text.ts";
@@ -37,24 +37,18 @@ const savedPlan = z.object({
 
 export type SavedPlan = z.output<typeof savedPlan>;
 
-function digest(data: unknown): string {
-  const sorted = (_key: string, value: unknown): unknown =>
-    isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
-  return createHash("sha256").update(JSON.stringify(data, sorted)).digest("hex");
-}
-
 function ownDigests({ run, locked }: Session): Record<string, string> {
   const { serial, id } = run.record;
   return {
-    "the fleet file or a variable": digest(run.fleet.document),
-    "the lock file": digest([locked.id, locked.choices]),
-    "the state": digest(serial === 0 ? [] : [id, serial]),
+    "the fleet file or a variable": digestOfData(run.fleet.document),
+    "the lock file": digestOfData([locked.id, locked.choices]),
+    "the state": digestOfData(serial === 0 ? [] : [id, serial]),
   };
 }
 
 /** A new range can depend on what others have made, and a creation's line does not show it. */
 function plannedDigests({ run }: Session, { inputs }: Proposal): Record<string, string> {
-  return { ...inputs, "the choice of addresses": digest(run.choices) };
+  return { ...inputs, "the choice of addresses": digestOfData(run.choices) };
 }
 
 export async function savePlan(

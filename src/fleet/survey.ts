@@ -3,7 +3,7 @@ import { sameChoices } from "../addresses/choices.ts";
 import { type Diagnostic, error, hasErrors, warning } from "../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../diagnostics/failure.ts";
 import type { Run } from "../engine/run.ts";
-import { checkFleet, choicesOf, layOut } from "./checks.ts";
+import { checkFile, checkLayouts, choicesOf, layOut } from "./checks.ts";
 import type { Session } from "./session.ts";
 
 function checkPlatforms({ fleet, record }: Run): Diagnostic[] {
@@ -31,18 +31,19 @@ function checkLockFile({ run, keeper, locked }: Session): Diagnostic[] {
 export async function survey(session: Session): Promise<void> {
   const { run, keeper, locked } = session;
   const layouts = layOut(run.fleet, keeper.chosen);
-  const check = (): Diagnostic[] => {
-    const diagnostics = [...checkPlatforms(run), ...checkFleet(run.fleet, layouts)];
+  const ofFile = [...checkPlatforms(run), ...checkFile(run.fleet)];
+  const accept = (): Diagnostic[] => {
+    const diagnostics = [...ofFile, ...checkLayouts(layouts)];
     if (hasErrors(diagnostics)) throw new KeelyardError(diagnostics);
     keeper.amend({ choices: choicesOf(keeper.chosen, layouts) });
     return diagnostics;
   };
   // The record may hold a range that was never built and no longer fits, which only a survey can let go of.
-  const isSound = (): boolean =>
-    !hasErrors([...checkPlatforms(run), ...checkFleet(run.fleet, layOut(run.fleet, locked.choices))]);
-  if (!hasErrors([...layouts.values()].flatMap(({ diagnostics }) => diagnostics)) || !isSound()) check();
+  const isRecordAtFault =
+    hasErrors(checkLayouts(layouts)) && !hasErrors([...ofFile, ...checkLayouts(layOut(run.fleet, locked.choices))]);
+  if (!isRecordAtFault) accept();
   for (const [name, runtime] of await session.runtimes()) {
     if (runtime.survey) layouts.set(name, await runtime.survey(keeper.chosen));
   }
-  session.report([...check(), ...checkLockFile(session)]);
+  session.report([...accept(), ...checkLockFile(session)]);
 }

@@ -1,6 +1,7 @@
 import { type Diagnostic, hasErrors } from "../diagnostics/diagnostic.ts";
 import { diagnosticsOf } from "../diagnostics/failure.ts";
 import type { Fleet } from "../spec/fleet.ts";
+import { groupBy } from "../spec/likeness.ts";
 import { resolveFleet } from "../spec/resolve.ts";
 import { readSource } from "../spec/source.ts";
 import { checkFleet, layOut } from "./checks.ts";
@@ -19,14 +20,11 @@ async function checkOffline(fleet: Fleet): Promise<Diagnostic[]> {
 
 /** A mistake that every environment has is reported once, as none's in particular. */
 function acrossEnvironments(diagnostics: readonly Diagnostic[], environments: number): Diagnostic[] {
-  const groups = new Map<string, Diagnostic[]>();
-  for (const diagnostic of diagnostics) {
-    const { code, message, hint, notes, line, column } = diagnostic;
-    const key = JSON.stringify([code, message, hint, notes, line, column]);
-    groups.set(key, [...(groups.get(key) ?? []), diagnostic]);
-  }
-  return [...groups.values()].flatMap((group) =>
-    group[0] && environments > 1 && group.length === environments ? [{ ...group[0], environment: undefined }] : group,
+  const groups = groupBy(diagnostics, ({ code, message, hint, notes, line, column }) =>
+    JSON.stringify([code, message, hint, notes, line, column]),
+  );
+  return groups.flatMap((group) =>
+    environments > 1 && group.length === environments ? [{ ...group[0], environment: undefined }] : group,
   );
 }
 

@@ -1,6 +1,7 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { error } from "../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../diagnostics/failure.ts";
+import { type ListedNode, nodeStateOf } from "../engine/node-state.ts";
+import { lackingAfter } from "../engine/patience.ts";
 import type { Cluster, KubeNode } from "./cluster.ts";
 import type { Host } from "./host.ts";
 import { patiently, type Script, sh } from "./ssh/script.ts";
@@ -13,24 +14,9 @@ export function kubectl(host: Host, timeout = "20s"): Script {
   return sh`kubectl --kubeconfig /etc/kubernetes/admin.conf --server ${`https://${host.nodeAddress}:6443`} --request-timeout ${timeout}`;
 }
 
-interface ListedNode {
-  metadata: { name: string; labels?: Record<string, string>; annotations?: Record<string, string> };
-  spec: { unschedulable?: boolean; taints?: KubeNode["taints"] };
-  status: { conditions?: { type: string; status: string; message?: string }[]; nodeInfo?: { kubeletVersion?: string } };
-}
-
-function nodeOf({ metadata, spec, status }: ListedNode): KubeNode {
-  const condition = status.conditions?.find(({ type }) => type === "Ready");
-  return {
-    name: metadata.name,
-    ready: condition?.status === "True",
-    reason: condition?.message ?? "it has not reported yet",
-    version: status.nodeInfo?.kubeletVersion?.replace(/^v/, "") ?? "",
-    cordoned: spec.unschedulable ?? false,
-    drained: metadata.annotations?.[drainedAnnotation] !== undefined,
-    labels: metadata.labels ?? {},
-    taints: spec.taints ?? [],
-  };
+function nodeOf(node: ListedNode): KubeNode {
+  const drained = node.metadata.annotations?.[drainedAnnotation] !== undefined;
+  return { ...nodeStateOf(node), drained, taints: node.spec?.taints ?? [] };
 }
 
 /** Reads the nodes through the best control plane that answers, which becomes the leader. */
@@ -55,13 +41,8 @@ export async function readNodes(cluster: Cluster, avoiding?: Host): Promise<Map<
 }
 
 /** Looks until nothing is amiss, and gives what still is when the time is up. */
-export async function settle(cluster: Cluster, look: () => Promise<string[]>, patienceMs: number): Promise<string[]> {
-  const deadline = Date.now() + patienceMs;
-  for (;;) {
-    const amiss = await look();
-    if (amiss.length === 0 || Date.now() >= deadline) return amiss;
-    await sleep(2000, undefined, { signal: cluster.run.signal });
-  }
+export function settle(cluster: Cluster, look: () => Promise<string[]>, patienceMs: number): Promise<string[]> {
+  return lackingAfter({ timeoutMs: patienceMs, pollMs: 2000, signal: cluster.run.signal }, look);
 }
 
 export function apiDown({ name, blueprint }: Cluster): KeelyardError {
@@ -108,7 +89,7 @@ export async function awaitNodes(
   const problemOf = (node: KubeNode | undefined): string | undefined => {
     if (!node) return "it has not registered";
     if (version && node.version !== version) return `its kubelet is still at ${node.version}`;
-    return node.ready || (!networked && node.reason.includes("NetworkReady=false")) ? undefined : node.reason;
+    return node.ready || (!networked && node.reason?.includes("NetworkReady=false")) ? undefined : node.reason;
   };
   const look = async (): Promise<string[]> => {
     const nodes = await readNodes(cluster);

@@ -1,10 +1,11 @@
-import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { gunzipSync } from "node:zlib";
 import { Parser, type ReadEntry } from "tar";
 import { z } from "zod";
 import { error } from "../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../diagnostics/failure.ts";
+import { digestOf } from "../spec/digest.ts";
+import { parseJson } from "../spec/json.ts";
 import { readCertificate } from "./certificates.ts";
 import { authorityFiles } from "./config/backup-files.ts";
 import { describeOwner, type Owner, ownerSchema } from "./owner.ts";
@@ -47,14 +48,6 @@ async function unpack(archive: Buffer): Promise<Map<string, Buffer>> {
   return files;
 }
 
-function parsed(text: string): { format?: unknown } | undefined {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 /** Checks every checksum. `title` names the file in errors. */
 export async function readBackup(archive: Buffer, title: string): Promise<Backup> {
   const files = await unpack(archive).catch(() => {
@@ -64,10 +57,10 @@ export async function readBackup(archive: Buffer, title: string): Promise<Backup
   const checked = (path: string): Buffer => {
     const content = files.get(path);
     if (!content) throw damagedBackup(title, `it lacks ${path}`);
-    if (sums.includes(`${createHash("sha256").update(content).digest("hex")}  ${path}`)) return content;
+    if (sums.includes(`${digestOf(content)}  ${path}`)) return content;
     throw damagedBackup(title, `${path} does not match its checksum`);
   };
-  const written = parsed(checked("backup.json").toString());
+  const written = parseJson(checked("backup.json")) as { format?: unknown } | undefined;
   if (typeof written?.format === "number" && written.format > format) {
     const message = `${title} has format ${written.format}, and this Keelyard reads up to format ${format}`;
     throw new KeelyardError(error("backup-mismatch", message, { hint: "upgrade Keelyard" }));

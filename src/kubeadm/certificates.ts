@@ -1,4 +1,5 @@
-import { createHash, X509Certificate } from "node:crypto";
+import { X509Certificate } from "node:crypto";
+import { digestOf } from "../spec/digest.ts";
 
 export interface Expiry {
   /** The file that holds it, such as `pki/apiserver.crt`. */
@@ -17,7 +18,7 @@ export function readCertificate(name: string, pem: Buffer): Certificate | undefi
   try {
     const { validTo, ca, publicKey } = new X509Certificate(pem);
     const key = publicKey.export({ type: "spki", format: "der" });
-    const keyHash = `sha256:${createHash("sha256").update(key).digest("hex")}`;
+    const keyHash = `sha256:${digestOf(key)}`;
     return { name, expires: new Date(validTo), isAuthority: ca, keyHash };
   } catch {
     return undefined;

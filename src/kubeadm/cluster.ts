@@ -1,7 +1,9 @@
 import pLimit from "p-limit";
 import type { Diagnostic } from "../diagnostics/diagnostic.ts";
 import { diagnosticsOf, KeelyardError } from "../diagnostics/failure.ts";
+import type { NodeState } from "../engine/node-state.ts";
 import type { Run } from "../engine/run.ts";
+import { runStep } from "../engine/step.ts";
 import { compareNames } from "../spec/names.ts";
 import { Host } from "./host.ts";
 import { type Blueprint, labelsOf, type Machine, taintsOf } from "./machine.ts";
@@ -10,16 +12,9 @@ import { HostKeys } from "./ssh/host-keys.ts";
 import { Network } from "./ssh/network.ts";
 import { type Stamps, wantedStamps } from "./stamps.ts";
 
-export interface KubeNode {
-  name: string;
-  ready: boolean;
-  /** Why it is not Ready. */
-  reason: string;
-  version: string;
-  cordoned: boolean;
+export interface KubeNode extends NodeState {
   /** Keelyard cordoned it, and has not let pods back yet. */
   drained: boolean;
-  labels: Record<string, string>;
   taints: { key: string; value?: string; effect: string }[];
 }
 
@@ -108,17 +103,8 @@ export class Cluster {
   }
 
   async step<Value>(step: string, work: () => Promise<Value>): Promise<Value> {
-    const event = { kind: "step", unit: unitId(this.name), cluster: this.name, step } as const;
     this.run.signal.throwIfAborted();
-    this.run.emit({ ...event, state: "started" });
-    try {
-      const value = await work();
-      this.run.emit({ ...event, state: "done" });
-      return value;
-    } catch (thrown) {
-      this.run.emit({ ...event, state: "failed" });
-      throw thrown;
-    }
+    return runStep(this.run, { unit: unitId(this.name), cluster: this.name, step }, work);
   }
 
   skip(step: string): void {

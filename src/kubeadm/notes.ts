@@ -1,6 +1,5 @@
-import { error } from "../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../diagnostics/failure.ts";
 import type { Run } from "../engine/run.ts";
+import { refuseNewer } from "../state/problems.ts";
 import type { Machine } from "./machine.ts";
 import type { Stamps } from "./stamps.ts";
 
@@ -29,6 +28,8 @@ export interface Notes {
   foundation?: Foundation;
   /** SERVER:PATH of its StorageClass, on our server or the user's. */
   nfs?: string;
+  /** A join token may be in the cluster. */
+  inviting?: boolean;
   /** The last apply ran to its end. */
   settled?: boolean;
 }
@@ -43,14 +44,7 @@ export function storedFile(cluster: string, name: "ssh-key" | "kubeconfig"): str
 
 export function readNotes(run: Run, cluster: string): Readonly<Notes> | undefined {
   const notes = run.record.units[unitId(cluster)] as Notes | undefined;
-  if (notes && notes.version !== 1) {
-    throw new KeelyardError(
-      error("kubeadm-notes-too-new", `${cluster} was last applied by a newer Keelyard`, {
-        cluster,
-        hint: "upgrade Keelyard",
-      }),
-    );
-  }
+  refuseNewer(`the record of ${cluster}`, notes, 1);
   return notes;
 }
 

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Run } from "../engine/run.ts";
+import { parseJson } from "../spec/json.ts";
 import type { Blueprint } from "./machine.ts";
 
 /** Whose a machine or a backup is. The ranges are here because a backup fits only a cluster that has the same. */
@@ -20,11 +21,7 @@ export function ownerOf({ mark }: Run, { name, settings }: Blueprint): Owner {
 }
 
 export function readOwner(text: string | undefined): Owner | undefined {
-  try {
-    return ownerSchema.safeParse(JSON.parse(text ?? "")).data;
-  } catch {
-    return undefined;
-  }
+  return ownerSchema.safeParse(parseJson(text ?? "")).data;
 }
 
 export function describeOwner({ fleet, environment, cluster }: Owner): string {

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { digestOfData } from "../spec/digest.ts";
 import { backupFiles } from "./config/backup-files.ts";
 import { hostFiles, packageSource } from "./config/host-files.ts";
 import { kubeVipImage } from "./config/kube-vip.ts";
@@ -22,9 +22,7 @@ export interface Stamps {
 export const stampFolder = "/etc/keelyard/stamps";
 
 function digest(value: unknown): string {
-  const sorted = (_: string, part: unknown): unknown =>
-    part?.constructor === Object ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1))) : part;
-  return createHash("sha256").update(JSON.stringify(value, sorted)).digest("hex").slice(0, 16);
+  return digestOfData(value).slice(0, 16);
 }
 
 export function wantedStamps(blueprint: Blueprint, machine: Machine): Stamps {

@@ -1,4 +1,4 @@
-import { isMap } from "./forms.ts";
+import { isMap } from "./json.ts";
 import { figure, limits } from "./limits.ts";
 import type { Report } from "./tree.ts";
 

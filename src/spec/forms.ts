@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import type { Path } from "../diagnostics/diagnostic.ts";
+import { isMap } from "./json.ts";
 
 export type Schema = z.core.$ZodType;
 
@@ -102,10 +103,6 @@ export function childSchema(
   if (typeof step === "string") return fieldOf(object, step) ?? forms.records[0]?.valueType ?? object?.catchall;
   const [list] = forms.lists;
   return list?.type === "tuple" ? (list.items[step] ?? list.rest ?? undefined) : list?.element;
-}
-
-export function isMap(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 /** A value, and the schema that it is held to. */

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { topLevelOf } from "./document.ts";
 import type { FleetFormat } from "./fleet.ts";
-import { isMap } from "./forms.ts";
+import { isMap } from "./json.ts";
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema;
 

@@ -1,5 +1,8 @@
 /** Groups items that have the same key, in the order in which each key first appears. */
-export function groupBy<Item>(items: Iterable<Item>, keyOf: (item: Item) => string): [Item, ...Item[]][] {
+export function groupsByKey<Item>(
+  items: Iterable<Item>,
+  keyOf: (item: Item) => string,
+): Map<string, [Item, ...Item[]]> {
   const groups = new Map<string, [Item, ...Item[]]>();
   for (const item of items) {
     const key = keyOf(item);
@@ -7,7 +10,11 @@ export function groupBy<Item>(items: Iterable<Item>, keyOf: (item: Item) => stri
     if (group) group.push(item);
     else groups.set(key, [item]);
   }
-  return [...groups.values()];
+  return groups;
+}
+
+export function groupBy<Item>(items: Iterable<Item>, keyOf: (item: Item) => string): [Item, ...Item[]][] {
+  return [...groupsByKey(items, keyOf).values()];
 }
 
 /** Text with a cluster's name taken out wherever it stands as a word, to compare with another cluster's. */

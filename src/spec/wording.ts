@@ -1,6 +1,7 @@
 import type { z } from "zod";
 import type { Path } from "../diagnostics/diagnostic.ts";
-import { type Forms, isMap } from "./forms.ts";
+import type { Forms } from "./forms.ts";
+import { isMap } from "./json.ts";
 import { listNames } from "./names.ts";
 import { mayHoldSecret } from "./text.ts";
 

@@ -64,15 +64,6 @@ export async function swap(
   return found?.content.equals(content) ? found.version : undefined;
 }
 
-/** Undefined for anything but JSON. */
-export function parseJson(content: Buffer): unknown {
-  try {
-    return JSON.parse(content.toString());
-  } catch {
-    return undefined;
-  }
-}
-
 export function toJson(value: unknown): Buffer {
   return Buffer.from(`${JSON.stringify(value, undefined, 2)}\n`);
 }

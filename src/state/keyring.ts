@@ -2,8 +2,9 @@ import { randomBytes, scrypt } from "node:crypto";
 import { z } from "zod";
 import { error } from "../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../diagnostics/failure.ts";
+import { parseJson } from "../spec/json.ts";
 import { decrypt, encrypt } from "./aes-gcm.ts";
-import { folders, parseJson, recordKey, rootOf } from "./backend.ts";
+import { folders, recordKey, rootOf } from "./backend.ts";
 import { damaged, refuseNewer } from "./problems.ts";
 import { decryptState, encryptState, isEncryptedState } from "./tofu-encryption.ts";
 

@@ -4,7 +4,7 @@ import { hostname, userInfo } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
 import { errnoOf } from "../diagnostics/failure.ts";
-import { parseJson } from "./backend.ts";
+import { parseJson } from "../spec/json.ts";
 import { isRunning, markOf, type ProcessMark, processSpace } from "./processes.ts";
 
 const holderSchema = z.object({

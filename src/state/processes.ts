@@ -53,7 +53,7 @@ export function markOf(pid: number): ProcessMark {
 }
 
 /** In doubt, as for another user's hidden process, it is. */
-export function isRunning({ pid, started }: ProcessMark): boolean {
+export function isRunning({ pid, started }: { pid: number; started?: string }): boolean {
   try {
     process.kill(pid, 0);
   } catch (thrown) {

@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { type Backend, folders, parseJson, recordKey, type Stored, toJson } from "./backend.ts";
+import { parseJson } from "../spec/json.ts";
+import { type Backend, folders, recordKey, type Stored, toJson } from "./backend.ts";
 import type { Keyring } from "./keyring.ts";
 import { type Place, placeSchema } from "./place.ts";
 import { damaged, refuseNewer } from "./problems.ts";

@@ -1,8 +1,8 @@
 import { pbkdf2, randomBytes } from "node:crypto";
 import { promisify } from "node:util";
 import { z } from "zod";
+import { parseJson } from "../spec/json.ts";
 import { decrypt, encrypt } from "./aes-gcm.ts";
-import { parseJson } from "./backend.ts";
 
 // OpenTofu encrypts its own state, but only as it changes it. So that a new passphrase takes hold at once, we also read
 // and write its envelope: internal/encryption/base.go and keyprovider/pbkdf2/metadata.go in OpenTofu 1.11.

@@ -1,10 +1,11 @@
+import { isMap } from "../spec/json.ts";
 import { Expression, escapeTemplate, knownValue } from "./expression.ts";
 import { addressOf, type Resource } from "./resource.ts";
 
 export type Arguments = Record<string, unknown>;
 
 export function isObject(value: unknown): value is Arguments {
-  return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Expression);
+  return isMap(value) && !(value instanceof Expression);
 }
 
 export function merge(base: Arguments, overrides: Arguments): Arguments {

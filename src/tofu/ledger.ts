@@ -1,5 +1,7 @@
-import { error, type Path } from "../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../diagnostics/failure.ts";
+import { z } from "zod";
+import type { Path } from "../diagnostics/diagnostic.ts";
+import { isMap, parseJson } from "../spec/json.ts";
+import { damaged, refuseNewer } from "../state/problems.ts";
 import type { StateStore } from "../state/store.ts";
 import { argumentsOf, dependenciesOf, knownArguments, toJson } from "./arguments.ts";
 import { escapeTemplate } from "./expression.ts";
@@ -50,26 +52,20 @@ export function ledgerFile(root: string): string {
   return `ledgers/${root}.json`;
 }
 
+const storedSchema = z.object({
+  version: z.literal(version),
+  entries: z.array(z.custom<Entry>((entry) => isMap(entry) && typeof entry.address === "string")),
+  pending: z.array(z.string()),
+  adopted: z.array(z.string()).optional(),
+});
+
 export async function readLedger(store: StateStore, root: string): Promise<Ledger> {
   const content = await store.readFile(ledgerFile(root));
   if (!content) return { entries: new Map(), pending: new Set(), adopted: new Set() };
-  const stored = JSON.parse(content.toString()) as {
-    version: number;
-    entries: Entry[];
-    pending: string[];
-    adopted?: string[];
-  };
-  if (stored.version !== version) {
-    throw new KeelyardError(
-      error(
-        "state-too-new",
-        `${ledgerFile(root)} in ${store.place} has format ${stored.version}, and ours is ${version}`,
-        {
-          hint: "upgrade Keelyard",
-        },
-      ),
-    );
-  }
+  const [what, json] = [`${ledgerFile(root)} in ${store.place}`, parseJson(content)];
+  refuseNewer(what, json, version);
+  const stored = storedSchema.safeParse(json).data;
+  if (!stored) throw damaged(what, "it is not a ledger");
   return {
     entries: new Map(stored.entries.map((entry) => [entry.address, entry])),
     pending: new Set(stored.pending),

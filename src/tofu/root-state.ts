@@ -1,6 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Run } from "../engine/run.ts";
+import { parseJson } from "../spec/json.ts";
 import { parseState, type StateFile } from "./state-file.ts";
 import { openWorkspace, throwawayBackend, type Workspace } from "./workspace.ts";
 
@@ -14,12 +15,7 @@ export interface RootState {
 
 /** OpenTofu rewrites a local state file in place, so a kill or a full disk can leave half of one. */
 function isTorn(content: Buffer): boolean {
-  try {
-    JSON.parse(content.toString());
-    return false;
-  } catch {
-    return true;
-  }
+  return parseJson(content) === undefined;
 }
 
 export function rootState(run: Run, id: string, env: Readonly<Record<string, string>>): RootState {

@@ -1,10 +1,10 @@
-import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { cp, mkdir, mkdtemp, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { error } from "../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../diagnostics/failure.ts";
 import type { Run } from "../engine/run.ts";
+import { digestOf } from "../spec/digest.ts";
 import type { TofuBackend } from "../state/store.ts";
 import { providerAddress, providerFolder } from "../toolchain/pins.ts";
 import { type Configuration, renderConfiguration, renderSettings } from "./configuration.ts";
@@ -89,9 +89,7 @@ export async function openWorkspace(
 
   const settings = renderSettings(backend.config);
   await writeFile(join(dir, "settings.tf.json"), settings);
-  const key = createHash("sha256")
-    .update(JSON.stringify([tool, settings]))
-    .digest("hex");
+  const key = digestOf(JSON.stringify([tool, settings]));
   async function init(): Promise<void> {
     await output(["init", "-lock=false"]);
     // The provider was checked when it was installed. With a hash here, each command would read all of it again.

@@ -1,9 +1,11 @@
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { mkdir, readdir, readFile, realpath, rename, rm, symlink, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { errnoOf } from "../diagnostics/failure.ts";
+import { digestOf } from "../spec/digest.ts";
+import { isRunning } from "../state/processes.ts";
 import type { Env, ToolchainOptions } from "./context.ts";
 
 export function homeDir(env: Env): string {
@@ -21,7 +23,7 @@ export const cacheAdvice = "set KEELYARD_CACHE_DIR to a folder that you can writ
 
 /** A small file of the cache whose content follows from `key`. */
 export function cachedFile(env: Env, folder: string, key: string): string {
-  return join(cacheDir(env), folder, createHash("sha256").update(key).digest("hex").slice(0, 24));
+  return join(cacheDir(env), folder, digestOf(key).slice(0, 24));
 }
 
 export async function ensureFile(path: string, content: string): Promise<void> {
@@ -91,16 +93,8 @@ async function takeTurn(link: string, { signal, onNote }: ToolchainOptions): Pro
 async function removeAbandoned(link: string): Promise<void> {
   const prefix = `${basename(link)}@`;
   for (const name of await readdir(dirname(link))) {
-    if (!name.startsWith(prefix) || isRunning(Number.parseInt(name.slice(prefix.length), 10))) continue;
+    if (!name.startsWith(prefix) || isRunning({ pid: Number.parseInt(name.slice(prefix.length), 10) })) continue;
     // A killed install's conda may still be writing here; what it leaves harms nothing.
     await rm(join(dirname(link), name), { recursive: true, force: true }).catch(() => undefined);
-  }
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (thrown) {
-    return errnoOf(thrown) === "EPERM";
   }
 }

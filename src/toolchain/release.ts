@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join, posix } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -7,6 +6,7 @@ import { Parser } from "tar";
 import { type Dispatcher, EnvHttpProxyAgent, fetch } from "undici";
 import { error } from "../diagnostics/diagnostic.ts";
 import { KeelyardError, messageOf } from "../diagnostics/failure.ts";
+import { digestOf } from "../spec/digest.ts";
 import type { Env, ToolchainOptions } from "./context.ts";
 import type { Pin } from "./pins.ts";
 
@@ -69,7 +69,7 @@ function checkSum(name: string, archive: Buffer, sums: string): void {
     .split("\n")
     .map((line) => line.trim().split(/\s+\*?/))
     .find(([, file]) => file === name)?.[0];
-  const actual = createHash("sha256").update(archive).digest("hex");
+  const actual = digestOf(archive);
   if (actual === published?.toLowerCase()) return;
   throw new KeelyardError(
     error("tool-checksum-mismatch", `${name} does not match its published SHA-256 sum, and was not installed`, {

@@ -3,8 +3,8 @@ import { mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from "node:f
 import { dirname, join, resolve } from "node:path";
 import { type Diagnostic, error } from "../../diagnostics/diagnostic.ts";
 import { oncePerRun, type Run } from "../../engine/run.ts";
+import { digestOf } from "../../spec/digest.ts";
 import { isLocalChart, type Release } from "../addon.ts";
-import { digestOf } from "../files.ts";
 import { helm } from "./command.ts";
 
 /** Where a chart from a repository or a registry comes from, as one name. */

@@ -4,6 +4,7 @@ import { error } from "../../diagnostics/diagnostic.ts";
 import { errnoOf, KeelyardError, messageOf } from "../../diagnostics/failure.ts";
 import type { ClusterAccess } from "../../engine/cluster-access.ts";
 import type { Run } from "../../engine/run.ts";
+import { parseJson } from "../../spec/json.ts";
 
 /** The API server's refusal, or with status 0 the lack of any answer. */
 export class KubeError extends KeelyardError {
@@ -67,14 +68,6 @@ function proxyOf(access: ClusterAccess, env: Run["env"]): { httpsProxy?: string;
   return { httpsProxy: env.HTTPS_PROXY ?? env.https_proxy ?? "", noProxy: env.NO_PROXY ?? env.no_proxy ?? "" };
 }
 
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
-}
-
 /** Calls a cluster's API, without any kubeconfig. Pass the run as `caller`. */
 export function kubeClient(access: ClusterAccess, { signal, env = {} }: Caller): KubeClient {
   let dispatcher: Promise<Dispatcher> | undefined;
@@ -99,7 +92,8 @@ export function kubeClient(access: ClusterAccess, { signal, env = {} }: Caller):
         },
         body: body === undefined ? undefined : JSON.stringify(body),
       });
-      return [reply.statusCode, parsed(await reply.body.text())];
+      const text = await reply.body.text();
+      return [reply.statusCode, parseJson(text) ?? text];
     } catch (thrown) {
       signal.throwIfAborted();
       return [0, messageOf(thrown) || errnoOf(thrown)];

@@ -1,38 +1,8 @@
+import { type ListedNode, type NodeState, nodeStateOf } from "../../engine/node-state.ts";
 import type { KubeClient } from "./client.ts";
 
-interface Node {
-  metadata: { name: string; labels?: Record<string, string> };
-  spec?: { unschedulable?: boolean };
-  status?: {
-    conditions?: { type: string; status: string; message?: string }[];
-    nodeInfo?: { kubeletVersion?: string };
-  };
-}
-
-export interface NodeState {
-  name: string;
-  ready: boolean;
-  /** Why it is not ready. */
-  reason?: string;
-  cordoned: boolean;
-  /** The kubelet's, without a leading `v`. */
-  version: string;
-  labels: Record<string, string>;
-}
-
 export async function nodeStates(kube: KubeClient): Promise<NodeState[]> {
-  return (await kube.list<Node>("/api/v1/nodes")).map(({ metadata, spec, status }) => {
-    const condition = status?.conditions?.find(({ type }) => type === "Ready");
-    const ready = condition?.status === "True";
-    return {
-      name: metadata.name,
-      ready,
-      reason: ready ? undefined : (condition?.message ?? "it has not reported yet"),
-      cordoned: spec?.unschedulable ?? false,
-      version: status?.nodeInfo?.kubeletVersion?.replace(/^v/, "") ?? "",
-      labels: metadata.labels ?? {},
-    };
-  });
+  return (await kube.list<ListedNode>("/api/v1/nodes")).map(nodeStateOf);
 }
 
 /** Whether at least `least` nodes exist and all are Ready, with a line that says so or names those that are not. */

@@ -1,4 +1,4 @@
-import { isMap } from "../values.ts";
+import { isMap } from "../../spec/json.ts";
 
 export interface KubeObject {
   apiVersion: string;

@@ -14,10 +14,11 @@ import {
 } from "../../addresses/cidr.ts";
 import type { NetworkReport, RangeReport } from "../../addresses/report.ts";
 import { Space } from "../../addresses/space.ts";
+import { groupsByKey } from "../../spec/likeness.ts";
 import { figure } from "../../spec/limits.ts";
 import { brief } from "../layout.ts";
 import { html, type Markup } from "./markup.ts";
-import { groupBy, roleNames, roleOf } from "./wording.ts";
+import { roleNames, roleOf } from "./wording.ts";
 
 interface Block {
   cidr: Cidr;
@@ -116,12 +117,12 @@ export function drawMap(network: Omit<NetworkReport, "name">, rows: readonly [nu
     })),
   ].sort((one, other) => one.cidr.prefix - other.cidr.prefix);
   const space = new Space(blocks.map(({ cidr }) => cidr));
-  const pools = [...groupBy(network.pools, ({ cidr }) => cidr)].map(([cidr, uses]) => ({
+  const pools = [...groupsByKey(network.pools, ({ cidr }) => cidr)].map(([cidr, uses]) => ({
     area: parseCidr(cidr),
     purpose: `pool for ${uses.map(({ role }) => roleNames[role]).join(" and ")}`,
   }));
   const outside = blocks.map(({ cidr }) => cidr).filter((cidr) => !pools.some(({ area }) => contains(area, cidr)));
-  const others = [...groupBy(outside, ({ first }) => String(first >>> 24)).values()].map((near) => {
+  const others = [...groupsByKey(outside, ({ first }) => String(first >>> 24)).values()].map((near) => {
     const cover = coverOf(near);
     const area =
       near.length > 1 ? cover : blockAround(cover.first, Math.max(Math.min(8, cover.prefix), cover.prefix - 2));

@@ -1,12 +1,13 @@
 import type { AddressPlan, RangeReport } from "../../addresses/report.ts";
 import type { Diagnostic } from "../../diagnostics/diagnostic.ts";
+import { groupsByKey } from "../../spec/likeness.ts";
 import { figure } from "../../spec/limits.ts";
 import { compareNames } from "../../spec/names.ts";
 import { brief, count } from "../layout.ts";
 import { filterScript, styles } from "./assets.ts";
 import { drawMap } from "./map.ts";
 import { html, type Markup } from "./markup.ts";
-import { groupBy, headroomSentence, roleNames, roleOf, troubleOf } from "./wording.ts";
+import { headroomSentence, roleNames, roleOf, troubleOf } from "./wording.ts";
 
 interface About {
   fleet: string;
@@ -42,7 +43,7 @@ function drawRow([row, range]: Row, index: number): Markup {
 function drawNetwork(plan: AddressPlan, name: string, rows: readonly Row[]): Markup {
   const network = plan.networks.find((one) => one.name === name) ?? { pools: [], reserved: [] };
   const headroom = plan.headroom.filter((one) => one.network === name);
-  const subnets = [...groupBy(rows, ([, range]) => range.subnet).values()];
+  const subnets = [...groupsByKey(rows, ([, range]) => range.subnet).values()];
   return html`<section>
 <h2>Network ${name}</h2>
 ${headroom.length > 0 && html`<ul>${headroom.map((one) => html`<li>${headroomSentence(one)}`)}</ul>`}
@@ -70,7 +71,7 @@ function drawProblems(diagnostics: readonly Diagnostic[]): Markup {
 /** The address plan as one page that loads nothing. The same plan always gives the same bytes. */
 export function addressPage(plan: AddressPlan, { fleet, environment, diagnostics }: About): string {
   const title = `Address plan of ${fleet}${environment === undefined ? "" : `, ${environment}`}`;
-  const networks = groupBy([...plan.ranges.entries()], ([, range]) => range.network);
+  const networks = groupsByKey([...plan.ranges.entries()], ([, range]) => range.network);
   const clusters = [...new Set(plan.ranges.flatMap((range) => range.clusters))].sort(compareNames);
   const roles = new Set<string>(plan.ranges.map(({ role }) => role));
   const keys = [

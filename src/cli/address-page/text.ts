@@ -1,7 +1,8 @@
 import type { AddressPlan, RangeReport } from "../../addresses/report.ts";
+import { groupsByKey } from "../../spec/likeness.ts";
 import { figure } from "../../spec/limits.ts";
 import { brief, paragraphs, table, wrap } from "../layout.ts";
-import { groupBy, headroomSentence, roleOf, troubleOf } from "./wording.ts";
+import { headroomSentence, roleOf, troubleOf } from "./wording.ts";
 
 const head = ["ROLE", "RANGE", "CAPACITY", "NEEDED", "PEAK", ""];
 
@@ -32,14 +33,14 @@ function rangeLines(ranges: readonly RangeReport[]): string[] {
 
 /** The address plan for a terminal or a log. A range's row is never wrapped, so that it can be searched for. */
 export function addressesText({ networks, ranges, headroom }: AddressPlan): string {
-  const byNetwork = groupBy(ranges, ({ network }) => network);
+  const byNetwork = groupsByKey(ranges, ({ network }) => network);
   const blocks = [...byNetwork].flatMap(([name, own]) => {
     const { pools = [], reserved = [] } = networks.find((network) => network.name === name) ?? {};
 
     return [
       [
         `Network ${name}`,
-        ...[...groupBy(pools, ({ role }) => role)].map(
+        ...[...groupsByKey(pools, ({ role }) => role)].map(
           ([role, list]) => `  pool for ${role}: ${list.map(({ cidr }) => cidr).join(", ")}`,
         ),
         ...reserved.map((block) => `  reserved: ${block.cidr} (${block.name})`),

@@ -27,14 +27,3 @@ export function headroomSentence({ subnet, like, more, limit }: Headroom): strin
   const what = `${limit.role.slice(0, -1)} ${subnet === undefined ? "pool" : "range"} (${limit.cidr})`;
   return `${fits}${subnet === undefined ? "" : ` in ${subnet}`}: the ${what} ${more === 0 ? "is full" : "runs out first"}.`;
 }
-
-/** The items of each key, in the order in which the keys first occur. */
-export function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
-  const groups = new Map<string, Item[]>();
-  for (const item of items) {
-    const group = groups.get(keyOf(item));
-    if (group) group.push(item);
-    else groups.set(keyOf(item), [item]);
-  }
-  return groups;
-}

@@ -22,10 +22,6 @@ export const addonsCodes = {
     meaning: "A release or an object of that name is on the cluster, without this fleet's mark.",
     fix: "Set `takeOver: true` on the add-on, or use another name.",
   },
-  "addon-record-version": {
-    meaning: "A later version of Keelyard recorded these add-ons.",
-    fix: "Upgrade Keelyard.",
-  },
   "addon-timeout": {
     meaning: "A kind, a webhook, a workload or a deletion that an add-on waited for did not come in time.",
     fix: "Check the kind's spelling, name its provider in `needs`, or raise `timeout`.",

@@ -63,7 +63,6 @@ export const kubeadmCodes = {
     meaning: "A kubeadm cluster's ranges, virtual IP or machines overlap, or a range has the wrong size.",
     fix: "Give each addresses of its own.",
   },
-  "kubeadm-notes-too-new": { meaning: "A newer Keelyard last applied this cluster.", fix: "Upgrade Keelyard." },
   "kubeadm-version": {
     meaning: "A kubeadm cluster's version lacks its patch, is too old, or is newer than those tested.",
     fix: "Give a version such as 1.34.3.",

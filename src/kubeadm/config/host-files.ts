@@ -1,5 +1,6 @@
+import { isMap } from "../../spec/json.ts";
 import type { Settings } from "../settings.ts";
-import { isTree, merge, type Tree } from "./merge.ts";
+import { merge, type Tree } from "./merge.ts";
 
 /** Stands for the pause image in containerd's config, until the machine's kubeadm has named it. */
 export const pauseMark = "@PAUSE_IMAGE@";
@@ -13,15 +14,15 @@ function tomlKey(key: string): string {
 
 function tomlValue(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(tomlValue).join(", ")}]`;
-  if (!isTree(value)) return JSON.stringify(value);
+  if (!isMap(value)) return JSON.stringify(value);
   const pairs = Object.entries(value).map(([key, inner]) => `${tomlKey(key)} = ${tomlValue(inner)}`);
   return `{ ${pairs.join(", ")} }`;
 }
 
 function toml(table: Tree, path: string[] = []): string {
   const entries = Object.entries(table).sort(([one], [other]) => (one < other ? -1 : 1));
-  const values = entries.flatMap(([key, value]) => (isTree(value) ? [] : `${tomlKey(key)} = ${tomlValue(value)}\n`));
-  const tables = entries.map(([key, value]) => (isTree(value) ? toml(value, [...path, tomlKey(key)]) : ""));
+  const values = entries.flatMap(([key, value]) => (isMap(value) ? [] : `${tomlKey(key)} = ${tomlValue(value)}\n`));
+  const tables = entries.map(([key, value]) => (isMap(value) ? toml(value, [...path, tomlKey(key)]) : ""));
   const headed = path.length > 0 && (values.length > 0 || entries.length === 0);
   return [headed ? `\n[${path.join(".")}]\n` : "", ...values, ...tables].join("");
 }

@@ -1,8 +1,5 @@
+import { isMap } from "../../spec/json.ts";
 export type Tree = Record<string, unknown>;
-
-export function isTree(value: unknown): value is Tree {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
 
 /** kubeadm's lists of flags, which are added to. In them the last of a name wins. */
 const flagLists = new Set(["extraArgs", "kubeletExtraArgs"]);
@@ -13,7 +10,7 @@ export function merge(base: Tree, overrides: Tree = {}): Tree {
   for (const [key, value] of Object.entries(overrides)) {
     const old = merged.get(key);
     if (value === null) merged.delete(key);
-    else if (isTree(value)) merged.set(key, merge(isTree(old) ? old : {}, value));
+    else if (isMap(value)) merged.set(key, merge(isMap(old) ? old : {}, value));
     else if (flagLists.has(key) && Array.isArray(old) && Array.isArray(value)) merged.set(key, [...old, ...value]);
     else merged.set(key, value);
   }

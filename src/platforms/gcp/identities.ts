@@ -1,5 +1,6 @@
 import type { ResourceType } from "../../tofu/resource.ts";
 import type { Service } from "./client.ts";
+import { lastPart } from "./names.ts";
 
 /** A resource's top-level arguments that are known before an apply. */
 export type Known = Record<string, string>;
@@ -91,7 +92,7 @@ export function fillIn(template: string, known: Known): string | undefined {
   const text = template.replace(/\{(\w+)(\*?)\}/g, (_match, key: string, whole: string) => {
     const value = known[key];
     complete &&= value !== undefined;
-    return (whole ? value : value?.split("/").at(-1)) ?? "";
+    return whole ? (value ?? "") : lastPart(value ?? "");
   });
   return complete ? text : undefined;
 }

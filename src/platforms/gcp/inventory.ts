@@ -9,6 +9,7 @@ import { completeImport } from "./imported.ts";
 import { hasThrowawayPool, type LiveCluster, listClusters } from "./live-clusters.ts";
 import { findProject, unlessProjectAbsent } from "./live-project.ts";
 import { isNamesake, type Marked, readMark } from "./mark.ts";
+import { lastPart } from "./names.ts";
 import { awaitOperations } from "./operations.ts";
 
 interface Policy {
@@ -85,7 +86,7 @@ export function gcpInventory(run: Run): Inventory {
         : undefined;
     },
     async google_tags_location_tag_binding({ location, parent = "", tag_value }) {
-      const bucket = await get<Marked>("storage", `b/${parent.split("/").at(-1)}`, undefined);
+      const bucket = await get<Marked>("storage", `b/${lastPart(parent)}`, undefined);
       if (!bucket) return undefined;
       const path = `${location}/tagBindings?parent=${encodeURIComponent(parent)}`;
       const bindings = await client.list<{ name: string; tagValue: string }>("tagBindings", path, "tagBindings");

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { digestOf } from "../../spec/digest.ts";
 
 /**
  * Joins parts into a name that Google accepts. One that is too long, or had to be altered, ends in a hash of the whole,
@@ -11,11 +11,16 @@ export function derivedName(parts: readonly string[], most: number): string {
     .replace(/[^a-z0-9]+/g, "-")
     .replace(/^(?![a-z])/, "k");
   if (valid === whole && whole.length <= most) return whole;
-  const hash = createHash("sha256").update(whole).digest("hex").slice(0, 6);
+  const hash = digestOf(whole).slice(0, 6);
   return `${valid.slice(0, most - 7).replace(/-+$/, "")}-${hash}`;
 }
 
 /** The region of a zone, or the region itself. */
 export function regionOf(location: string): string {
   return location.replace(/(?<=\d)-[a-z][a-z0-9]*$/, "");
+}
+
+/** The name at the end of a resource's path or link. */
+export function lastPart(link: string): string {
+  return link.slice(link.lastIndexOf("/") + 1);
 }

@@ -3,6 +3,7 @@ import type { Run } from "../../engine/run.ts";
 import { listNames } from "../../spec/names.ts";
 import type { GcpClient } from "./client.ts";
 import { unlessProjectAbsent } from "./live-project.ts";
+import { lastPart } from "./names.ts";
 
 interface Operation {
   status: string;
@@ -36,7 +37,7 @@ export async function awaitOperations(run: Run, client: GcpClient, paths: readon
     const [project, service] = key.split(" ") as [string, "compute" | "container"];
     for (let said = false; ; said = true) {
       const targets = (await runningIn(client, project, service)).map(({ targetLink = "" }) => placeOf(targetLink));
-      const names = targets.filter((place) => places.has(place)).map((place) => place.split("/").at(-1) ?? "");
+      const names = targets.filter((place) => places.has(place)).map(lastPart);
       if (names.length === 0) break;
       if (!said) run.emit({ kind: "note", message: `waiting for operations that still run on ${listNames(names)}` });
       await sleep(client.pollMs, undefined, { signal: run.signal });

@@ -23,7 +23,7 @@ import { gcpSections } from "./schema.ts";
 import type { GcpTenant } from "./tenant.ts";
 import { gcpUnit } from "./unit.ts";
 
-/** The layout that this run's plan is made from, for tenants that have roots of their own. */
+/** The layout that this run's plan is made from, once the survey has run. */
 export const surveyOf: (run: Run) => { layout?: NetworkLayout } = oncePerRun(() => ({}));
 
 /** Changing it would replace every resource, and leave those of the old project unchecked. */
@@ -48,8 +48,7 @@ export function openGcp(run: Run, tenants: readonly GcpTenant[]): GcpRuntime {
   const { fleet, applied } = run;
   const settings = settingsOf(run);
   const client = clientOf(run);
-  /** The layout that the plan is made from, once the survey has run. */
-  let surveyed: NetworkLayout | undefined;
+  const surveyed = surveyOf(run);
   let removingAll = false;
   let selected: readonly string[] = [];
 
@@ -73,7 +72,7 @@ export function openGcp(run: Run, tenants: readonly GcpTenant[]): GcpRuntime {
   async function resourcesWithout(gone: readonly string[]): Promise<Resource[]> {
     const rest = { ...fleet, clusters: new Map([...fleet.clusters].filter(([name]) => !gone.includes(name))) };
     const number = await projectNumber(run);
-    const layout = surveyed ?? layOut(rest, run.choices, await look(number));
+    const layout = surveyed.layout ?? layOut(rest, run.choices, await look(number));
     // Only the grants on zones wait for the identity pool.
     const live = zonesOf(fleet).size > 0 ? await listClusters(client, settings.project) : [];
     const hasIdentityPool = live.some(
@@ -86,7 +85,7 @@ export function openGcp(run: Run, tenants: readonly GcpTenant[]): GcpRuntime {
   async function resourcesAdopting(matches: (name: string) => boolean): Promise<Resource[]> {
     const live = await look(await projectNumber(run));
     const names = [...fleet.clusters.keys()].filter(matches);
-    surveyed = layOut(fleet, adoptRanges(run.choices, layOut(fleet, run.choices, live), names, live), live);
+    surveyed.layout = layOut(fleet, adoptRanges(run.choices, layOut(fleet, run.choices, live), names, live), live);
     return resourcesWithout([]);
   }
 
@@ -94,9 +93,9 @@ export function openGcp(run: Run, tenants: readonly GcpTenant[]): GcpRuntime {
     async survey(chosen) {
       const number = await projectNumber(run);
       if (!number && !settings.create) throw new KeelyardError(projectNotFound(settings.project));
-      surveyed = layOut(fleet, chosen, await look(number));
-      surveyOf(run).layout = surveyed;
-      return { ...surveyed, diagnostics: [...surveyed.diagnostics, ...(await checkExistingZones(run))] };
+      const layout = layOut(fleet, chosen, await look(number));
+      surveyed.layout = layout;
+      return { ...layout, diagnostics: [...layout.diagnostics, ...(await checkExistingZones(run))] };
     },
     async units() {
       const everyCluster = [...(applied?.clusters.values() ?? []), ...fleet.clusters.values()];
@@ -114,7 +113,7 @@ export function openGcp(run: Run, tenants: readonly GcpTenant[]): GcpRuntime {
     },
     async finish() {
       const live = await look((await findProject(client, settings.project))?.projectNumber);
-      const layout = removingAll ? undefined : (surveyed ?? layOut(fleet, run.choices, live));
+      const layout = removingAll ? undefined : (surveyed.layout ?? layOut(fleet, run.choices, live));
       await run.updateRecord((record) => {
         record.choices = releaseChoices(record.choices, layout, live);
       });
@@ -133,7 +132,7 @@ export function openGcp(run: Run, tenants: readonly GcpTenant[]): GcpRuntime {
       const adoption = await adopt(run, request, tenants, (asked) =>
         asked === run ? resourcesAdopting(request.matches) : openGcp(asked, tenants).resourcesAdopting(request.matches),
       );
-      return { ...adoption, choices: surveyed?.choices ?? {} };
+      return { ...adoption, choices: surveyed.layout?.choices ?? {} };
     },
     export: async () => (await import("./export/export.ts")).exportRoot(run, await resourcesWithout([])),
     doctor: () => checkGcp(run, () => resourcesWithout([])),

@@ -1,6 +1,7 @@
 import type { Run } from "../../engine/run.ts";
 import { clientOf } from "../gcp/credentials.ts";
 import { isOurs, type Marked } from "../gcp/mark.ts";
+import { lastPart } from "../gcp/names.ts";
 import { ownerLabelOf } from "./resources/frame.ts";
 
 export interface Instance extends Marked {
@@ -38,7 +39,7 @@ export async function liveMachines(run: Run, project: string, infraId: string): 
       name: name.slice(infraId.length + 1),
       running: status === "RUNNING",
       createdAt: Date.parse(creationTimestamp),
-      hostNames: [name, `${name}.c.${project}.internal`, `${name}.${zone.split("/").at(-1)}.c.${project}.internal`],
+      hostNames: [name, `${name}.c.${project}.internal`, `${name}.${lastPart(zone)}.c.${project}.internal`],
       addresses: networkInterfaces.flatMap(({ networkIP, accessConfigs = [] }) =>
         [networkIP, ...accessConfigs.map(({ natIP }) => natIP)].filter((address) => address !== undefined),
       ),

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { digestOf } from "../../spec/digest.ts";
 
 export interface UrlRequest {
   /** Such as `https://storage.googleapis.com`. */
@@ -31,7 +31,7 @@ export async function signUrl(request: UrlRequest, sign: (text: Buffer) => Promi
     "X-Goog-SignedHeaders=host",
   ].join("&");
   const canonical = ["GET", path, query, `host:${new URL(origin).host}`, "", "host", "UNSIGNED-PAYLOAD"].join("\n");
-  const digest = createHash("sha256").update(canonical).digest("hex");
+  const digest = digestOf(canonical);
   const signature = await sign(Buffer.from([algorithm, time, scope, digest].join("\n")));
   return `${origin}${path}?${query}&X-Goog-Signature=${signature.toString("hex")}`;
 }

@@ -3,7 +3,8 @@ import { type Dispatcher, EnvHttpProxyAgent, fetch } from "undici";
 import { z } from "zod";
 import { error } from "../../diagnostics/diagnostic.ts";
 import { KeelyardError, messageOf } from "../../diagnostics/failure.ts";
-import { type Backend, type Expected, folders, parseJson, type Stored } from "../backend.ts";
+import { parseJson } from "../../spec/json.ts";
+import { type Backend, type Expected, folders, type Stored } from "../backend.ts";
 import type { TofuBackend } from "../store.ts";
 
 export interface GoogleAccess {

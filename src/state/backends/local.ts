@@ -1,8 +1,10 @@
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { appendFile, mkdir, open, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import { errnoOf } from "../../diagnostics/failure.ts";
-import { type Backend, type Expected, parseJson, rootOf, type Stored, tofuKey } from "../backend.ts";
+import { digestOf } from "../../spec/digest.ts";
+import { parseJson } from "../../spec/json.ts";
+import { type Backend, type Expected, rootOf, type Stored, tofuKey } from "../backend.ts";
 import type { TofuBackend } from "../store.ts";
 
 const draftSuffix = ".keelyard-draft";
@@ -23,7 +25,7 @@ export class LocalBackend implements Backend {
   async read(key: string): Promise<Stored | undefined> {
     const path = join(this.#dir, key);
     const content = rootOf(key) ? (await wholeTofuState(path))?.content : await readIfPresent(path);
-    return content && { content, version: versionOf(content) };
+    return content && { content, version: digestOf(content) };
   }
 
   async write(key: string, content: Buffer, expected?: Expected): Promise<string | undefined> {
@@ -40,7 +42,7 @@ export class LocalBackend implements Backend {
     await folder.sync().finally(() => folder.close());
     // The backup may be under an earlier passphrase, or under none.
     if (rootOf(key)) await rm(path + backupSuffix, { force: true });
-    return versionOf(content);
+    return digestOf(content);
   }
 
   async remove(key: string, expected?: string): Promise<void> {
@@ -96,10 +98,6 @@ async function wholeTofuState(statePath: string): Promise<{ path: string; conten
     if (content && parseJson(content) !== undefined) return { path, content };
   }
   return undefined;
-}
-
-function versionOf(content: Buffer): string {
-  return createHash("sha256").update(content).digest("hex");
 }
 
 function readIfPresent(path: string): Promise<Buffer | undefined> {

@@ -5,6 +5,7 @@ import { KeelyardError } from "../../../diagnostics/failure.ts";
 import { decode } from "../../../spec/text.ts";
 import type { Entry } from "../../../tofu/ledger.ts";
 import { labelOf } from "../../../tofu/resource.ts";
+import { lastPart } from "../names.ts";
 
 const stateFile = z.object({
   resources: z.array(
@@ -32,7 +33,7 @@ async function readState(path: string): Promise<Managed> {
 
 function isInstanceOf({ known }: Entry, attributes: Record<string, unknown>): boolean {
   return ["project", "location", "region", "cluster", "name"].every(
-    (key) => known[key] === undefined || String(attributes[key]).split("/").at(-1) === known[key],
+    (key) => known[key] === undefined || lastPart(String(attributes[key])) === known[key],
   );
 }
 

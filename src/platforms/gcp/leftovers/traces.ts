@@ -1,6 +1,5 @@
-import { error } from "../../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../../diagnostics/failure.ts";
 import type { Run } from "../../../engine/run.ts";
+import { refuseNewer } from "../../../state/problems.ts";
 import { addressOf } from "../../../tofu/resource.ts";
 import type { Root } from "../../../tofu/root.ts";
 import { pathOf } from "../compute.ts";
@@ -18,10 +17,9 @@ interface Notes {
 }
 
 function storedTraces({ record }: Pick<Run, "record">): Trace[] {
-  const { version = 1, traces = [] } = (record.units[notesKey] ?? {}) as Partial<Notes>;
-  if (version === 1) return traces.filter(({ cluster }) => Object.hasOwn(record.clusters, cluster));
-  const message = `the record of ${notesKey} has version ${version}, and this Keelyard reads version 1`;
-  throw new KeelyardError(error("state-too-new", message, { hint: "upgrade Keelyard" }));
+  const notes = record.units[notesKey] as Notes | undefined;
+  refuseNewer(`the record of ${notesKey}`, notes, 1);
+  return (notes?.traces ?? []).filter(({ cluster }) => Object.hasOwn(record.clusters, cluster));
 }
 
 /** Replaces what the record holds of these clusters. */

@@ -2,6 +2,7 @@ import { type Diagnostic, warning } from "../../../diagnostics/diagnostic.ts";
 import { diagnosticsOf } from "../../../diagnostics/failure.ts";
 import type { Change } from "../../../engine/change.ts";
 import type { Run } from "../../../engine/run.ts";
+import { runStep } from "../../../engine/step.ts";
 import type { Goal, Outcome, Pass, UnitPlan } from "../../../engine/unit.ts";
 import { listNames } from "../../../spec/names.ts";
 import { operateAll, pathOf } from "../compute.ts";
@@ -112,10 +113,11 @@ export function withLeftovers(run: Run, inner: RootUnit): RootUnit {
     const gone = names.filter((name) => !failed.some(({ cluster }) => cluster === name));
     const outcomes = (await findRemains(run, inner.root(), gone)).map(async (remains): Promise<Outcome> => {
       const { cluster } = remains.trace;
-      const step = { kind: "step", unit: inner.id, cluster, step: "deleting what Kubernetes left behind" } as const;
-      run.emit({ ...step, state: "started" });
-      const diagnostics = await sweep(run, remains).then((): Diagnostic[] => [], diagnosticsOf);
-      run.emit({ ...step, state: diagnostics.length > 0 ? "failed" : "done" });
+      const step = { unit: inner.id, cluster, step: "deleting what Kubernetes left behind" };
+      const diagnostics = await runStep(run, step, () => sweep(run, remains)).then(
+        (): Diagnostic[] => [],
+        diagnosticsOf,
+      );
       return { cluster, ok: diagnostics.length === 0, diagnostics };
     });
     const stuck = [...failed, ...(await Promise.all(outcomes)).filter(({ ok }) => !ok)];

@@ -1,7 +1,7 @@
 import { parseCidr } from "../../../addresses/cidr.ts";
 import type { RangeRole } from "../../../addresses/report.ts";
 import type { Path } from "../../../diagnostics/diagnostic.ts";
-import { isMap } from "../../../spec/forms.ts";
+import { isMap } from "../../../spec/json.ts";
 import { compareNames } from "../../../spec/names.ts";
 import type { GcpSettings } from "../schema.ts";
 import type { PoolRole, Range, Subnet, Vpc } from "./model.ts";

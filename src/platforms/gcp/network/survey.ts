@@ -4,6 +4,7 @@ import { type Fleet, sectionsOf } from "../../../spec/fleet.ts";
 import { type GcpClient, GcpError } from "../client.ts";
 import { listClusters } from "../live-clusters.ts";
 import { isNamesake, type Marked, readMark } from "../mark.ts";
+import { lastPart } from "../names.ts";
 import { gcpSections } from "../schema.ts";
 import { type ApiCluster, readCluster } from "./api-clusters.ts";
 import type { LiveAccess, LiveNetworks, LiveSubnet, LiveTenant } from "./live.ts";
@@ -36,10 +37,6 @@ interface ApiPolicy {
 }
 
 const sections = { ...gcpSections, ...networkSections };
-
-function lastPart(link: string): string {
-  return link.slice(link.lastIndexOf("/") + 1);
-}
 
 function bearsName(live: Marked, mark: Mark): boolean {
   const found = readMark(live);

@@ -1,6 +1,6 @@
 import { formatCidr, readCidr } from "../../../addresses/cidr.ts";
 import { type Cluster, clustersOf, type Fleet, sectionsOf } from "../../../spec/fleet.ts";
-import { isMap } from "../../../spec/forms.ts";
+import { isMap } from "../../../spec/json.ts";
 import { regionOf } from "../../gcp/names.ts";
 import { type PodDemand, type PoolDemand, surgeOf } from "../../gcp/network/demand.ts";
 import { gcpSections } from "../../gcp/schema.ts";

@@ -5,7 +5,7 @@ import { clustersOf, type Fleet, sectionsOf } from "../../../spec/fleet.ts";
 import { figure } from "../../../spec/limits.ts";
 import type { GcpClient } from "../../gcp/client.ts";
 import { listClusters } from "../../gcp/live-clusters.ts";
-import { regionOf } from "../../gcp/names.ts";
+import { lastPart, regionOf } from "../../gcp/names.ts";
 import { type ApiCluster, sizeOfPool } from "../../gcp/network/api-clusters.ts";
 import { gcpSections } from "../../gcp/schema.ts";
 import { diskTypeOf } from "../pool-schema.ts";
@@ -69,7 +69,7 @@ async function cpusOf(client: GcpClient, project: string, region: Region, type: 
   const custom = /(?:^|-)custom-(\d+)-/.exec(type)?.[1];
   if (custom) return Number(custom);
   for (const link of region.zones ?? []) {
-    const path = `projects/${project}/zones/${link.split("/").at(-1)}/machineTypes/${encodeURIComponent(type)}`;
+    const path = `projects/${project}/zones/${lastPart(link)}/machineTypes/${encodeURIComponent(type)}`;
     const found = await client.find<{ guestCpus: number }>("compute", path);
     if (found) return found.guestCpus;
   }

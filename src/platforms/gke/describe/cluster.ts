@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Arguments } from "../../../tofu/arguments.ts";
-import { regionOf } from "../../gcp/names.ts";
+import { lastPart, regionOf } from "../../gcp/names.ts";
 import { gpuDrivers, taintEffects } from "../pools.ts";
 import type { ApiCluster, ApiPool } from "./api.ts";
 
@@ -95,7 +95,7 @@ export function describeCluster(cluster: ApiCluster, projectNumber: string): Arg
       regionOf(location) === location
         ? cluster.locations?.toSorted()
         : unless(cluster.locations?.toSorted(), [location]),
-    subnet: cluster.networkConfig?.subnetwork?.split("/").at(-1),
+    subnet: cluster.networkConfig?.subnetwork && lastPart(cluster.networkConfig.subnetwork),
     channel: unless(unless(cluster.releaseChannel?.channel?.toLowerCase(), "unspecified"), "regular"),
     maintenance: start && { start },
     private: privacyOf(cluster),

@@ -7,6 +7,7 @@ import { clientOf, settingsOf } from "../../gcp/credentials.ts";
 import { listClusters } from "../../gcp/live-clusters.ts";
 import { projectNumber } from "../../gcp/live-project.ts";
 import { isNamesake, isOurs, readMark } from "../../gcp/mark.ts";
+import { lastPart } from "../../gcp/names.ts";
 import { networkSections } from "../../gcp/network/schema.ts";
 import type { Adoption, AdoptionRequest } from "../../platform.ts";
 import type { ApiCluster, ApiSubnet } from "./api.ts";
@@ -34,7 +35,7 @@ async function describeSubnet(run: Run, cluster: ApiCluster, taken: boolean, fir
   const client = clientOf(run);
   const { subnetwork: path = "", network: networkPath = "" } = cluster.networkConfig ?? {};
   const [, host = "", , region, , name = ""] = path.split("/");
-  const network = networkPath.split("/").at(-1) ?? "";
+  const network = lastPart(networkPath);
   const declared = sectionsOf(run.fleet, networkSections).networks?.[network];
   if (declared?.subnets[name]) return {};
   const shared = host !== settingsOf(run).project;

@@ -1,7 +1,7 @@
-import { isMap } from "../../../addons/values.ts";
 import { type Diagnostic, error, type Path } from "../../../diagnostics/diagnostic.ts";
 import { diagnosticsOf } from "../../../diagnostics/failure.ts";
 import type { Fleet } from "../../../spec/fleet.ts";
+import { isMap } from "../../../spec/json.ts";
 import type { OpenshiftCluster } from "../groups.ts";
 import { readOwnManifests } from "../installer/manifests.ts";
 

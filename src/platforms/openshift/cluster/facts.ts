@@ -1,7 +1,7 @@
 import type { KubeClient } from "../../../addons/kube/client.ts";
 import { error } from "../../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../../diagnostics/failure.ts";
-import { lackingAfter, type Patience } from "../patience.ts";
+import { lackingAfter, type Patience } from "../../../engine/patience.ts";
 import { patiently } from "./nodes.ts";
 
 interface Service {

@@ -1,8 +1,8 @@
 import { type KubeClient, KubeError } from "../../../addons/kube/client.ts";
 import { error } from "../../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../../diagnostics/failure.ts";
+import { lackingAfter, type Patience } from "../../../engine/patience.ts";
 import type { LiveMachine } from "../live-machines.ts";
-import { lackingAfter, type Patience } from "../patience.ts";
 import { approveRequests } from "./approval.ts";
 
 interface Node {

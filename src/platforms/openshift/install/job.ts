@@ -1,5 +1,7 @@
 import type { Change } from "../../../engine/change.ts";
+import type { Patience } from "../../../engine/patience.ts";
 import type { Run } from "../../../engine/run.ts";
+import { runStep } from "../../../engine/step.ts";
 import type { Pass } from "../../../engine/unit.ts";
 import { clientOf } from "../../gcp/credentials.ts";
 import type { Machine } from "../blueprint.ts";
@@ -7,7 +9,6 @@ import { applyAll, openClusterRoot } from "../cluster-root.ts";
 import type { OpenshiftCluster } from "../groups.ts";
 import { loadAssets } from "../installer/assets.ts";
 import { type AssetFacts, type Notes, readNotes, unitOf } from "../notes.ts";
-import type { Patience } from "../patience.ts";
 
 /** One apply's work on one cluster. All else that a stage needs is in the record, so any run can pick it up. */
 export interface Job extends OpenshiftCluster {
@@ -30,16 +31,8 @@ export function patienceOf(run: Run, minutes: number): Patience {
 
 /** Shows a piece of work as a step. */
 export async function step(run: Run, cluster: string, title: string, work: () => Promise<void>): Promise<void> {
-  const event = { kind: "step", unit: unitOf(cluster), cluster, step: title } as const;
   run.signal.throwIfAborted();
-  run.emit({ ...event, state: "started" });
-  try {
-    await work();
-  } catch (thrown) {
-    run.emit({ ...event, state: "failed" });
-    throw thrown;
-  }
-  run.emit({ ...event, state: "done" });
+  await runStep(run, { unit: unitOf(cluster), cluster, step: title }, work);
 }
 
 export interface Convergence {

@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { error } from "../../../diagnostics/diagnostic.ts";
 import { errnoOf, KeelyardError } from "../../../diagnostics/failure.ts";
+import { lackingAfter, type Patience } from "../../../engine/patience.ts";
 import { type Blueprint, domainOf } from "../blueprint.ts";
-import { lackingAfter, type Patience } from "../patience.ts";
 
 export async function checkProxy(cluster: string, proxy: string | undefined): Promise<void> {
   if (proxy === undefined) return;

@@ -1,4 +1,4 @@
-import { digestOf } from "../../../addons/files.ts";
+import { digestOf } from "../../../spec/digest.ts";
 import type { Blueprint, Machine } from "../blueprint.ts";
 import type { Files } from "../installer/directory.ts";
 import type { OpenshiftSpec } from "../schema.ts";

@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
-import { isMap } from "../../../addons/values.ts";
 import { error, type Path } from "../../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../../diagnostics/failure.ts";
 import type { Run } from "../../../engine/run.ts";
 import type { Secret } from "../../../spec/fields.ts";
+import { isMap, parseJson } from "../../../spec/json.ts";
 import type { OpenshiftSpec } from "../schema.ts";
 
 type Reader = Pick<Run, "secret" | "conceal" | "env" | "sandbox">;
@@ -13,12 +13,8 @@ const placeholder = JSON.stringify({ auths: { fake: { auth: Buffer.from("id:pass
 
 /** The parser's own message would quote the secret. */
 function parsed(text: string): Record<string, unknown> | undefined {
-  try {
-    const value: unknown = JSON.parse(text);
-    return isMap(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = parseJson(text);
+  return isMap(value) ? value : undefined;
 }
 
 async function read(run: Reader, reference: Secret, dummy: string, at: Path): Promise<string> {

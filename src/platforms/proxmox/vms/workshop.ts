@@ -1,6 +1,7 @@
 import { type Diagnostic, error, warning } from "../../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../../diagnostics/failure.ts";
 import type { Run } from "../../../engine/run.ts";
+import { runStep } from "../../../engine/step.ts";
 import type { KubeadmRuntime } from "../../kubeadm/runtime.ts";
 import type { Client } from "../api/client.ts";
 import { persist } from "../api/patience.ts";
@@ -42,19 +43,10 @@ export async function lookAgain(shop: Workshop, vm: OwnVm): Promise<OwnVm> {
   throw new KeelyardError(error("proxmox-refused", message, { cluster: shop.cluster, hint: "plan again" }));
 }
 
-export async function announce<Result>(
+export function announce<Result>(
   { run, cluster }: Workshop,
   step: string,
   work: () => Promise<Result>,
 ): Promise<Result> {
-  const event = { kind: "step", unit: unitId, cluster, step } as const;
-  run.emit({ ...event, state: "started" });
-  try {
-    const result = await work();
-    run.emit({ ...event, state: "done" });
-    return result;
-  } catch (thrown) {
-    run.emit({ ...event, state: "failed" });
-    throw thrown;
-  }
+  return runStep(run, { unit: unitId, cluster, step }, work);
 }
