@@ -16,7 +16,7 @@ import { awaitNewNodes, resumeNodes } from "./phases/await-nodes.ts";
 import { claimHosts } from "./phases/claim-hosts.ts";
 import { initControlPlane } from "./phases/init-control-plane.ts";
 import { installPackages } from "./phases/install-packages.ts";
-import { joinControlPlanes, joinWorkers } from "./phases/join-nodes.ts";
+import { closeJoins, joinControlPlanes, joinWorkers } from "./phases/join-nodes.ts";
 import { labelNodes } from "./phases/label-nodes.ts";
 import { configureControlPlanes, configureHosts, configureKubelets } from "./phases/reconfigure.ts";
 import { clearLostNodes, removeControlPlanes, removeWorkers } from "./phases/remove-nodes.ts";
@@ -39,6 +39,7 @@ export const completeCluster: Phase[] = [
   snapshotEtcd,
   upgradeControlPlanes,
   joinWorkers,
+  closeJoins,
   awaitNewNodes,
   labelNodes,
   removeWorkers,

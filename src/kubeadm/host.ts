@@ -22,8 +22,8 @@ export const awaitEarlierChange = sh`if [ -e ${jobFolder}/lock ]; then flock ${j
  * A change writes to a file, not to the connection, so it runs to its end whatever becomes of us. Sent again, it gives
  * the first result.
  */
-function once(script: Script): Script {
-  const job = `${jobFolder}/${randomUUID()}`;
+function once(what: string, script: Script): Script {
+  const job = `${jobFolder}/${what.replace(/\W+/g, "-")}-${randomUUID()}`;
   return sh`mkdir -p -m 700 ${jobFolder}; exec 9>${jobFolder}/lock; flock 9
     if [ ! -e ${job}.code ]; then
       find ${jobFolder} -name '*-*' -mtime +0 -delete
@@ -126,6 +126,6 @@ export class Host {
 
   /** Runs a script exactly once, after any other change on the machine. */
   async change(what: string, script: Script): Promise<void> {
-    await this.ask(what, once(script));
+    await this.ask(what, once(what, script));
   }
 }

@@ -1,50 +1,14 @@
-import { randomBytes } from "node:crypto";
-import { awaitNodes, clusterVersion, findLeader, kubectl } from "../api.ts";
+import { awaitNodes, clusterVersion, findLeader } from "../api.ts";
 import type { Cluster } from "../cluster.ts";
-import { type Invitation, initDocuments, joinDocument } from "../config/documents.ts";
-import { authorityOf } from "../facts.ts";
+import { type Invitation, joinDocument } from "../config/documents.ts";
 import type { Host } from "../host.ts";
+import { invite, withdrawInvitation } from "../invitation.ts";
 import type { Phase } from "../phase.ts";
 import { configFile, stampJoined, withConfig } from "../scripts/kubeadm.ts";
 import { undoKubeadm } from "../scripts/reset.ts";
-import { awaitControlPlane, awaitEndpoint, writeKubeVip } from "../scripts/static-pods.ts";
+import { awaitControlPlane, writeKubeVip } from "../scripts/static-pods.ts";
 import { type Script, sh } from "../ssh/script.ts";
 import { learnFacts } from "../survey.ts";
-
-/** Makes a token, and for control planes a copy of the keys in the cluster. Both go once the join has ended. */
-async function invite(
-  cluster: Cluster,
-  withKeys: boolean,
-  join: (invitation: Invitation) => Promise<void>,
-): Promise<void> {
-  const leader = await findLeader(cluster);
-  const create = sh`${awaitEndpoint(cluster)}
-    kubeadm token create --kubeconfig /etc/kubernetes/admin.conf --ttl 2h --description keelyard`;
-  const token = String(await leader.ask("making a join token", create)).trim();
-  const certificateKey = withKeys ? randomBytes(32).toString("hex") : undefined;
-  cluster.run.conceal(token);
-  try {
-    if (certificateKey) {
-      cluster.run.conceal(certificateKey);
-      const documents = initDocuments(cluster.blueprint, leader.placed, {
-        version: clusterVersion(cluster),
-        certificateKey,
-      });
-      await leader.change(
-        "uploading certificates",
-        sh`${withConfig(documents)}
-          kubeadm init phase upload-certs --upload-certs --skip-certificate-key-print --config ${configFile}`,
-      );
-    }
-    await join({ token, caHash: authorityOf(leader.facts) ?? "", certificateKey });
-  } finally {
-    // Both expire by themselves if this fails.
-    const secrets = [`bootstrap-token-${token.split(".")[0]}`, "kubeadm-certs"];
-    await leader
-      .attempt(sh`${kubectl(leader)} -n kube-system delete secret --ignore-not-found ${secrets}`)
-      .catch(() => undefined);
-  }
-}
 
 async function join(cluster: Cluster, host: Host, invitation: Invitation, then: Script): Promise<void> {
   const { blueprint } = cluster;
@@ -82,4 +46,11 @@ export const joinWorkers: Phase = {
     invite(cluster, false, (invitation) =>
       cluster.each(hosts, (host) => join(cluster, host, invitation, stampJoined(cluster.wanted(host)))),
     ),
+};
+
+/** For a run that was cut short while a token was out. */
+export const closeJoins: Phase = {
+  title: "delete the join token",
+  hosts: ({ notes, controlPlanes }) => (notes?.inviting ? controlPlanes : []),
+  run: async (cluster) => withdrawInvitation(cluster, await findLeader(cluster)),
 };
