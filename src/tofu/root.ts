@@ -46,7 +46,7 @@ export interface Root {
   adopt(imports: readonly Sighting[]): Promise<void>;
 }
 
-/** Nearly all of the time goes to waiting on the cloud. Past GKE's 600 writes a minute, the provider backs off. */
+/** Nearly all of the time goes to waiting on the cloud. */
 const parallelism = "-parallelism=256";
 
 export async function openRoot(run: Run, definition: RootDefinition): Promise<Root> {

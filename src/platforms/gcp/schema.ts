@@ -57,6 +57,11 @@ export const gcpSection = z.strictObject({
     .regex(/^[^@\s/]+@[^@\s/]+\.gserviceaccount\.com$/, "must be a service account's email")
     .optional()
     .describe("A service account to act as, on top of the Application Default Credentials."),
+  gkeWritesPerMinute: z
+    .int()
+    .min(5)
+    .default(600)
+    .describe("The project's quota of write requests to GKE's API. A change that would pass it is made in rounds."),
 });
 
 export type GcpSettings = z.output<typeof gcpSection>;

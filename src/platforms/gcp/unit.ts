@@ -8,6 +8,7 @@ import type { Resource } from "../../tofu/resource.ts";
 import type { Root } from "../../tofu/root.ts";
 import { openGcpRoot } from "./root.ts";
 import type { GcpTenant, Preflight } from "./tenant.ts";
+import { withinWriteQuota } from "./write-quota.ts";
 
 export const gcpUnitId = "gcp";
 
@@ -84,17 +85,21 @@ export function gcpUnit(run: Run, { tenants, clusters, resourcesWithout }: RootS
     return first;
   }
 
+  function make(changes: readonly Change[], { confirm }: Pass): Promise<Outcome[]> {
+    return withinWriteQuota(run, changes, (round) => root.apply(round, confirm));
+  }
+
   async function apply(pass: Pass): Promise<Outcome[]> {
     for (const tenant of tenants) if (await tenant.assist?.(run, pass.changes)) root.discardPlan();
     const later = retiredLater(pass.changes);
     const elsewhere = new Set([...(await prepare(pass)), ...later]);
-    const outcomes = await root.apply(
+    const outcomes = await make(
       pass.changes.filter((change) => !elsewhere.has(change)),
-      pass.confirm,
+      pass,
     );
     const failed = new Set(outcomes.filter(({ ok }) => !ok).map(({ cluster }) => cluster));
     const due = later.filter(({ cluster }) => (cluster === undefined ? failed.size === 0 : !failed.has(cluster)));
-    return due.length === 0 ? outcomes : [...outcomes, ...(await root.apply(due, pass.confirm))];
+    return due.length === 0 ? outcomes : [...outcomes, ...(await make(due, pass))];
   }
 
   return {
@@ -112,6 +117,6 @@ export function gcpUnit(run: Run, { tenants, clusters, resourcesWithout }: RootS
       return { changes, diagnostics };
     },
     apply,
-    destroy: ({ changes, confirm }) => root.apply(changes, confirm),
+    destroy: (pass) => make(pass.changes, pass),
   };
 }
