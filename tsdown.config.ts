@@ -1,8 +1,11 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { defineConfig, type TsdownPlugin } from "tsdown";
 
-/** What every command needs. Loading their 200 files one by one takes longer than `validate` itself. */
-const inlined = ["commander", "fastest-levenshtein", "picomatch", "yaml", "zod"];
+/**
+ * What every command needs: loading their 200 files one by one takes longer than `validate` itself. And p-limit, since
+ * the bundler misreads the default export of an ES module that CommonJS requires.
+ */
+const inlined = ["commander", "fastest-levenshtein", "picomatch", "yaml", "zod", "p-limit", "yocto-queue"];
 
 const notices: TsdownPlugin = {
   name: "notices",
@@ -25,14 +28,20 @@ const shared = { platform: "node", target: "node20", fixedExtension: false } as 
 
 export default defineConfig([
   { ...shared, name: "library", entry: { index: "src/index.ts" }, dts: true },
+  { ...shared, name: "cli", entry: { cli: "src/cli/launch.ts" }, dts: false },
   {
     ...shared,
     name: "cli",
-    entry: { cli: "src/cli/main.ts" },
+    entry: { "cli/main": "src/cli/main.ts" },
+    format: "cjs",
     dts: false,
     deps: { alwaysBundle: inlined, onlyBundle: inlined },
     minify: { compress: false, mangle: false, codegen: { removeWhitespace: true } },
-    outputOptions: { chunkFileNames: "cli/[name]-[hash].js", codeSplitting: { groups: startup } },
+    outputOptions: {
+      chunkFileNames: "cli/[name].[hash].cjs",
+      dynamicImportInCjs: false,
+      codeSplitting: { groups: startup },
+    },
     plugins: [notices],
   },
 ]);

@@ -50,7 +50,9 @@ export async function openStage(latencySeconds: number): Promise<Stage> {
       // OpenTofu 1.11.5 can crash when many inits share a provider cache, and the mirror makes one needless.
       TG_NO_AUTO_PROVIDER_CACHE_DIR: "true",
     };
-    return { cwd, project, env: { ...process.env, ...served.env, ...forTofu, KEELYARD_POLL_INTERVAL: "1s" } };
+    // Node.js would parse all of that file's certificates at each start, and nothing here speaks TLS.
+    const { NODE_EXTRA_CA_CERTS: _, ...inherited } = process.env;
+    return { cwd, project, env: { ...inherited, ...served.env, ...forTofu, KEELYARD_POLL_INTERVAL: "1s" } };
   }
 
   return {

@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { error } from "../diagnostics/diagnostic.ts";
 import { diagnosticsOf, KeelyardError } from "../diagnostics/failure.ts";
 import { commandFirst, commandNamed, parseCommandLine } from "./program.ts";
@@ -70,8 +69,11 @@ process.once("beforeExit", () => {
   process.exitCode = interruption.signal.aborted ? interruptedCode : 1;
 });
 
-const code = await main().catch((thrown: unknown) => {
-  stop(thrown);
-  return 1;
-});
-process.exitCode = code === 1 && interruption.signal.aborted ? interruptedCode : code;
+void main()
+  .catch((thrown: unknown) => {
+    stop(thrown);
+    return 1;
+  })
+  .then((code) => {
+    process.exitCode = code === 1 && interruption.signal.aborted ? interruptedCode : code;
+  });

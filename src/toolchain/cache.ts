@@ -1,23 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, readdir, readFile, realpath, rename, rm, symlink, writeFile } from "node:fs/promises";
-import { homedir } from "node:os";
-import { basename, dirname, isAbsolute, join, resolve } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { errnoOf } from "../diagnostics/failure.ts";
 import { digestOf } from "../spec/digest.ts";
 import { isRunning } from "../state/processes.ts";
 import type { Env, ToolchainOptions } from "./context.ts";
-
-export function homeDir(env: Env): string {
-  return env.HOME || homedir();
-}
-
-export function cacheDir(env: Env): string {
-  if (env.KEELYARD_CACHE_DIR) return resolve(env.KEELYARD_CACHE_DIR);
-  // The XDG specification says to ignore a relative path.
-  const base = env.XDG_CACHE_HOME && isAbsolute(env.XDG_CACHE_HOME) ? env.XDG_CACHE_HOME : join(homeDir(env), ".cache");
-  return join(base, "keelyard");
-}
+import { cacheDir } from "./home.ts";
 
 export const cacheAdvice = "set KEELYARD_CACHE_DIR to a folder that you can write to, with 500 MB free";
 

@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import { error } from "../diagnostics/diagnostic.ts";
 import { errnoOf, KeelyardError, messageOf } from "../diagnostics/failure.ts";
-import { cacheAdvice, cacheDir, finishedInstall, installOnce } from "./cache.ts";
+import { cacheAdvice, finishedInstall, installOnce } from "./cache.ts";
 import { findConda, installFromConda } from "./conda.ts";
 import type { Env, ToolchainOptions } from "./context.ts";
+import { cacheDir } from "./home.ts";
 import { type Pin, target } from "./pins.ts";
 
 function linkOf(pin: Pin, env: Env): string {

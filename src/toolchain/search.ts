@@ -3,8 +3,9 @@ import { accessSync, constants, readdirSync, realpathSync, statSync } from "node
 import { readFile } from "node:fs/promises";
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { promisify } from "node:util";
-import { cachedFile, ensureFile, homeDir } from "./cache.ts";
+import { cachedFile, ensureFile } from "./cache.ts";
 import type { Env, ToolchainOptions } from "./context.ts";
+import { homeDir } from "./home.ts";
 import { type ProgramPin, providerFolder } from "./pins.ts";
 import type { Tool } from "./toolchain.ts";
 
