@@ -1,5 +1,7 @@
 import { readFileSync, rmSync } from "node:fs";
 import { expect, test } from "vitest";
+import { removedBlocks } from "../../src/platforms/gcp/adoption/handover.ts";
+import { workspace } from "../support/cli.ts";
 import { plainTofu } from "../support/tofu.ts";
 import { cluster, clustersPath, codes, fleetFile, lines, openCloud, project } from "./cloud.ts";
 
@@ -37,6 +39,19 @@ test("clusters made by plain OpenTofu are adopted from the printed YAML, with no
   box.write("other.yaml", bare.replace("shop", "other"));
   expect((await box.json("adopt plain -f other.yaml")).diagnostics).toMatchObject([
     { code: "adopt-refused", message: "plain bears the mark of fleet shop, environment default" },
+  ]);
+});
+
+test("a Terraform state that lacks an adopted cluster says so", async () => {
+  const instances = [{ attributes: { name: "web" } }];
+  const resources = [{ mode: "managed", type: "google_container_cluster", name: "this", instances }];
+  const box = workspace({ "state.json": JSON.stringify({ resources }) });
+  const entries = ["web", "api"].map((name) => ({ type: "google_container_cluster", name, known: { name } }));
+  expect((await removedBlocks(entries, box.path("state.json"))).split("\n").slice(0, 4)).toEqual([
+    "# That state does not hold api: whatever manages it must let go too.",
+    "",
+    "removed {",
+    "  from = google_container_cluster.this",
   ]);
 });
 

@@ -31,9 +31,12 @@ async function readState(path: string): Promise<Managed> {
   }
 }
 
-function isInstanceOf({ known }: Entry, attributes: Record<string, unknown>): boolean {
-  return ["project", "location", "region", "cluster", "name"].every(
-    (key) => known[key] === undefined || lastPart(String(attributes[key])) === known[key],
+function isInstanceOf({ type, known }: Entry, ofType: string, attributes: Record<string, unknown>): boolean {
+  return (
+    type === ofType &&
+    ["project", "location", "region", "cluster", "name"].every(
+      (key) => known[key] === undefined || lastPart(String(attributes[key])) === known[key],
+    )
   );
 }
 
@@ -45,9 +48,7 @@ function blocksFromState(entries: readonly Entry[], managed: Managed): string[] 
   const blocks = new Map<string, boolean>();
   const partial = new Set<string>();
   for (const { module, type, name, instances } of managed) {
-    const ours = instances.filter(({ attributes }) =>
-      entries.some((entry) => entry.type === type && isInstanceOf(entry, attributes)),
-    );
+    const ours = instances.filter(({ attributes }) => entries.some((entry) => isInstanceOf(entry, type, attributes)));
     // A `removed` block takes no instance key.
     const address = [module?.replace(/\[[^\]]*\]/g, ""), type, name].filter(Boolean).join(".");
     if (ours.length > 0) blocks.set(address, true);
@@ -58,13 +59,24 @@ function blocksFromState(entries: readonly Entry[], managed: Managed): string[] 
   return [...blocks.keys()].map((address) => block(address, partial.has(address) ? caution : undefined));
 }
 
+/** The state may be another root's or another workspace's, whose lack of blocks would read as nothing to do. */
+function unmanaged(entries: readonly Entry[], managed: Managed): string[] {
+  const isManaged = (entry: Entry): boolean =>
+    managed.some(({ type, instances }) => instances.some(({ attributes }) => isInstanceOf(entry, type, attributes)));
+  const clusters = entries.filter((entry) => entry.type === "google_container_cluster" && !isManaged(entry));
+  return clusters.map(({ name }) => `# That state does not hold ${name}: whatever manages it must let go too.\n`);
+}
+
 /** The `removed` blocks that make a Terraform root forget these resources without destroying them. */
 export async function removedBlocks(
   entries: readonly Entry[],
   statePath: string | undefined,
 ): Promise<string | undefined> {
   if (entries.length === 0) return undefined;
-  if (statePath !== undefined) return blocksFromState(entries, await readState(statePath)).join("\n");
+  if (statePath !== undefined) {
+    const managed = await readState(statePath);
+    return [...unmanaged(entries, managed), ...blocksFromState(entries, managed)].join("\n");
+  }
   const guess = "# The addresses are guesses: put in your own, or pass --terraform-state to have them looked up.\n";
   return [guess, ...entries.map(({ type, name }) => block(`${type}.${labelOf(name.replace("/", "-"))}`))].join("\n");
 }
