@@ -21,12 +21,14 @@ export function errnoOf(thrown: unknown): string | undefined {
   return thrown instanceof Error && "code" in thrown && typeof thrown.code === "string" ? thrown.code : undefined;
 }
 
+export function interrupted(): Diagnostic {
+  return error("interrupted", "the run was interrupted", { hint: "run the same command again to finish the job" });
+}
+
 /** Describes anything thrown, without a stack trace. */
 export function diagnosticsOf(thrown: unknown): Diagnostic[] {
   if (thrown instanceof KeelyardError) return thrown.diagnostics;
-  if (thrown instanceof Error && thrown.name === "AbortError") {
-    return [error("interrupted", "the run was interrupted", { hint: "run the same command again to finish the job" })];
-  }
+  if (thrown instanceof Error && thrown.name === "AbortError") return [interrupted()];
   switch (errnoOf(thrown)) {
     case "ENOSPC":
     case "EDQUOT":

@@ -67,11 +67,13 @@ function checkSelection(changes: readonly Change[], selected: ReadonlySet<string
 function checkReplace(plans: readonly UnitPlan[], { replace }: Goal): Diagnostic[] {
   const known = plans.flatMap((plan) => plan.machines ?? []);
   if (plans.some((plan) => hasErrors(plan.diagnostics))) return [];
+  // Each machine also goes by CLUSTER/NAME, and several units may know it.
+  const plain = [...new Set(known)].filter((name) => !name.includes("/"));
   return replace
     .filter((name) => !known.includes(name))
     .map((name) =>
       error("machine-unknown", `--replace names ${name}, which is no machine of these clusters`, {
-        hint: known.length > 0 ? hintAmong(name, known) : "it is for the platforms proxmox and hosts",
+        hint: known.length > 0 ? hintAmong(name, plain) : "it is for the platforms proxmox and hosts",
       }),
     );
 }

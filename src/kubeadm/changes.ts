@@ -53,7 +53,8 @@ function nodeLines(cluster: Cluster, host: Host, order: Host[][]): Line[] {
   if (host.rebuild && host.note)
     return [{ ...node, action: "replace", reason: host.rebuild, ...guardOf(cluster, host) }];
   if (host.joined) return [updateOf(cluster, host, order) ?? []].flat().map((update) => ({ ...node, ...update }));
-  const again = host.note?.stamps?.version ? "it is no longer a node" : "an earlier join did not finish";
+  const unjoined = host.note?.stamps?.version ? "it is no longer a node" : "an earlier join did not finish";
+  const again = host.machine.state === "absent" ? "its machine is made anew" : unjoined;
   return [{ ...node, action: "create", ...(host.note && { reason: again }) }];
 }
 

@@ -18,6 +18,8 @@ export interface Progress {
   onMessage(message: StreamMessage): void;
   /** The addresses whose change has been made. */
   finished: Set<string>;
+  /** The clusters of which some change was begun. */
+  begun: Set<string>;
 }
 
 /** Turns an apply's stream into events. */
@@ -29,8 +31,10 @@ export function trackProgress(
 ): Progress {
   const finished = new Set<string>();
   const lastSteps = new Map(planned.map(({ address, action }) => [address, action === "replace" ? "create" : action]));
+  const begun = new Set<string>();
   return {
     finished,
+    begun,
     onMessage({ type, hook }: StreamMessage): void {
       const state = states[type];
       if (!hook || !state) return;
@@ -38,6 +42,7 @@ export function trackProgress(
       if (state === "done" && lastSteps.get(address) === hook.action) finished.add(address);
       const entry = entries.get(address);
       if (!entry || (entry.abandoned && hook.action === "delete")) return;
+      if (entry.cluster !== undefined) begun.add(entry.cluster);
       const step = `${verbs[hook.action] ?? hook.action} ${kindOf(entry)} ${entry.name}`;
       run.emit({ kind: "step", unit, cluster: entry.cluster, step, state });
     },

@@ -1,4 +1,4 @@
-import { KeelyardError } from "../diagnostics/failure.ts";
+import { interrupted, KeelyardError } from "../diagnostics/failure.ts";
 import type { Change } from "../engine/change.ts";
 import type { Run } from "../engine/run.ts";
 import type { Outcome, Pass } from "../engine/unit.ts";
@@ -155,7 +155,7 @@ export async function openRoot(run: Run, definition: RootDefinition): Promise<Ro
     }
     await writeLedger(run.store, id, ledger);
     recovered = false;
-    const { finished, onMessage } = trackProgress(run, unit, planned, known);
+    const { finished, begun, onMessage } = trackProgress(run, unit, planned, known);
     const { errors } = await (await state.workspace()).stream("apply", [parallelism, "plan"], onMessage);
     const diagnostics = errors.map((problem) => describeProblem(problem, known));
     // After an error about no resource, or an interrupt, what looked finished may be neither finished nor saved.
@@ -168,7 +168,8 @@ export async function openRoot(run: Run, definition: RootDefinition): Promise<Ro
       }
       await writeLedger(run.store, id, ledger);
     }
-    const outcomes = outcomesOf(planned.map(entryFor), finished, run.signal.aborted ? [] : diagnostics);
+    const problems = run.signal.aborted ? [...begun].map((cluster) => ({ ...interrupted(), cluster })) : diagnostics;
+    const outcomes = outcomesOf(planned.map(entryFor), finished, problems);
     const reported = new Set(outcomes.map((outcome) => outcome.cluster));
     const untouched = clusters.filter((cluster) => !reported.has(cluster));
     return [...outcomes, ...untouched.map((cluster) => ({ cluster, ok: true, diagnostics: [] }))];

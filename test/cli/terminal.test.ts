@@ -1,6 +1,8 @@
 import { readFileSync } from "node:fs";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { worldDirOf } from "../../src/fleet/folders.ts";
 import { workspace } from "../support/cli.ts";
+import { startSandbox } from "../support/sandbox.ts";
 import { lacksProgram, openScreen } from "./screen.ts";
 
 // Proxmox is rehearsed without OpenTofu, which makes it the quickest platform to drive the command line with.
@@ -69,6 +71,19 @@ describe("without a terminal", () => {
       code: 1,
       diagnostics: [{ code: "delete-not-allowed" }],
     });
+  });
+
+  test("an apply says that it waits for a task that an interrupted one left", async () => {
+    const box = workspace(lab);
+    const sandbox = await startSandbox({ dir: worldDirOf(box.dir), latencySeconds: 600 });
+    onTestFinished(() => sandbox.close());
+    await sandbox.inject({ resource: "lab-cp-1", call: "create", effect: "hang-after", times: 1 });
+    const first = box.start("apply --sandbox --yes");
+    await sandbox.hung();
+    first.child.kill("SIGKILL");
+    await first.finished;
+    const { stderr } = await box.start("apply --sandbox --yes").sees(/waiting for a task/);
+    expect(stderr).toMatch(/waiting for a task that is changing VM \d+ on pve/);
   });
 
   test("an interrupted run still prints its one object", async () => {

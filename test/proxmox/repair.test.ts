@@ -63,6 +63,8 @@ describe("repair", () => {
     expect(errorsOf(await site.apply({ replace: ["lab-work-7"] }))).toMatchObject([
       { code: "machine-unknown", hint: expect.stringContaining("lab-work-1") },
     ]);
+    const [{ hint }] = errorsOf(await site.apply({ replace: ["nope"] }));
+    expect(hint.match(/lab-work-1/g)).toHaveLength(1);
   });
 
   test("a VM on a host that is offline is an error, never a reason to rebuild or forget it", async () => {

@@ -128,7 +128,9 @@ export async function takeInventory(run: Run): Promise<Inventory> {
 
   const read = async (guest: Listed): Promise<LiveVm[]> => {
     const place = { vmid: guest.vmid, host: guest.node };
-    const vm = await (run.writable && noted.has(guest.vmid) ? readAtRest : readVm)(client, place);
+    const message = `waiting for a task that is changing VM ${guest.vmid} on ${guest.node}`;
+    const tell = (): void => run.emit({ kind: "note", message });
+    const vm = await (run.writable && noted.has(guest.vmid) ? readAtRest(client, place, tell) : readVm(client, place));
     Object.assign(guest, { name: vm?.config.name, template: Number(vm?.config.template ?? 0) });
     return vm ? [vm] : [];
   };

@@ -70,7 +70,7 @@ function isBusy(tasks: readonly ActiveTask[], vm: LiveVm): boolean {
 }
 
 /** Reads a VM once no task is changing it. Tasks outlive the run that began them. */
-export async function readAtRest(client: Client, place: VmPlace): Promise<LiveVm | undefined> {
+export async function readAtRest(client: Client, place: VmPlace, onWait?: () => void): Promise<LiveVm | undefined> {
   const look = async (): Promise<{ vm: LiveVm | undefined } | undefined> => {
     const before = await activeTasks(client, place.host);
     const vm = await readVm(client, place);
@@ -78,5 +78,8 @@ export async function readAtRest(client: Client, place: VmPlace): Promise<LiveVm
     // A clone may have begun between the two looks.
     return vm?.config.lock && isBusy(await activeTasks(client, vm.host), vm) ? undefined : { vm };
   };
+  const first = await look();
+  if (first) return first.vm;
+  onWait?.();
   return (await waitFor(look, { ms: Number.POSITIVE_INFINITY, signal: client.signal }))?.vm;
 }
