@@ -8,7 +8,7 @@ import { guardQuorum } from "../quorum.ts";
 import { aptFunctions, installKubernetes, useRepository } from "../scripts/apt.ts";
 import { configureHost, restartKubelet } from "../scripts/runtime.ts";
 import { awaitControlPlane, awaitEndpoint } from "../scripts/static-pods.ts";
-import { type Script, sh } from "../ssh/script.ts";
+import { patiently, type Script, sh } from "../ssh/script.ts";
 import { stamp } from "../stamps.ts";
 import { learnFacts } from "../survey.ts";
 
@@ -66,6 +66,18 @@ export const snapshotEtcd: Phase = {
   },
 };
 
+/**
+ * Before it changes anything, kubeadm gives a trial Job 15 s. A controller manager that has just restarted waits longer
+ * than that for its lease, so that one failure is tried again. An upgrade that resumes does without the Job, which may
+ * have no node to run on while this one is drained.
+ */
+function applyUpgrade({ settings }: Cluster, host: Host): Script {
+  const output = "/run/keelyard/upgrade-output";
+  const lenient = host.facts?.apiVersion === settings.version && "--ignore-preflight-errors=CreateJob";
+  const attempt = sh`kubeadm upgrade apply ${`v${settings.version}`} --yes ${lenient} 2>&1 | tee ${output}`;
+  return patiently(settings.timeouts.ready, sh`${attempt} || ! { grep -qF '[ERROR CreateJob]' ${output} || exit 1; }`);
+}
+
 export const upgradeControlPlanes: Phase = {
   title: "upgrade control planes",
   hosts: (cluster) => behind(cluster, cluster.controlPlanes),
@@ -73,8 +85,8 @@ export const upgradeControlPlanes: Phase = {
     for (const host of hosts) {
       await guardQuorum(cluster, host, "restart");
       const first = cluster.controlPlanes.every((other) => cluster.lacks(other, "version"));
-      const command = first ? sh`apply ${`v${cluster.settings.version}`} --yes` : sh`node`;
-      await upgrade(cluster, host, sh`${awaitEndpoint(cluster)}\nkubeadm upgrade ${command}`);
+      const command = first ? applyUpgrade(cluster, host) : sh`kubeadm upgrade node`;
+      await upgrade(cluster, host, sh`${awaitEndpoint(cluster)}\n${command}`);
     }
   },
 };
