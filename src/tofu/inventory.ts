@@ -27,6 +27,8 @@ export interface Sighting {
 /** How a root looks at the cloud without OpenTofu. */
 export interface Inventory {
   find(entry: Entry): Promise<Found | undefined>;
+  /** Whether it went with its parent, in a way that fails the provider's refresh. */
+  isOrphan(entry: Entry): Promise<boolean>;
   /** Waits until no operation is running on any of these. */
   settle(entries: readonly Entry[]): Promise<void>;
   /** Adds to an import what the provider keeps in state and can't read back, as far as it is true of the resource. */

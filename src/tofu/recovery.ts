@@ -19,6 +19,13 @@ export async function lookFor(inventory: Inventory, entries: readonly Entry[]): 
   return results.filter((result): result is Sighting => result.found !== undefined);
 }
 
+/** The addresses that have to leave state before OpenTofu can plan. */
+export async function orphansOf({ inventory, ledger }: Recovery): Promise<string[]> {
+  const entries = [...ledger.entries.values()];
+  const orphaned = await Promise.all(entries.map((entry) => inventory.isOrphan(entry)));
+  return entries.filter((_, index) => orphaned[index]).map(({ address }) => address);
+}
+
 /** An import waits for a running operation. A command without the lock must not: that may be another's apply. */
 export function isImportable({ found }: Sighting, { run }: Recovery): boolean {
   return run.writable || !found.busy;
@@ -89,6 +96,7 @@ export async function recoverState(state: StateFile, recovery: Recovery): Promis
   const lost = ours.filter((sighting) => !isSaved(sighting.entry) && isImportable(sighting, recovery));
   const mended = await withImports(structuredClone(state), lost, recovery);
   const instances = instancesOf(mended);
+  for (const address of await orphansOf(recovery)) instances.delete(address);
   for (const { entry, found } of ours) {
     const instance = instances.get(entry.address);
     if (!instance) continue;
@@ -102,5 +110,5 @@ export async function recoverState(state: StateFile, recovery: Recovery): Promis
     if (instance.attributes.operation) instance.attributes.operation = null;
     Object.assign(instance.attributes, found.unfinished);
   }
-  return isDeepStrictEqual(instances, saved) ? undefined : mended;
+  return isDeepStrictEqual(instances, saved) ? undefined : withInstances(mended, instances);
 }

@@ -10,7 +10,7 @@ import { type Entry, entryOf, readLedger, writeLedger } from "./ledger.ts";
 import { type PlanFile, type PlannedChange, plannedChanges } from "./plan-file.ts";
 import { describeProblem } from "./problems.ts";
 import { outcomesOf, trackProgress } from "./progress.ts";
-import { closeLedger, type Recovery, recoverState, withImports } from "./recovery.ts";
+import { closeLedger, orphansOf, type Recovery, recoverState, withImports } from "./recovery.ts";
 import { addressOf, type Resource } from "./resource.ts";
 import { rootState } from "./root-state.ts";
 import { instancesOf } from "./state-file.ts";
@@ -118,7 +118,7 @@ export async function openRoot(run: Run, definition: RootDefinition): Promise<Ro
     if (recovered) return;
     recovered = true;
     const stateIsGone = ledger.entries.size > 0 && !(await run.store.readTofuState(id))?.length;
-    if (ledger.pending.size === 0 && !stateIsGone) return;
+    if (ledger.pending.size === 0 && !stateIsGone && (await orphansOf(recovery)).length === 0) return;
     run.emit({ kind: "note", message: "looking for what an earlier run left unfinished" });
     const stored = await state.read();
     const mended = await recoverState(stored, recovery);

@@ -69,6 +69,10 @@ export function gcpInventory(run: Run): Inventory {
     return clusters.find((cluster) => cluster.name === name && cluster.location === location);
   }
 
+  function bucketOf(link: string): Promise<Marked | undefined> {
+    return get("storage", `b/${lastPart(link)}`, undefined);
+  }
+
   const finders: Record<string, (known: Known) => Promise<Found | undefined>> = {
     async google_project({ project_id = "" }) {
       const live = await findProject(client, project_id);
@@ -86,7 +90,7 @@ export function gcpInventory(run: Run): Inventory {
         : undefined;
     },
     async google_tags_location_tag_binding({ location, parent = "", tag_value }) {
-      const bucket = await get<Marked>("storage", `b/${lastPart(parent)}`, undefined);
+      const bucket = await bucketOf(parent);
       if (!bucket) return undefined;
       const path = `${location}/tagBindings?parent=${encodeURIComponent(parent)}`;
       const bindings = await client.list<{ name: string; tagValue: string }>("tagBindings", path, "tagBindings");
@@ -143,6 +147,9 @@ export function gcpInventory(run: Run): Inventory {
       const identity = identities[type as ResourceType];
       return finders[type]?.(known) ?? (identity && findBy(identity, known));
     },
+    // Listing the tags of a bucket that is gone gives 403, not 404.
+    isOrphan: async ({ type, known }) =>
+      type === "google_tags_location_tag_binding" && known.parent !== undefined && !(await bucketOf(known.parent)),
     settle: (entries) =>
       awaitOperations(
         run,
