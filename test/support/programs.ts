@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { cacheDir, installOnce } from "../../src/toolchain/cache.ts";
+import { installOnce } from "../../src/toolchain/cache.ts";
 import { findConda, installFromConda } from "../../src/toolchain/conda.ts";
 import { createToolchain } from "../../src/toolchain/create.ts";
+import { cacheDir } from "../../src/toolchain/home.ts";
 import { programsOnPath } from "../../src/toolchain/search.ts";
 import { lacks } from "./conditions.ts";
 

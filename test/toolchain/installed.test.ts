@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { cacheDir } from "../../src/toolchain/cache.ts";
 import { createToolchain } from "../../src/toolchain/create.ts";
+import { cacheDir } from "../../src/toolchain/home.ts";
 import { inspectTools } from "../../src/toolchain/inspect.ts";
 import { bareMachine, providerFolder, script, startMirror } from "./machine.ts";
 
