@@ -1,5 +1,5 @@
-import { describeFaults } from "../support/faults.ts";
-import { change, kills, projectCreation } from "./gke-scenarios.ts";
+import { describeFaults, kills } from "../support/faults.ts";
+import { change, projectCreation } from "./gke-scenarios.ts";
 
 await describeFaults(change, kills);
 await describeFaults(projectCreation, kills);

@@ -1,4 +1,4 @@
-import { describeFaults } from "../support/faults.ts";
-import { creation, kills } from "./gke-scenarios.ts";
+import { describeFaults, kills } from "../support/faults.ts";
+import { creation } from "./gke-scenarios.ts";
 
 await describeFaults(creation, kills);

@@ -1,4 +1,4 @@
-import { describeFaults } from "../support/faults.ts";
-import { destruction, kills } from "./gke-scenarios.ts";
+import { describeFaults, kills } from "../support/faults.ts";
+import { destruction } from "./gke-scenarios.ts";
 
 await describeFaults(destruction, kills);

@@ -1,5 +1,5 @@
-import { describeFaults } from "../support/faults.ts";
-import { creation, destruction, mishaps } from "./gke-scenarios.ts";
+import { describeFaults, mishaps } from "../support/faults.ts";
+import { creation, destruction } from "./gke-scenarios.ts";
 
 await describeFaults(creation, { ...mishaps, sample: 12 });
 await describeFaults(destruction, { ...mishaps, sample: 4 });

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { cluster, fleetFile, project } from "../gke/cloud.ts";
-import type { Choice, Scenario } from "../support/faults.ts";
+import type { Scenario } from "../support/faults.ts";
 
 const web = (settings = {}) => cluster({ private: true, ...settings });
 const whole = { web: web({ serviceAccount: undefined }), api: web({ serviceAccount: undefined }) };
@@ -65,6 +65,3 @@ export const destruction: Scenario = {
   prepare: applied(),
   command: "destroy --yes --allow-delete *",
 };
-
-export const kills: Choice = { blows: ["killed before", "killed after"] };
-export const mishaps: Choice = { blows: ["interrupted after", "no good reply after", "failed in", "refused at"] };

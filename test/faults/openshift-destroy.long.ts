@@ -1,4 +1,4 @@
-import { describeFaults } from "../support/faults.ts";
+import { describeFaults, kills } from "../support/faults.ts";
 import { destroying } from "./openshift-scenarios.ts";
 
-await describeFaults(destroying, { sample: 12, concurrent: true });
+await describeFaults(destroying, { ...kills, concurrent: true });

@@ -1,4 +1,4 @@
-import { describeFaults } from "../support/faults.ts";
+import { describeFaults, kills } from "../support/faults.ts";
 import { installing } from "./openshift-scenarios.ts";
 
-await describeFaults(installing, { sample: 13, concurrent: true });
+await describeFaults(installing, { ...kills, concurrent: true });

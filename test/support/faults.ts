@@ -1,9 +1,9 @@
 import { cpSync } from "node:fs";
-import fc from "fast-check";
 import { afterAll, describe, expect, test } from "vitest";
 import { worldDirOf } from "../../src/fleet/folders.ts";
 import type { Fault } from "../../src/sandbox/frame/faults.ts";
 import { type Workspace, workspace } from "./cli.ts";
+import { type Draw, type Point, pointsOf, titleOf } from "./fault-points.ts";
 import { startSandbox, type TestSandbox } from "./sandbox.ts";
 
 /** One command to disturb. It runs through the built command line, with `--sandbox`. */
@@ -31,23 +31,14 @@ const blows = {
 
 export type Blow = keyof typeof blows;
 
-interface Point {
-  blow: Blow;
-  /** The id of a mutating call. */
-  call: string;
-  nth: number;
-}
-
-export interface Choice {
-  /** @default all, at each kind of mutating call */
-  blows?: Blow[];
-  /** Takes only so many of those points. */
-  sample?: number;
-  /** Picks the sample, and which call of a kind is struck. @default KEELYARD_FAULT_SEED, or 1 */
-  seed?: number;
+/** Without `blows`, all are dealt. */
+export interface Choice extends Partial<Draw<Blow>> {
   /** Runs several points at once, for a command that mostly waits. @default false */
   concurrent?: boolean;
 }
+
+export const kills: Choice = { blows: ["killed before", "killed after"] };
+export const mishaps: Choice = { blows: ["interrupted after", "no good reply after", "failed in", "refused at"] };
 
 async function inSandbox<Result>(scenario: Scenario, box: Workspace, work: (sandbox: TestSandbox) => Promise<Result>) {
   // The commands join this sandbox, which so outlives them.
@@ -80,28 +71,15 @@ async function succeed(box: Workspace, command: string) {
   return result;
 }
 
-function pointsOf(calls: string[], choice: Choice): Point[] {
-  const { seed = Number(process.env.KEELYARD_FAULT_SEED ?? 1), sample } = choice;
-  // How the provider batches these depends on timing, so only the first is sure to come.
+/** How the provider batches these depends on timing, so only the first is sure to come. */
+function sureCalls(calls: string[]): string[] {
   const batched = /^serviceusage\.services\.|^cloudresourcemanager\.projects\.setIamPolicy$/;
-  const kindOf = (call: string) =>
-    call.replace(/^(serviceusage\.services\.)(enable|batchEnable)$/, "$1{enable,batchEnable}");
-  const kinds = [...new Set(calls.map(kindOf))].sort();
-  const pairs = kinds.flatMap((call) =>
-    (choice.blows ?? (Object.keys(blows) as Blow[])).map((blow) => ({ blow, call })),
-  );
-  const draws = fc.sample(fc.noBias(fc.nat()), { seed, numRuns: pairs.length * 2 });
-  return pairs
-    .map((pair, index) => ({
-      ...pair,
-      nth: batched.test(pair.call) ? 1 : 1 + (draws[index] % calls.filter((call) => call === pair.call).length),
-      lot: draws[pairs.length + index],
-    }))
-    .sort((one, other) => (sample ? one.lot - other.lot : 0))
-    .slice(0, sample);
+  return calls
+    .map((call) => call.replace(/^(serviceusage\.services\.)(enable|batchEnable)$/, "$1{enable,batchEnable}"))
+    .filter((call, index, all) => !batched.test(call) || all.indexOf(call) === index);
 }
 
-async function disturb({ command }: Scenario, { blow, call, nth }: Point, box: Workspace, sandbox: TestSandbox) {
+async function disturb({ command }: Scenario, { blow, call, nth }: Point<Blow>, box: Workspace, sandbox: TestSandbox) {
   await sandbox.inject({ call, nth, ...blows[blow] });
   const { child, finished } = box.start(`${command} --sandbox`);
   const ended = new AbortController();
@@ -130,11 +108,11 @@ export async function describeFaults(scenario: Scenario, choice: Choice = {}): P
 
   describe(scenario.name, () => {
     afterAll(start.remove);
-    for (const point of pointsOf(undisturbed.calls, choice)) {
+    for (const point of pointsOf(sureCalls(undisturbed.calls), { blows: Object.keys(blows) as Blow[], ...choice })) {
       // One made inside a concurrent test could be removed when another ends.
       const copy = workspace();
       afterAll(copy.remove);
-      test(`${point.blow} ${point.call} number ${point.nth}`, { concurrent: choice.concurrent }, () =>
+      test(titleOf(point), { concurrent: choice.concurrent }, () =>
         inCopy(
           scenario,
           start,

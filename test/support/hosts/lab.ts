@@ -126,8 +126,8 @@ export async function openLab() {
     keelyard: (words: string[], options: Options = {}) =>
       exec(process.execPath, [cliPath, ...words], { cwd: dir, reject: false, ...options }),
 
-    /** Makes a port of this process's loopback answer on the hub's loopback too. */
-    async forward(port: number) {
+    /** Makes a port of this process's loopback answer in the hub too: on its loopback, or at 192.0.2.1 for the hosts. */
+    async forward(port: number, address: "127.0.0.1" | "192.0.2.1" = "127.0.0.1") {
       const socket = join(dir, `${port}.sock`);
       const server = createServer((near) => {
         const far = connect(port, "127.0.0.1").on("error", () => near.destroy());
@@ -137,7 +137,7 @@ export async function openLab() {
           .pipe(near);
       });
       await once(server.listen(socket).unref(), "listening");
-      await serve([join(here, "relay.mjs"), `127.0.0.1:${port}`, socket]);
+      await serve([join(here, "relay.mjs"), `${address}:${port}`, socket]);
     },
 
     /** Plays the user's load balancer at 192.0.2.1:6443: each connection goes to the first API server that answers. */
