@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { Script } from "node:vm";
 import { crc32 } from "node:zlib";
@@ -17,10 +17,12 @@ function readBytecode(path: string, source: string): Buffer | undefined {
   }
 }
 
-function keepBytecode(path: string, source: string, bytecode: Buffer): void {
+function keepBytecode(path: string, source: string, script: Script): void {
   const draft = `${path}.${process.pid}`;
   try {
-    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    // Not its parents: where Keelyard has no cache yet, an offline command leaves nothing behind.
+    if (!existsSync(dirname(path))) mkdirSync(dirname(path), 0o700);
+    const bytecode = script.createCachedData();
     try {
       writeFileSync(draft, Buffer.concat([sealOf(source, bytecode), bytecode]), { mode: 0o600 });
       renameSync(draft, path);
@@ -39,7 +41,6 @@ function keepBytecode(path: string, source: string, bytecode: Buffer): void {
 export function compileKept(source: string, filename: string, path: string): Script {
   const cachedData = readBytecode(path, source);
   const script = new Script(source, { filename, cachedData });
-  if (!cachedData || script.cachedDataRejected)
-    process.once("exit", () => keepBytecode(path, source, script.createCachedData()));
+  if (!cachedData || script.cachedDataRejected) process.once("exit", () => keepBytecode(path, source, script));
   return script;
 }

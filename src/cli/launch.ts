@@ -29,5 +29,8 @@ function loadChunk(file: string): unknown {
   return chunk.exports;
 }
 
-if (briefCommands.includes(command)) loadChunk(main);
-else requireFromBundle(main);
+if (briefCommands.includes(command)) {
+  // Zod would compile a parser for each object schema, which costs more than it saves here. It reads this as it loads.
+  Object.assign(globalThis, { __zod_globalConfig: { jitless: true } });
+  loadChunk(main);
+} else requireFromBundle(main);

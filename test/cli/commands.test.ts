@@ -102,15 +102,13 @@ describe("validate", () => {
   });
 
   test("needs no tool, home or secret, leaves nothing behind, and loads no other package", async () => {
-    const hooks = `export function resolve(name, context, next) { if (/^[@a-z][^:]*$/.test(name)) throw new Error("it loads " + name); return next(name, context); }`;
-    const box = workspace({
-      "keelyard.yaml": example("gke-team"),
-      "spy/hooks.mjs": hooks,
-      "spy/register.mjs": 'import { register } from "node:module"; register("./hooks.mjs", import.meta.url);',
-    });
-    const env = { PATH: "", HOME: box.path("none"), NODE_OPTIONS: `--import ${box.path("spy/register.mjs")}` };
+    const spy = `process.on("exit", () => { if (Object.keys(require.cache).join().includes("node_modules")) process.exitCode = 9; });`;
+    const box = workspace({ "keelyard.yaml": example("gke-team"), "spy/spy.cjs": spy });
+    const env = { PATH: "", HOME: box.path("none"), NODE_OPTIONS: `--require ${box.path("spy/spy.cjs")}` };
     expect(await box.json("validate", { env })).toMatchObject({ code: 0, diagnostics: [] });
     expect(readdirSync(box.dir)).toEqual(["keelyard.yaml", "spy"]);
+    // The spy does see a command that loads one.
+    expect((await box.run("status --sandbox", { env })).code).toBe(9);
   });
 });
 

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { cluster, fleetFile } from "../gke/cloud.ts";
 import { workspace } from "../support/cli.ts";
@@ -7,6 +7,7 @@ const valid = { code: 0, stdout: "Valid: 1 cluster.\n", stderr: "" };
 
 function withCache(dir = "cache") {
   const box = workspace({ "keelyard.yaml": fleetFile({ web: cluster() }) }, { env: { KEELYARD_CACHE_DIR: dir } });
+  mkdirSync(box.path("cache"));
   return { box, kept: box.path("cache/compiled/validate-offline") };
 }
 
