@@ -21,8 +21,8 @@ test("changes that fit the quota are one round, in their own order", () => {
 
 test("a cluster's changes stay together, also past the quota, and shared ones go last", () => {
   const changes = [network, ...created("a"), ...created("b"), ...created("c")];
-  expect(names(roundsOf(changes, 8))).toEqual(["a a/pool b b/pool", "c c/pool main"]);
-  expect(names(roundsOf(changes, 2))).toEqual(["a a/pool", "b b/pool", "c c/pool main"]);
+  expect(names(roundsOf(changes, 8))).toEqual(["a a/pool b b/pool", "c c/pool", "main"]);
+  expect(names(roundsOf(changes, 2))).toEqual(["a a/pool", "b b/pool", "c c/pool", "main"]);
 });
 
 test("an update counts one write for each field", () => {
@@ -41,6 +41,17 @@ test("an apply that would pass GKE's quota of writes waits, and no call is refus
   expect([code, stderr]).toEqual([0, expect.stringMatching(/waiting \d+ s, to stay within GKE's quota of writes/)]);
   expect(await rig.cloud.control("GET", "gcp/statistics")).toMatchObject({ throttled: 0, peakWritesPerMinute: 6 });
   expect(lines(await rig.box.json("plan"))).toEqual([]);
+});
+
+test("a destroy in rounds leaves nothing", async () => {
+  const clusters = { a: cluster(), b: cluster(), c: cluster() };
+  await using rig = await openCloud(fleetFile(clusters));
+  expect((await rig.box.json("apply --yes")).code).toBe(0);
+  rig.edit(fleetFile(clusters, { gcp: { ...gcp, gkeWritesPerMinute: 5 } }));
+  const { code, stderr } = await rig.box.run("destroy --yes --allow-delete *");
+  expect([code, stderr]).toEqual([0, expect.stringContaining("to stay within GKE's quota of writes")]);
+  expect(await rig.cloud.resources()).toEqual(rig.untouched);
+  expect(lines(await rig.box.json("destroy --yes"))).toEqual([]);
 });
 
 test("Ctrl-C between two rounds leaves the clusters of the first done", async () => {

@@ -27,8 +27,8 @@ function totalOf(changes: readonly Change[]): number {
 }
 
 /**
- * Splits changes into rounds of at most `budget` writes, and keeps each cluster's together. Shared changes go last:
- * OpenTofu makes those that a cluster needs along with it.
+ * Splits changes into rounds of at most `budget` writes, and keeps each cluster's together. OpenTofu makes the
+ * shared changes that a cluster needs along with it. The rest come last and alone, since one may need a cluster that failed.
  */
 export function roundsOf(changes: readonly Change[], budget: number): Change[][] {
   if (totalOf(changes) <= budget) return [[...changes]];
@@ -39,8 +39,8 @@ export function roundsOf(changes: readonly Change[], budget: number): Change[][]
     if (last && totalOf(last) + totalOf(own) <= budget) last.push(...own);
     else rounds.push(own);
   }
-  rounds.at(-1)?.push(...changes.filter(({ cluster }) => cluster === undefined));
-  return rounds;
+  const shared = changes.filter(({ cluster }) => cluster === undefined);
+  return shared.length > 0 ? [...rounds, shared] : rounds;
 }
 
 async function awaitRoom(run: Run, writes: number, budget: number): Promise<void> {
