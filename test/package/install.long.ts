@@ -9,7 +9,7 @@ const repository = join(dir, "repository");
 // What `npm run` adds would lead a child back to this checkout's own packages.
 const env = {
   ...Object.fromEntries(
-    Object.entries(process.env).filter(([name]) => !/^npm_(package|lifecycle|config_local)/.test(name)),
+    Object.entries(process.env).filter(([name]) => !/^npm_(package|lifecycle|config_local|config_loglevel)/.test(name)),
   ),
   PATH: process.env.PATH?.replace(/[^:]*node_modules[^:]*:/g, ""),
   KEELYARD_SANDBOX_LATENCY: "0",

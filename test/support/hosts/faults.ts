@@ -92,11 +92,13 @@ async function openRig(course: Course) {
       expect((await fleet.run(command.startsWith("destroy") ? command : "plan")).changes).toEqual([]);
       return calls;
     },
-    // Kubernetes takes a node's own taints off a moment after it is Ready.
+    // Kubernetes takes a node's own taints off a moment after it is Ready and uncordoned.
     world: () =>
       eventually(async () => {
         const world = await worldOf(Object.values(hosts));
-        expect(JSON.stringify(world)).not.toMatch(/NotReady|node\.kubernetes\.io\/(not-ready|unreachable)/);
+        expect(JSON.stringify(world)).not.toMatch(
+          /NotReady|node\.kubernetes\.io\/(not-ready|unreachable|unschedulable)/,
+        );
         return world;
       }, 120),
     async close() {
