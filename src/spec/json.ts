@@ -10,10 +10,3 @@ export function parseJson(content: Buffer | string): unknown {
     return undefined;
   }
 }
-
-/** JSON that does not depend on the order of keys. Digests of it are stored, so it must never change. */
-export function sortedJson(value: unknown): string {
-  return JSON.stringify(value, (_, inner) =>
-    isMap(inner) ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1))) : inner,
-  );
-}

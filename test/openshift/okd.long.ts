@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { workspace } from "../support/cli.ts";
 import { small } from "./fleets.ts";
+import { errorsOf } from "./rehearsal.ts";
 
 const secret =
   "apiVersion: v1\nkind: Secret\nmetadata: { name: gcp-cloud-credentials, namespace: openshift-machine-api }\n";
@@ -14,9 +15,8 @@ test("OKD is installed in Manual mode, from ccoctl's output and without a pull s
     "ccoctl/manifests/cluster-authentication-02-config.yaml": authentication,
     "ccoctl/tls/bound-service-account-signing-key.key": "not a real key\n",
   });
-  const errors = ({ diagnostics }) => diagnostics.filter(({ severity }) => severity === "error");
-  expect(errors(await box.json("doctor --sandbox"))).toEqual([]);
-  expect(errors(await box.json("apply --sandbox --yes"))).toEqual([]);
+  expect(errorsOf(await box.json("doctor --sandbox"))).toEqual([]);
+  expect(errorsOf(await box.json("apply --sandbox --yes"))).toEqual([]);
   expect(await box.json("plan --sandbox")).toMatchObject({ code: 0, changes: [] });
   expect((await box.json("status --sandbox")).clusters).toMatchObject([{ name: "ocp", state: "ready" }]);
 });

@@ -14,7 +14,7 @@ import {
 } from "../../addresses/cidr.ts";
 import type { NetworkReport, RangeReport } from "../../addresses/report.ts";
 import { Space } from "../../addresses/space.ts";
-import { groupsByKey } from "../../spec/likeness.ts";
+import { groupBy, groupsByKey } from "../../spec/likeness.ts";
 import { figure } from "../../spec/limits.ts";
 import { brief } from "../layout.ts";
 import { html, type Markup } from "./markup.ts";
@@ -122,7 +122,7 @@ export function drawMap(network: Omit<NetworkReport, "name">, rows: readonly [nu
     purpose: `pool for ${uses.map(({ role }) => roleNames[role]).join(" and ")}`,
   }));
   const outside = blocks.map(({ cidr }) => cidr).filter((cidr) => !pools.some(({ area }) => contains(area, cidr)));
-  const others = [...groupsByKey(outside, ({ first }) => String(first >>> 24)).values()].map((near) => {
+  const others = groupBy(outside, ({ first }) => String(first >>> 24)).map((near) => {
     const cover = coverOf(near);
     const area =
       near.length > 1 ? cover : blockAround(cover.first, Math.max(Math.min(8, cover.prefix), cover.prefix - 2));

@@ -1,6 +1,6 @@
 import type { AddressPlan, RangeReport } from "../../addresses/report.ts";
 import type { Diagnostic } from "../../diagnostics/diagnostic.ts";
-import { groupsByKey } from "../../spec/likeness.ts";
+import { groupBy, groupsByKey } from "../../spec/likeness.ts";
 import { figure } from "../../spec/limits.ts";
 import { compareNames } from "../../spec/names.ts";
 import { brief, count } from "../layout.ts";
@@ -43,7 +43,7 @@ function drawRow([row, range]: Row, index: number): Markup {
 function drawNetwork(plan: AddressPlan, name: string, rows: readonly Row[]): Markup {
   const network = plan.networks.find((one) => one.name === name) ?? { pools: [], reserved: [] };
   const headroom = plan.headroom.filter((one) => one.network === name);
-  const subnets = [...groupsByKey(rows, ([, range]) => range.subnet).values()];
+  const subnets = groupBy(rows, ([, range]) => range.subnet);
   return html`<section>
 <h2>Network ${name}</h2>
 ${headroom.length > 0 && html`<ul>${headroom.map((one) => html`<li>${headroomSentence(one)}`)}</ul>`}

@@ -14,7 +14,7 @@ ask after || { echo "lost by the test" >&2; exit 1; }
 exit $code`;
 
 /** The kind of a script that changes something: a change's title, or the verb of kubectl, kubeadm or etcdctl. */
-export function kindOf(script: string): string | undefined {
+function kindOf(script: string): string | undefined {
   const title = /\/run\/keelyard\/([\w-]+)-[0-9a-f]{8}-[0-9a-f-]{27}\.code/.exec(script)?.[1];
   if (title) return title.replaceAll("-", " ");
   if (/ patch node .*"unschedulable":/.test(script))
