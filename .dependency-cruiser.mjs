@@ -1,5 +1,6 @@
 /** A folder imports only from those before it. docs/architecture.md says why. */
 const layers = [
+  "base/",
   "diagnostics/",
   "spec/",
   "addresses/",
@@ -7,8 +8,9 @@ const layers = [
   "toolchain/",
   "engine/",
   "tofu/",
-  "kubeadm/",
+  "kubernetes/",
   "addons/",
+  "kubeadm/",
   "platforms/",
   "sandbox/",
   "fleet/",

@@ -21,7 +21,7 @@ const notices: TsdownPlugin = {
 /** Each takes all that it imports along, so that `validate` loads two files and not fifty. */
 const startup = [
   { name: "program", test: /src[\\/]cli[\\/](program|report|terminal)\.ts$/, priority: 1 },
-  { name: "offline", test: /src[\\/]fleet[\\/](validate|load)\.ts$/ },
+  { name: "offline", test: /src[\\/]fleet[\\/]operations[\\/](validate|load)\.ts$/ },
 ];
 
 const shared = { platform: "node", target: "node20", fixedExtension: false } as const;

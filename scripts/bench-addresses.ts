@@ -1,8 +1,8 @@
 import { formatLock, parseLock } from "../src/addresses/lock-format.ts";
 import { addressPage } from "../src/cli/address-page/page.ts";
 import { fleetFormat } from "../src/fleet/format.ts";
+import { gkeDemands } from "../src/platforms/gcp/gke/checks/demands.ts";
 import { layoutNetworks } from "../src/platforms/gcp/network/layout.ts";
-import { gkeDemands } from "../src/platforms/gke/checks/demands.ts";
 import { resolveFleet } from "../src/spec/resolve.ts";
 import { parseSource } from "../src/spec/source.ts";
 

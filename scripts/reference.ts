@@ -4,7 +4,7 @@ import { commandsPage } from "./reference/commands.ts";
 import { diagnosticsPage } from "./reference/diagnostics.ts";
 import { filePage } from "./reference/file.ts";
 
-const pages = { "file.md": filePage(), "commands.md": commandsPage(), "diagnostics.md": diagnosticsPage() };
+const pages = { "keys.md": filePage(), "commands.md": commandsPage(), "diagnostics.md": diagnosticsPage() };
 
 for (const [name, blocks] of Object.entries(pages)) {
   const path = new URL(`../docs/${name}`, import.meta.url);

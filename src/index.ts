@@ -3,15 +3,24 @@ export type { Diagnostic } from "./diagnostics/diagnostic.ts";
 export { KeelyardError } from "./diagnostics/failure.ts";
 export type { Action, Change, FieldChange } from "./engine/change.ts";
 export type { FleetEvent, Skip } from "./engine/events.ts";
-export { addresses } from "./fleet/addresses.ts";
-export { adopt } from "./fleet/adopt.ts";
-export { apply, destroy } from "./fleet/apply.ts";
-export { type BackupOptions, type BackupResult, backup, type SavedBackup } from "./fleet/backup.ts";
-export { type ConsoleLoginResult, consoleLogin } from "./fleet/console-login.ts";
-export { doctor } from "./fleet/doctor.ts";
-export { exportRoot } from "./fleet/export.ts";
-export { type KubeconfigOptions, type KubeconfigResult, kubeconfig } from "./fleet/kubeconfig.ts";
-export { loadFleet } from "./fleet/load.ts";
+export type { ClusterStatus, SharedStatus } from "./engine/status.ts";
+export { addresses } from "./fleet/operations/addresses.ts";
+export { adopt } from "./fleet/operations/adopt.ts";
+export { apply, destroy } from "./fleet/operations/apply.ts";
+export { type BackupOptions, type BackupResult, backup, type SavedBackup } from "./fleet/operations/backup.ts";
+export { type ConsoleLoginResult, consoleLogin } from "./fleet/operations/console-login.ts";
+export { doctor } from "./fleet/operations/doctor.ts";
+export { exportRoot } from "./fleet/operations/export.ts";
+export { type KubeconfigOptions, type KubeconfigResult, kubeconfig } from "./fleet/operations/kubeconfig.ts";
+export { loadFleet } from "./fleet/operations/load.ts";
+export { plan } from "./fleet/operations/plan.ts";
+export { type RenewOptions, type RenewResult, renewCerts } from "./fleet/operations/renew-certs.ts";
+export { type RestoreOptions, type RestoreResult, restore } from "./fleet/operations/restore.ts";
+export { fleetSchema } from "./fleet/operations/schema.ts";
+export { serveSandbox } from "./fleet/operations/serve.ts";
+export { status } from "./fleet/operations/status.ts";
+export { unlock } from "./fleet/operations/unlock.ts";
+export { validate } from "./fleet/operations/validate.ts";
 export type {
   AddressesOptions,
   AdoptOptions,
@@ -24,9 +33,6 @@ export type {
   ServeOptions,
   WriteOptions,
 } from "./fleet/options.ts";
-export { plan } from "./fleet/plan.ts";
-export { type RenewOptions, type RenewResult, renewCerts } from "./fleet/renew-certs.ts";
-export { type RestoreOptions, type RestoreResult, restore } from "./fleet/restore.ts";
 export type {
   AddressesResult,
   AdoptResult,
@@ -41,11 +47,6 @@ export type {
   UnlockResult,
   ValidateResult,
 } from "./fleet/results.ts";
-export { fleetSchema } from "./fleet/schema.ts";
-export { serveSandbox } from "./fleet/serve.ts";
-export { status } from "./fleet/status.ts";
-export { unlock } from "./fleet/unlock.ts";
-export { validate } from "./fleet/validate.ts";
-export type { Checkup, ClusterStatus, SharedStatus } from "./platforms/platform.ts";
+export type { Checkup } from "./platforms/platform.ts";
 export type { Sandbox } from "./sandbox/sandbox.ts";
 export type { Fleet } from "./spec/fleet.ts";

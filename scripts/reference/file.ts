@@ -1,6 +1,6 @@
+import { groupBy } from "../../src/base/collections.ts";
 import { fleetFormat } from "../../src/fleet/format.ts";
 import { topLevelOf } from "../../src/spec/document.ts";
-import { groupBy } from "../../src/spec/likeness.ts";
 import { type Key, keysOf } from "./keys.ts";
 import { code, link, table } from "./markdown.ts";
 

@@ -1,6 +1,6 @@
 import type { z } from "zod";
+import { isMap } from "../../src/base/json.ts";
 import { duration, size } from "../../src/spec/fields.ts";
-import { isMap } from "../../src/spec/json.ts";
 import { exactSchemaOf, type JsonSchema } from "../../src/spec/json-schema.ts";
 import { code, prose } from "./markdown.ts";
 

@@ -2,11 +2,11 @@ import type { Diagnostic } from "../diagnostics/diagnostic.ts";
 import { diagnosticsOf } from "../diagnostics/failure.ts";
 import type { Run } from "../engine/run.ts";
 import { runStep } from "../engine/step.ts";
+import { without } from "../kubernetes/object.ts";
+import type { ClusterConnection } from "./cluster-connection.ts";
 import { installRelease, uninstallRelease } from "./helm/release.ts";
 import { type Installed, installedFrom, installedOn, recordInstalled } from "./installed.ts";
-import { without } from "./kube/object.ts";
 import { applyManifests, removeObjects } from "./manifests.ts";
-import type { ClusterSite } from "./site.ts";
 import { placed, type Step } from "./steps.ts";
 import type { Wanted } from "./wanted.ts";
 
@@ -15,14 +15,14 @@ export interface Convergence {
   unit: string;
   cluster: string;
   /** The cluster, or the reason why every step is skipped and only recorded. */
-  site: ClusterSite | string;
+  connection: ClusterConnection | string;
   /** All that the cluster should have, changed or not. */
   wanted: readonly Wanted[];
   steps: readonly Step[];
 }
 
 /** Takes the steps of one cluster. A failure holds back only the add-ons that need the failed one. */
-export async function converge({ run, unit, cluster, site, wanted, steps }: Convergence): Promise<Diagnostic[]> {
+export async function converge({ run, unit, cluster, connection, wanted, steps }: Convergence): Promise<Diagnostic[]> {
   const installed = new Map(installedOn(run, unit, cluster).map((old) => [old.name, old]));
   const record = (): Promise<void> => recordInstalled(run, unit, cluster, [...installed.values()]);
   // An object that moves from one set to another is left where it is.
@@ -33,13 +33,13 @@ export async function converge({ run, unit, cluster, site, wanted, steps }: Conv
   async function attempt(
     step: string,
     blocker: string | undefined,
-    work: (site: ClusterSite) => Promise<void>,
+    work: (connection: ClusterConnection) => Promise<void>,
   ): Promise<boolean> {
-    if (blocker !== undefined || typeof site === "string") {
-      run.emit({ kind: "skipped", unit, cluster, step, reason: blocker ?? String(site) });
+    if (blocker !== undefined || typeof connection === "string") {
+      run.emit({ kind: "skipped", unit, cluster, step, reason: blocker ?? String(connection) });
       return blocker === undefined;
     }
-    const found = await runStep(run, { unit, cluster, step }, () => work(site)).then(
+    const found = await runStep(run, { unit, cluster, step }, () => work(connection)).then(
       (): Diagnostic[] => [],
       diagnosticsOf,
     );
@@ -61,7 +61,7 @@ export async function converge({ run, unit, cluster, site, wanted, steps }: Conv
   async function install({ change, settled }: Step, each: Wanted): Promise<void> {
     const { name, needs, at } = each.addon;
     const need = needs.find((other) => failed.has(other));
-    const work = async (live: ClusterSite): Promise<void> => {
+    const work = async (live: ClusterConnection): Promise<void> => {
       if (each.kind === "release") return settled ? undefined : installRelease(live, each);
       await applyManifests(live, each.addon, each.objects);
       await removeObjects(live, each.addon, without(installed.get(name)?.objects ?? [], stillWanted));
@@ -81,7 +81,7 @@ export async function converge({ run, unit, cluster, site, wanted, steps }: Conv
     const objects = [...without(installed.get(next.name)?.objects ?? [], next.objects), ...next.objects];
     installed.set(next.name, { ...next, objects, digest: undefined });
   }
-  if (due.length > 0 && typeof site !== "string") await record();
+  if (due.length > 0 && typeof connection !== "string") await record();
   for (const step of due) if (step.wanted && !run.signal.aborted) await install(step, step.wanted);
   await record();
   run.signal.throwIfAborted();

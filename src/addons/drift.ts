@@ -1,8 +1,8 @@
 import type { FieldChange } from "../engine/change.ts";
+import { KubeError } from "../kubernetes/client.ts";
+import { type KubeObject, refOf, titleOf } from "../kubernetes/object.ts";
+import type { KubeObjects } from "../kubernetes/objects.ts";
 import type { Addon } from "./addon.ts";
-import { KubeError } from "./kube/client.ts";
-import { type KubeObject, refOf, titleOf } from "./kube/object.ts";
-import type { KubeObjects } from "./kube/objects.ts";
 import { differences } from "./values.ts";
 
 const bookkeeping = /^(status|metadata\.(managedFields|resourceVersion|generation))(\.|$)/;

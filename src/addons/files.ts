@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parseAllDocuments } from "yaml";
+import { digestOf } from "../base/digest.ts";
+import { isMap } from "../base/json.ts";
 import { error, type Path } from "../diagnostics/diagnostic.ts";
 import { errnoOf, KeelyardError, messageOf } from "../diagnostics/failure.ts";
-import { digestOf } from "../spec/digest.ts";
-import { isMap } from "../spec/json.ts";
 import { decode } from "../spec/text.ts";
 import type { Values } from "./addon.ts";
 

@@ -1,7 +1,7 @@
 import type { Run } from "../engine/run.ts";
+import { type ObjectRef, refOf } from "../kubernetes/object.ts";
 import { refuseNewer } from "../state/problems.ts";
 import type { FleetRecord } from "../state/record.ts";
-import { type ObjectRef, refOf } from "./kube/object.ts";
 import type { Wanted } from "./wanted.ts";
 
 /** What the record keeps of an add-on: enough to remove it once it has left the file. */

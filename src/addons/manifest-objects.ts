@@ -1,8 +1,8 @@
 import { error, type Path } from "../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../diagnostics/failure.ts";
+import { flattened, identityOf, isKubeObject, type KubeObject, refOf } from "../kubernetes/object.ts";
 import type { Manifests } from "./addon.ts";
 import { readManifestFiles } from "./files.ts";
-import { flattened, identityOf, isKubeObject, type KubeObject, refOf } from "./kube/object.ts";
 
 /** What other objects may live in, be a case of, or refer to at once. */
 const firstKinds = ["Namespace", "CustomResourceDefinition", "ServiceAccount", "Secret", "ConfigMap"];

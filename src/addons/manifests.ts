@@ -1,40 +1,44 @@
+import { KubeError } from "../kubernetes/client.ts";
+import { type KubeObject, type ObjectRef, refOf, titleOf, withLabels } from "../kubernetes/object.ts";
+import { ensureNamespace } from "../kubernetes/objects.ts";
+import { isReady } from "../kubernetes/readiness.ts";
 import type { Manifests } from "./addon.ts";
+import { type ClusterConnection, type Finding, markLabel, notOurs } from "./cluster-connection.ts";
 import { driftOf } from "./drift.ts";
 import { spareData } from "./keep.ts";
-import { KubeError } from "./kube/client.ts";
-import { type KubeObject, type ObjectRef, refOf, titleOf, withLabels } from "./kube/object.ts";
-import { ensureNamespace } from "./kube/objects.ts";
-import { isReady } from "./kube/readiness.ts";
 import { patienceOf, type WaitFor } from "./patience.ts";
-import { type ClusterSite, type Finding, markLabel, notOurs } from "./site.ts";
 
-function marked({ run }: ClusterSite, objects: readonly KubeObject[]): KubeObject[] {
+function marked({ run }: ClusterConnection, objects: readonly KubeObject[]): KubeObject[] {
   return objects.map((object) => withLabels(object, { [markLabel]: run.mark.id }));
 }
 
-function isOurs({ run }: ClusterSite, live: KubeObject): boolean {
+function isOurs({ run }: ClusterConnection, live: KubeObject): boolean {
   return live.metadata.labels?.[markLabel] === run.mark.id;
 }
 
 /** Undefined where the cluster holds the objects as they are written. */
 export async function inspectManifests(
-  site: ClusterSite,
+  connection: ClusterConnection,
   set: Manifests,
   wanted: readonly KubeObject[],
 ): Promise<Finding | undefined> {
-  const read = await Promise.all(wanted.map((object) => site.objects.read(refOf(object, set.namespace))));
+  const read = await Promise.all(wanted.map((object) => connection.objects.read(refOf(object, set.namespace))));
   const existing = read.filter((live) => live !== undefined);
   // Add-ons share namespaces, and none is ever deleted, so whose one is does not matter.
-  const foreign = existing.find((live) => live.kind !== "Namespace" && !isOurs(site, live));
+  const foreign = existing.find((live) => live.kind !== "Namespace" && !isOurs(connection, live));
   if (foreign && !set.takeOver) throw notOurs(set, titleOf(refOf(foreign, "")));
   if (existing.length === 0) return { action: "create", drift: true };
-  const fields = await driftOf(site.objects, marked(site, wanted), set);
+  const fields = await driftOf(connection.objects, marked(connection, wanted), set);
   return fields.length > 0 ? { action: "update", fields, drift: true } : undefined;
 }
 
-async function tryApply(site: ClusterSite, object: KubeObject, namespace: string): Promise<string | undefined> {
+async function tryApply(
+  connection: ClusterConnection,
+  object: KubeObject,
+  namespace: string,
+): Promise<string | undefined> {
   try {
-    if (await site.objects.apply(object, namespace)) return undefined;
+    if (await connection.objects.apply(object, namespace)) return undefined;
     return `the cluster to serve ${object.kind} of ${object.apiVersion}`;
   } catch (thrown) {
     // A webhook is registered a little before its pod answers.
@@ -45,35 +49,41 @@ async function tryApply(site: ClusterSite, object: KubeObject, namespace: string
   }
 }
 
-export async function applyManifests(site: ClusterSite, set: Manifests, wanted: readonly KubeObject[]): Promise<void> {
-  const waitFor = patienceOf(site, set.name, set.timeout);
+export async function applyManifests(
+  connection: ClusterConnection,
+  set: Manifests,
+  wanted: readonly KubeObject[],
+): Promise<void> {
+  const waitFor = patienceOf(connection, set.name, set.timeout);
   if (!wanted.some(({ kind, metadata }) => kind === "Namespace" && metadata.name === set.namespace)) {
-    await ensureNamespace(site.objects, set.namespace);
+    await ensureNamespace(connection.objects, set.namespace);
   }
-  for (const object of marked(site, wanted)) await waitFor(() => tryApply(site, object, set.namespace));
+  for (const object of marked(connection, wanted)) await waitFor(() => tryApply(connection, object, set.namespace));
   for (const object of wanted.filter(({ kind }) => set.wait || kind === "CustomResourceDefinition")) {
     const ref = refOf(object, set.namespace);
-    await waitFor(async () => (isReady(await site.objects.read(ref)) ? undefined : `${titleOf(ref)} to be ready`));
+    await waitFor(async () =>
+      isReady(await connection.objects.read(ref)) ? undefined : `${titleOf(ref)} to be ready`,
+    );
   }
 }
 
 /** Deletes, last first, those of the objects that `owns` accepts and that hold no data, and waits until they are gone. */
 export async function removeObjects(
-  site: ClusterSite,
+  connection: ClusterConnection,
   { name, timeout }: { name: string; timeout: number },
   refs: readonly ObjectRef[],
-  owns: (live: KubeObject) => boolean = (live): boolean => isOurs(site, live),
+  owns: (live: KubeObject) => boolean = (live): boolean => isOurs(connection, live),
 ): Promise<void> {
   const ours: ObjectRef[] = [];
   for (const ref of refs) {
-    const live = await site.objects.read(ref);
+    const live = await connection.objects.read(ref);
     if (live && owns(live)) ours.push(ref);
   }
-  const kept = await spareData(site, name, ours);
-  const waitFor: WaitFor = patienceOf(site, name, timeout);
+  const kept = await spareData(connection, name, ours);
+  const waitFor: WaitFor = patienceOf(connection, name, timeout);
   for (const ref of ours.filter((each) => !kept.includes(each)).reverse()) {
-    await site.objects.remove(ref);
+    await connection.objects.remove(ref);
     // A finalizer is a controller freeing a load balancer or the like, and that controller may be the next to go.
-    await waitFor(async () => ((await site.objects.read(ref)) ? `${titleOf(ref)} to be deleted` : undefined));
+    await waitFor(async () => ((await connection.objects.read(ref)) ? `${titleOf(ref)} to be deleted` : undefined));
   }
 }

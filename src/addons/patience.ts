@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { error } from "../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../diagnostics/failure.ts";
-import type { ClusterSite } from "./site.ts";
+import type { ClusterConnection } from "./cluster-connection.ts";
 
 /** Repeats `attempt`, which gives what it is still waiting for, until it gives undefined. */
 export type WaitFor = (attempt: () => Promise<string | undefined>) => Promise<void>;
 
 /** All the waits of one add-on share its timeout. */
-export function patienceOf({ run, cluster }: ClusterSite, addon: string, timeout: number): WaitFor {
+export function patienceOf({ run, cluster }: ClusterConnection, addon: string, timeout: number): WaitFor {
   const deadline = Date.now() + timeout;
   return async (attempt): Promise<void> => {
     for (let round = 0; ; round++) {

@@ -1,4 +1,4 @@
-import type { ClusterAccess } from "../engine/cluster-access.ts";
+import type { ClusterAccess } from "../kubernetes/access.ts";
 import type { Addon } from "./addon.ts";
 
 /** What a platform tells `addonsUnit`. */

@@ -1,14 +1,14 @@
 import type { Path } from "../diagnostics/diagnostic.ts";
 import { diagnosticsOf, KeelyardError } from "../diagnostics/failure.ts";
 import type { Change } from "../engine/change.ts";
+import { KubeError } from "../kubernetes/client.ts";
+import { titleOf, without } from "../kubernetes/object.ts";
+import type { ClusterConnection, Finding } from "./cluster-connection.ts";
 import { inspectRelease } from "./helm/release.ts";
 import { type Installed, installedFrom } from "./installed.ts";
 import { holdsData } from "./keep.ts";
-import { KubeError } from "./kube/client.ts";
-import { titleOf, without } from "./kube/object.ts";
 import { inspectManifests } from "./manifests.ts";
 import { inOrder } from "./order.ts";
-import type { ClusterSite, Finding } from "./site.ts";
 import type { Wanted } from "./wanted.ts";
 
 /** What must happen to one add-on of one cluster. */
@@ -22,7 +22,7 @@ export interface Step {
 }
 
 /** How far a cluster can be seen: live, only through the record, or not at all because it is yet to be built. */
-export type View = ClusterSite | "record" | "unbuilt";
+export type View = ClusterConnection | "record" | "unbuilt";
 
 const types = { release: "helm_release", manifests: "kubernetes_manifest" };
 
@@ -31,12 +31,12 @@ export function placed(thrown: unknown, at: Path): KeelyardError {
   return new KeelyardError(diagnosticsOf(thrown).map((problem) => ({ at, ...problem })));
 }
 
-async function inspect(site: ClusterSite, wanted: Wanted): Promise<Finding | undefined> {
+async function inspect(connection: ClusterConnection, wanted: Wanted): Promise<Finding | undefined> {
   try {
-    if (wanted.kind === "release") return await inspectRelease(site, wanted);
-    return await inspectManifests(site, wanted.addon, wanted.objects);
+    if (wanted.kind === "release") return await inspectRelease(connection, wanted);
+    return await inspectManifests(connection, wanted.addon, wanted.objects);
   } catch (thrown) {
-    throw thrown instanceof KubeError ? thrown : placed(thrown, ["clusters", site.cluster, ...wanted.addon.at]);
+    throw thrown instanceof KubeError ? thrown : placed(thrown, ["clusters", connection.cluster, ...wanted.addon.at]);
   }
 }
 

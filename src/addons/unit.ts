@@ -5,12 +5,12 @@ import type { Change } from "../engine/change.ts";
 import type { Run } from "../engine/run.ts";
 import { oncePerRun } from "../engine/run.ts";
 import type { Goal, Outcome, Pass, Unit, UnitPlan } from "../engine/unit.ts";
+import { KubeError, kubeClient } from "../kubernetes/client.ts";
+import { kubeObjects } from "../kubernetes/objects.ts";
+import type { ClusterConnection } from "./cluster-connection.ts";
 import { converge } from "./converge.ts";
 import { chartAddress, fetchChart } from "./helm/charts.ts";
 import { installedOn, recordInstalled } from "./installed.ts";
-import { KubeError, kubeClient } from "./kube/client.ts";
-import { kubeObjects } from "./kube/objects.ts";
-import type { ClusterSite } from "./site.ts";
 import type { AddonSource } from "./source.ts";
 import { placed, planSteps, type Step, type View } from "./steps.ts";
 import { readWanted, type Wanted } from "./wanted.ts";
@@ -43,7 +43,10 @@ export function addonsUnit(run: Run, source: AddonSource): Unit {
   }
 
   /** Undefined is handed on for a cluster that does not exist. */
-  async function visit<Result>(cluster: string, work: (site?: ClusterSite) => Promise<Result>): Promise<Result> {
+  async function visit<Result>(
+    cluster: string,
+    work: (connection?: ClusterConnection) => Promise<Result>,
+  ): Promise<Result> {
     const access = await source.access(cluster);
     if (!access) return work();
     const kube = kubeClient(access, run);
@@ -60,7 +63,8 @@ export function addonsUnit(run: Run, source: AddonSource): Unit {
     Object.assign(plan.inputs, ...wanted.map(({ inputs }) => inputs));
     if (wanted.length > 0 && (await source.willBeBuilt?.(cluster))) unbuilt.add(cluster);
     if (run.sandbox || wanted.length === 0) return planSteps(recordView(cluster), wanted, installed);
-    const planWith = (site?: ClusterSite): Promise<Step[]> => planSteps(site ?? "unbuilt", wanted, installed);
+    const planWith = (connection?: ClusterConnection): Promise<Step[]> =>
+      planSteps(connection ?? "unbuilt", wanted, installed);
     const steps = await (unbuilt.has(cluster) ? planWith() : visit(cluster, planWith)).catch((thrown) => {
       // As an error, this would also refuse the very change that makes the cluster reachable.
       if (!(thrown instanceof KubeError)) throw thrown;
@@ -101,13 +105,13 @@ export function addonsUnit(run: Run, source: AddonSource): Unit {
 
   async function applyCluster(cluster: string, pass: Pass): Promise<Diagnostic[]> {
     const wanted = await wantedOn(cluster);
-    const work = async (site?: ClusterSite): Promise<Diagnostic[]> => {
-      if (!site && !run.sandbox) throw new Error(`${cluster} was built, but gives no way to reach its API`);
-      const steps = await planSteps(site ?? recordView(cluster), wanted, installedOn(run, unit, cluster));
+    const work = async (connection?: ClusterConnection): Promise<Diagnostic[]> => {
+      if (!connection && !run.sandbox) throw new Error(`${cluster} was built, but gives no way to reach its API`);
+      const steps = await planSteps(connection ?? recordView(cluster), wanted, installedOn(run, unit, cluster));
       // The fields may differ from the plan's, where a value such as an address was not known then.
       pass.confirm(changesOf(cluster, steps).map((change) => ({ ...change, fields: undefined })));
-      const problems = await converge({ run, unit, cluster, site: site ?? rehearsed, wanted, steps });
-      if (site && problems.length === 0) await source.afterApply?.(cluster, site.access);
+      const problems = await converge({ run, unit, cluster, connection: connection ?? rehearsed, wanted, steps });
+      if (connection && problems.length === 0) await source.afterApply?.(cluster, connection.access);
       return problems;
     };
     return run.sandbox ? work() : visit(cluster, work);
@@ -116,15 +120,17 @@ export function addonsUnit(run: Run, source: AddonSource): Unit {
   async function clearCluster(cluster: string): Promise<Diagnostic[]> {
     const steps = await planSteps("record", [], installedOn(run, unit, cluster));
     if (steps.length === 0) return [];
-    const clear = (site: ClusterSite | string): Promise<Diagnostic[]> =>
-      converge({ run, unit, cluster, site, wanted: [], steps });
+    const clear = (connection: ClusterConnection | string): Promise<Diagnostic[]> =>
+      converge({ run, unit, cluster, connection, wanted: [], steps });
     if (run.sandbox) return clear(rehearsed);
     if (source.goWithCluster) return recordInstalled(run, unit, cluster, []).then(() => []);
-    const problems = await visit(cluster, (site) => clear(site ?? "the cluster is gone")).catch(async (thrown) => {
-      if (!(thrown instanceof KubeError)) throw thrown;
-      await clear("the cluster can't be reached from here");
-      return thrown.diagnostics;
-    });
+    const problems = await visit(cluster, (connection) => clear(connection ?? "the cluster is gone")).catch(
+      async (thrown) => {
+        if (!(thrown instanceof KubeError)) throw thrown;
+        await clear("the cluster can't be reached from here");
+        return thrown.diagnostics;
+      },
+    );
     // A cluster that is too broken to let go of its add-ons must still be removable.
     await recordInstalled(run, unit, cluster, []);
     return asWarnings(problems, `${cluster} is removed anyway; look for load balancers that it leaves behind`);

@@ -1,4 +1,4 @@
-import { isMap } from "../spec/json.ts";
+import { isMap } from "../base/json.ts";
 import type { Values } from "./addon.ts";
 
 /** Merges as Helm merges values files: maps merge, all else replaces, and a null stays to unset the chart's default. */

@@ -1,8 +1,8 @@
-import { digestOf, digestOfData } from "../spec/digest.ts";
+import { digestOf, digestOfData } from "../base/digest.ts";
+import type { KubeObject } from "../kubernetes/object.ts";
 import { type Addon, isLocalChart, type Manifests, type Release, type Values } from "./addon.ts";
 import { localChartDigest, readValuesFile } from "./files.ts";
 import { chartAddress } from "./helm/charts.ts";
-import type { KubeObject } from "./kube/object.ts";
 import { readObjects } from "./manifest-objects.ts";
 import { mergeValues } from "./values.ts";
 

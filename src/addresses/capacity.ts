@@ -1,3 +1,5 @@
+import { sum } from "../base/collections.ts";
+
 /** What some nodes take of a range. */
 export interface Load {
   /** With their pool at its maximum. */
@@ -13,10 +15,6 @@ export interface Figures {
   capacity: number;
   needed: number;
   peak: number;
-}
-
-export function sum<Item>(items: readonly Item[], amountOf: (item: Item) => number): number {
-  return items.reduce((total, item) => total + amountOf(item), 0);
 }
 
 export function addressesAtPeak(loads: readonly Load[]): number {

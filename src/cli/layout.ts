@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-import { figure } from "../spec/limits.ts";
+import { figure } from "../base/numbers.ts";
 import { asPatterns } from "../spec/name-patterns.ts";
 import type { Channel } from "./channel.ts";
 

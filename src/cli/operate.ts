@@ -15,7 +15,7 @@ export function loadOptions({ file, env, var: vars }: FileFlags): LoadOptions {
 
 /** Throws a `KeelyardError`. */
 export async function load(flags: FileFlags): Promise<Fleet> {
-  const { loadFleet } = await import("../fleet/load.ts");
+  const { loadFleet } = await import("../fleet/operations/load.ts");
   return loadFleet(loadOptions(flags));
 }
 

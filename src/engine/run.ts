@@ -50,12 +50,12 @@ export interface Run {
 }
 
 /** The same run without its lock, to try things out in: nothing that it does is stored. */
-export function trialOf(run: Run, fleet: Fleet = run.fleet): Run {
+export function trialOf<Own extends Run>(run: Own, fleet: Fleet = run.fleet): Own {
   return Object.create(run, { writable: { value: false }, fleet: { value: fleet } });
 }
 
 /** Makes something once for each run, however many platforms ask for it. */
-export function oncePerRun<Made>(make: (run: Run) => Made): (run: Run) => Made {
+export function oncePerRun<Made, Own extends Run = Run>(make: (run: Own) => Made): (run: Own) => Made {
   const made = new WeakMap<Run, Made>();
   return (run) => {
     if (!made.has(run)) made.set(run, make(run));

@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
 import pLimit from "p-limit";
-import { kubeClient } from "../addons/kube/client.ts";
-import { writeKubeconfig } from "../addons/kube/kubeconfig.ts";
-import { nodesReady } from "../addons/kube/nodes.ts";
 import { type Diagnostic, error } from "../diagnostics/diagnostic.ts";
 import { messageOf } from "../diagnostics/failure.ts";
-import type { ClusterAccess } from "../engine/cluster-access.ts";
 import type { Run } from "../engine/run.ts";
 import { runStep } from "../engine/step.ts";
+import type { ClusterAccess } from "../kubernetes/access.ts";
+import { kubeClient } from "../kubernetes/client.ts";
+import { writeKubeconfig } from "../kubernetes/kubeconfig.ts";
+import { nodesReady } from "../kubernetes/nodes.ts";
 import type { Rollout } from "./format.ts";
 import type { Session } from "./session.ts";
 

@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Run } from "../engine/run.ts";
-import { impersonatedByTofu, tokenSource } from "../platforms/gcp/credentials.ts";
+import { impersonatedByTofu, tokenSource } from "../platforms/gcp/api/credentials.ts";
 import { gcpSections } from "../platforms/gcp/schema.ts";
 import { type Fleet, sectionsOf } from "../spec/fleet.ts";
 import { fleetFromDocument } from "../spec/resolve.ts";
@@ -102,7 +102,7 @@ export async function openRun(caller: Caller, { command, writable, stateMayBeLos
 
   let env = processEnv;
   if (sandbox) {
-    const { startSandbox } = await import("./serve.ts");
+    const { startSandbox } = await import("./operations/serve.ts");
     const rehearsal = await startSandbox(fleet, { dir: worldDirOf(fleet.dir), readOnly: !writable, env });
     defer(rehearsal.close);
     env = { ...env, ...rehearsal.env };

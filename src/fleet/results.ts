@@ -2,7 +2,8 @@ import type { AddressPlan } from "../addresses/report.ts";
 import type { Diagnostic } from "../diagnostics/diagnostic.ts";
 import type { Change } from "../engine/change.ts";
 import type { Skip } from "../engine/events.ts";
-import type { Checkup, ClusterStatus, SharedStatus } from "../platforms/platform.ts";
+import type { ClusterStatus, SharedStatus } from "../engine/status.ts";
+import type { Checkup } from "../platforms/platform.ts";
 
 /** Operations return their problems, and throw nothing. `--json` prints a result as it is. */
 export interface Result {

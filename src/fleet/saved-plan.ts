@@ -1,8 +1,8 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { z } from "zod";
+import { digestOfData } from "../base/digest.ts";
 import { error } from "../diagnostics/diagnostic.ts";
 import { KeelyardError, messageOf } from "../diagnostics/failure.ts";
-import { digestOfData } from "../spec/digest.ts";
 import type { Fleet } from "../spec/fleet.ts";
 import { listNames } from "../spec/names.ts";
 import { decode } from "../spec/text.ts";

@@ -1,7 +1,8 @@
 import { error } from "../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../diagnostics/failure.ts";
-import { type ListedNode, nodeStateOf } from "../engine/node-state.ts";
 import { lackingAfter } from "../engine/patience.ts";
+import type { ListedNode } from "../kubernetes/nodes.ts";
+import { nodeStateOf } from "../kubernetes/nodes.ts";
 import type { Cluster, KubeNode } from "./cluster.ts";
 import type { Host } from "./host.ts";
 import { patiently, type Script, sh } from "./ssh/script.ts";

@@ -1,5 +1,5 @@
 import { X509Certificate } from "node:crypto";
-import { digestOf } from "../spec/digest.ts";
+import { digestOf } from "../base/digest.ts";
 
 export interface Expiry {
   /** The file that holds it, such as `pki/apiserver.crt`. */

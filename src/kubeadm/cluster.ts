@@ -1,9 +1,9 @@
 import pLimit from "p-limit";
 import type { Diagnostic } from "../diagnostics/diagnostic.ts";
 import { diagnosticsOf, KeelyardError } from "../diagnostics/failure.ts";
-import type { NodeState } from "../engine/node-state.ts";
 import type { Run } from "../engine/run.ts";
 import { runStep } from "../engine/step.ts";
+import type { NodeState } from "../kubernetes/nodes.ts";
 import { compareNames } from "../spec/names.ts";
 import { Host } from "./host.ts";
 import { type Blueprint, labelsOf, type Machine, taintsOf } from "./machine.ts";

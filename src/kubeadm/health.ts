@@ -1,5 +1,5 @@
 import type { Diagnostic } from "../diagnostics/diagnostic.ts";
-import { isLost } from "./check-change.ts";
+import { isLost } from "./checks/change.ts";
 import type { Cluster } from "./cluster.ts";
 import { checkExpiry, nearestExpiry } from "./expiry.ts";
 import { survey } from "./survey.ts";

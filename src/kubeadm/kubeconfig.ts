@@ -1,7 +1,7 @@
 import { parse } from "yaml";
 import { z } from "zod";
-import type { ClusterAccess } from "../engine/cluster-access.ts";
 import type { Run } from "../engine/run.ts";
+import type { ClusterAccess } from "../kubernetes/access.ts";
 import { storedFile } from "./notes.ts";
 
 /** The part of kubeadm's admin.conf that we use. */

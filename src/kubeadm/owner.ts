@@ -1,6 +1,6 @@
 import { z } from "zod";
+import { parseJson } from "../base/json.ts";
 import type { Run } from "../engine/run.ts";
-import { parseJson } from "../spec/json.ts";
 import type { Blueprint } from "./machine.ts";
 
 /** Whose a machine or a backup is. The ranges are here because a backup fits only a cluster that has the same. */

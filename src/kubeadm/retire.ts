@@ -1,7 +1,7 @@
 import { type Diagnostic, warning } from "../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../diagnostics/failure.ts";
 import { callApi, findLeader } from "./api.ts";
-import { lastControlPlane } from "./check-change.ts";
+import { lastControlPlane } from "./checks/change.ts";
 import type { Cluster } from "./cluster.ts";
 import { etcdFunctions } from "./config/backup-files.ts";
 import { kubeVipManifest } from "./config/kube-vip.ts";

@@ -1,4 +1,4 @@
-import { digestOfData } from "../spec/digest.ts";
+import { digestOfData } from "../base/digest.ts";
 import { backupFiles } from "./config/backup-files.ts";
 import { hostFiles, packageSource } from "./config/host-files.ts";
 import { kubeVipImage } from "./config/kube-vip.ts";

@@ -1,7 +1,7 @@
+import { gkePlatform, gkeTenant } from "./gcp/gke/platform.ts";
+import { openshiftPlatform, openshiftTenant } from "./gcp/openshift/platform.ts";
 import { gcpPlatform } from "./gcp/platform.ts";
-import { gkePlatform, gkeTenant } from "./gke/platform.ts";
 import { hostsPlatform } from "./hosts/platform.ts";
-import { openshiftPlatform, openshiftTenant } from "./openshift/platform.ts";
 import type { Platform } from "./platform.ts";
 import { proxmoxPlatform } from "./proxmox/platform.ts";
 

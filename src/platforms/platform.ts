@@ -3,10 +3,11 @@ import type { Choices } from "../addresses/choices.ts";
 import type { AddressPlan } from "../addresses/report.ts";
 import type { Diagnostic } from "../diagnostics/diagnostic.ts";
 import type { Change } from "../engine/change.ts";
-import type { ClusterAccess } from "../engine/cluster-access.ts";
 import type { Run } from "../engine/run.ts";
+import type { PlatformStatus } from "../engine/status.ts";
 import type { Unit } from "../engine/unit.ts";
 import type { Blueprint } from "../kubeadm/machine.ts";
+import type { ClusterAccess } from "../kubernetes/access.ts";
 import type { Fleet } from "../spec/fleet.ts";
 
 /** The addresses and placements of a platform's part of the fleet. */
@@ -14,29 +15,6 @@ export interface Layout extends Partial<AddressPlan> {
   /** The platform's own kinds: all that it was given, and the new choices. Its unit drops one once the owner is gone. */
   choices: Choices;
   diagnostics: Diagnostic[];
-}
-
-export interface ClusterStatus {
-  name: string;
-  platform: string;
-  state: "absent" | "partial" | "ready" | "failed";
-  version?: string;
-  /** Why it is not ready. */
-  detail?: string;
-  outputs: Record<string, string>;
-}
-
-/** Outputs of something that clusters share, such as a project or a DNS zone. */
-export interface SharedStatus {
-  kind: string;
-  name: string;
-  outputs: Record<string, string>;
-}
-
-export interface PlatformStatus {
-  clusters: ClusterStatus[];
-  shared?: SharedStatus[];
-  diagnostics?: Diagnostic[];
 }
 
 export interface ConsoleLogin {

@@ -1,6 +1,7 @@
+import { figure } from "../base/numbers.ts";
 import { error } from "../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../diagnostics/failure.ts";
-import { figure, limits } from "./limits.ts";
+import { limits } from "./limits.ts";
 
 /** Cuts at the commas that are outside braces. */
 export function splitOutsideBraces(text: string): string[] {

@@ -1,5 +1,6 @@
-import { isMap } from "./json.ts";
-import { figure, limits } from "./limits.ts";
+import { isMap } from "../base/json.ts";
+import { figure } from "../base/numbers.ts";
+import { limits } from "./limits.ts";
 import type { Report } from "./tree.ts";
 
 /** The offset of the separator that is one too many, if there is one. */

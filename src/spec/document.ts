@@ -1,8 +1,8 @@
 import { z } from "zod";
+import { isMap } from "../base/json.ts";
 import { coerce } from "./coerce.ts";
 import type { Cluster, Fleet, FleetDocument, FleetFormat } from "./fleet.ts";
 import { check, type Problem } from "./issues.ts";
-import { isMap } from "./json.ts";
 import { compareNames } from "./names.ts";
 import { type Mapping, type Node, without } from "./tree.ts";
 

@@ -1,7 +1,8 @@
+import { figure } from "../base/numbers.ts";
 import { KeelyardError } from "../diagnostics/failure.ts";
 import { expandBraces, isPattern } from "./braces.ts";
 import { forCluster } from "./interpolate.ts";
-import { figure, limits } from "./limits.ts";
+import { limits } from "./limits.ts";
 import type { Merger } from "./merge.ts";
 import { compareNames, listNames } from "./names.ts";
 import { type Entry, extentOf, isNull, type Mapping, type Report } from "./tree.ts";

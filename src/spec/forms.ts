@@ -1,6 +1,6 @@
 import type { z } from "zod";
+import { isMap } from "../base/json.ts";
 import type { Path } from "../diagnostics/diagnostic.ts";
-import { isMap } from "./json.ts";
 
 export type Schema = z.core.$ZodType;
 

@@ -1,4 +1,5 @@
-import { figure, limits } from "./limits.ts";
+import { figure } from "../base/numbers.ts";
+import { limits } from "./limits.ts";
 import { suggest } from "./names.ts";
 import { childrenOf, type Entry, extentOf, type Mapping, type Node, type Report, type Span } from "./tree.ts";
 

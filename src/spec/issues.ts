@@ -1,8 +1,8 @@
 import { z } from "zod";
+import { isMap } from "../base/json.ts";
 import type { Code } from "../diagnostics/codes.ts";
 import type { Path } from "../diagnostics/diagnostic.ts";
 import { type Field, fieldAt, fieldOf, formsOf, keysOf, objectOf, type Schema } from "./forms.ts";
-import { isMap } from "./json.ts";
 import { listNames, suggest } from "./names.ts";
 import { formsText, pathText, ruleText, sentence } from "./wording.ts";
 

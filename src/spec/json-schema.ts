@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { isMap } from "../base/json.ts";
 import { topLevelOf } from "./document.ts";
 import type { FleetFormat } from "./fleet.ts";
-import { isMap } from "./json.ts";
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema;
 

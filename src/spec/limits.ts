@@ -13,7 +13,3 @@ export const limits = {
   textLength: 1024 ** 2,
   patternLength: 1024,
 } as const;
-
-export function figure(count: number): string {
-  return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
-}

@@ -1,5 +1,6 @@
 import { isAlias, isMap, isScalar, type ParsedNode, type YAMLMap } from "yaml";
-import { figure, limits } from "./limits.ts";
+import { figure } from "../base/numbers.ts";
+import { limits } from "./limits.ts";
 import { parseDocument, withBraces } from "./syntax.ts";
 import type { SourceText } from "./text.ts";
 import { type Entry, extentOf, type Mapping, type Node, type Report, type Scalar, type Span } from "./tree.ts";

@@ -1,7 +1,7 @@
 import type { z } from "zod";
+import { isMap } from "../base/json.ts";
 import type { Path } from "../diagnostics/diagnostic.ts";
 import type { Forms } from "./forms.ts";
-import { isMap } from "./json.ts";
 import { listNames } from "./names.ts";
 import { mayHoldSecret } from "./text.ts";
 

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { type Backend, checkedName, folders, recordKey, swap, tofuKey, toJson } from "./backend.ts";
-import { locate, type Search, type Site } from "./locate.ts";
+import { locate, type Search, type StateLocation } from "./locate.ts";
 import { breakLock, type Lock, takeLock } from "./lock.ts";
 import { finishMoves, migrate } from "./migrate.ts";
 import { changedMeanwhile, secretsNeedPassphrase } from "./problems.ts";
@@ -19,7 +19,7 @@ export class FleetStore implements StateStore {
   readonly #search: Search;
   readonly #home: Backend;
   readonly #localDir: string;
-  #site: Promise<Site> | undefined;
+  #location: Promise<StateLocation> | undefined;
   #held: Lock | undefined;
   /** The version of the record that the next write replaces. */
   #version: string | null = null;
@@ -45,8 +45,8 @@ export class FleetStore implements StateStore {
   }
 
   async readRecord(): Promise<FleetRecord | undefined> {
-    this.#site = locate(this.#search);
-    const { backend, slot } = await this.#site;
+    this.#location = locate(this.#search);
+    const { backend, slot } = await this.#location;
     this.#version = slot?.version ?? null;
     if (!slot?.record) return undefined;
     const { record } = await openRecord(slot.record, this.#search.keyring, backend.title);
@@ -142,40 +142,40 @@ export class FleetStore implements StateStore {
   async breakLock(): Promise<string | undefined> {
     const holder = await breakLock(this.#home);
     // A move also takes the lock of the place that the state is leaving.
-    const site = await this.#located().catch(() => undefined);
-    const mover = site && site.backend !== this.#home ? await breakLock(site.backend) : undefined;
+    const location = await this.#located().catch(() => undefined);
+    const mover = location && location.backend !== this.#home ? await breakLock(location.backend) : undefined;
     return holder ?? mover;
   }
 
   async #settle(request: LockRequest): Promise<void> {
     const { keyring, home: place } = this.#search;
     const home = { place, backend: this.#home };
-    const site = await locate(this.#search);
-    this.#site = Promise.resolve(site);
-    if (!site.slot?.record) return;
-    const { passphrase } = await openRecord(site.slot.record, keyring, site.backend.title);
+    const location = await locate(this.#search);
+    this.#location = Promise.resolve(location);
+    if (!location.slot?.record) return;
+    const { passphrase } = await openRecord(location.slot.record, keyring, location.backend.title);
 
-    if (site.backend === home.backend && !site.slot.movedTo) await finishMoves(this.#search);
-    if (site.backend !== home.backend) {
-      const old = await takeLock(site.backend, this.#localDir, request);
+    if (location.backend === home.backend && !location.slot.movedTo) await finishMoves(this.#search);
+    if (location.backend !== home.backend) {
+      const old = await takeLock(location.backend, this.#localDir, request);
       try {
-        const slot = await readSlot(site.backend);
-        if (!slot?.record) throw changedMeanwhile(site.backend.title);
-        request.onWait(`moving the state from ${site.backend.title} to ${this.place}`);
-        await migrate({ ...site, slot }, home, keyring);
+        const slot = await readSlot(location.backend);
+        if (!slot?.record) throw changedMeanwhile(location.backend.title);
+        request.onWait(`moving the state from ${location.backend.title} to ${this.place}`);
+        await migrate({ ...location, slot }, home, keyring);
       } finally {
         await old.release();
       }
-    } else if (passphrase !== keyring.passphrase || site.slot.movedTo) {
+    } else if (passphrase !== keyring.passphrase || location.slot.movedTo) {
       request.onWait(`storing the state ${keyring.passphrase === undefined ? "unencrypted" : "under its passphrase"}`);
-      await migrate(site, home, keyring);
+      await migrate(location, home, keyring);
     } else return;
     await this.readRecord();
   }
 
-  #located(): Promise<Site> {
-    this.#site ??= locate(this.#search);
-    return this.#site;
+  #located(): Promise<StateLocation> {
+    this.#location ??= locate(this.#search);
+    return this.#location;
   }
 
   async #writable(): Promise<Backend> {

@@ -1,8 +1,8 @@
 import { randomBytes, scrypt } from "node:crypto";
 import { z } from "zod";
+import { parseJson } from "../base/json.ts";
 import { error } from "../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../diagnostics/failure.ts";
-import { parseJson } from "../spec/json.ts";
 import { decrypt, encrypt } from "./aes-gcm.ts";
 import { folders, recordKey, rootOf } from "./backend.ts";
 import { damaged, refuseNewer } from "./problems.ts";

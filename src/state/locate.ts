@@ -15,17 +15,17 @@ export interface Search {
   backendAt(place: Place): Promise<Backend>;
 }
 
-export interface Site {
+export interface StateLocation {
   place: Place;
   backend: Backend;
   slot: Slot | undefined;
 }
 
-function holdsRecord(site: Site): boolean {
-  return site.slot !== undefined && site.slot.movedTo === undefined;
+function holdsRecord(location: StateLocation): boolean {
+  return location.slot !== undefined && location.slot.movedTo === undefined;
 }
 
-async function visit(place: Place, search: Search): Promise<Site> {
+async function visit(place: Place, search: Search): Promise<StateLocation> {
   const backend = await search.backendAt(place);
   return { place, backend, slot: await readSlot(backend) };
 }
@@ -34,7 +34,7 @@ async function visit(place: Place, search: Search): Promise<Site> {
  * Where the state is now: at home, or in a place that the lock file, this checkout or a pointer knows of. It is at
  * home, and empty, only if every such place has answered and nothing says that there should be more.
  */
-export async function locate(search: Search): Promise<Site> {
+export async function locate(search: Search): Promise<StateLocation> {
   const home = await visit(search.home, search);
   if (holdsRecord(home)) {
     if (home.backend.remote) await refuseConflict(home, await visit(localPlace, search), search.keyring);
@@ -45,7 +45,7 @@ export async function locate(search: Search): Promise<Site> {
   const others = await visitOthers([...known.map(({ place }) => place), localPlace], home, search);
   const [holder, rival] = others.filter(holdsRecord);
   if (holder && rival) await refuseConflict(holder, rival, search.keyring);
-  const found = holder ?? [home, ...others].find((site) => site.slot?.record);
+  const found = holder ?? [home, ...others].find((location) => location.slot?.record);
 
   const leftFor = home.slot?.movedTo;
   // A lock file that knows where the state went has seen that move, so its fleet file asks for the way back.
@@ -56,27 +56,28 @@ export async function locate(search: Search): Promise<Site> {
   if ((await home.backend.list(folders.history)).length > 0) {
     throw damaged(`the state in ${home.backend.title}`, `${recordKey} is gone`, restoreAdvice);
   }
-  const expected = known.find(({ applied }) => applied)?.place ?? others.findLast((site) => site.slot)?.slot?.movedTo;
+  const expected =
+    known.find(({ applied }) => applied)?.place ?? others.findLast((location) => location.slot)?.slot?.movedTo;
   if (expected) throw missing(expected, [home, ...others]);
   return home;
 }
 
-async function visitOthers(places: Place[], home: Site, search: Search): Promise<Site[]> {
-  const sites = new Map([[nameOf(home.place), home]]);
+async function visitOthers(places: Place[], home: StateLocation, search: Search): Promise<StateLocation[]> {
+  const locations = new Map([[nameOf(home.place), home]]);
   // `places` grows while it is walked.
   for (const place of places) {
-    if (sites.has(nameOf(place))) continue;
-    const site = await visit(place, search).catch((thrown: unknown) => {
+    if (locations.has(nameOf(place))) continue;
+    const location = await visit(place, search).catch((thrown: unknown) => {
       throw unreachable(place, thrown);
     });
-    sites.set(nameOf(place), site);
-    if (site.slot?.movedTo) places.push(site.slot.movedTo);
+    locations.set(nameOf(place), location);
+    if (location.slot?.movedTo) places.push(location.slot.movedTo);
   }
-  return [...sites.values()].slice(1);
+  return [...locations.values()].slice(1);
 }
 
 /** Two records with one id are a fleet and an old copy of it, as in a copied checkout. */
-async function refuseConflict(first: Site, second: Site, keyring: Keyring): Promise<void> {
+async function refuseConflict(first: StateLocation, second: StateLocation, keyring: Keyring): Promise<void> {
   if (!first.slot?.record || !second.slot?.record || !holdsRecord(second)) return;
   const { record: kept } = await openRecord(first.slot.record, keyring, first.backend.title);
   const { record: other } = await openRecord(second.slot.record, keyring, second.backend.title);
@@ -93,7 +94,7 @@ async function refuseConflict(first: Site, second: Site, keyring: Keyring): Prom
   );
 }
 
-function moved(home: Site, to: Place): KeelyardError {
+function moved(home: StateLocation, to: Place): KeelyardError {
   return new KeelyardError(
     error("state-moved", `the state has moved from ${home.backend.title} to ${nameOf(to)}`, {
       at: ["state"],
@@ -105,7 +106,7 @@ function moved(home: Site, to: Place): KeelyardError {
   );
 }
 
-function missing(expected: Place, searched: Site[]): KeelyardError {
+function missing(expected: Place, searched: StateLocation[]): KeelyardError {
   const advice = {
     local: "run this in the checkout that applied it, or copy that checkout's .keelyard folder here",
     gcs: "restore the bucket's objects, or check the endpoint",

@@ -3,8 +3,8 @@ import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync } from "nod
 import { hostname, userInfo } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
+import { parseJson } from "../base/json.ts";
 import { errnoOf } from "../diagnostics/failure.ts";
-import { parseJson } from "../spec/json.ts";
 import { isRunning, markOf, type ProcessMark, processSpace } from "./processes.ts";
 
 const holderSchema = z.object({

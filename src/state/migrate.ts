@@ -1,6 +1,6 @@
 import { type Backend, contentKeys, folders, recordKey, swap } from "./backend.ts";
 import type { Keyring } from "./keyring.ts";
-import type { Search, Site } from "./locate.ts";
+import type { Search, StateLocation } from "./locate.ts";
 import { localPlace, nameOf, type Place, parsePlaces } from "./place.ts";
 import { changedMeanwhile, damaged, secretsNeedPassphrase } from "./problems.ts";
 import { pointerTo, readSlot } from "./stored-record.ts";
@@ -9,7 +9,11 @@ import { pointerTo, readSlot } from "./stored-record.ts";
  * Brings the state from `from` to `to`, under the keyring's passphrase; the caller holds the lock of each. The two may
  * be one place. The record goes last, so whatever stops this, the next run finds the work still to be done.
  */
-export async function migrate(from: Site, to: { place: Place; backend: Backend }, keyring: Keyring): Promise<void> {
+export async function migrate(
+  from: StateLocation,
+  to: { place: Place; backend: Backend },
+  keyring: Keyring,
+): Promise<void> {
   const { backend: source, slot } = from;
   const target = to.backend;
   if (!slot?.record) return;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { parseJson } from "../spec/json.ts";
+import { parseJson } from "../base/json.ts";
 import { type Backend, folders, recordKey, type Stored, toJson } from "./backend.ts";
 import type { Keyring } from "./keyring.ts";
 import { type Place, placeSchema } from "./place.ts";

@@ -1,7 +1,7 @@
 import { pbkdf2, randomBytes } from "node:crypto";
 import { promisify } from "node:util";
 import { z } from "zod";
-import { parseJson } from "../spec/json.ts";
+import { parseJson } from "../base/json.ts";
 import { decrypt, encrypt } from "./aes-gcm.ts";
 
 // OpenTofu encrypts its own state, but only as it changes it. So that a new passphrase takes hold at once, we also read

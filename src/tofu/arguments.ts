@@ -1,4 +1,4 @@
-import { isMap } from "../spec/json.ts";
+import { isMap } from "../base/json.ts";
 import { Expression, escapeTemplate, knownValue } from "./expression.ts";
 import { addressOf, type Resource } from "./resource.ts";
 

@@ -1,6 +1,6 @@
+import { mapArguments } from "../platforms/gcp/provider.generated.ts";
 import { type Arguments, isObject } from "./arguments.ts";
 import { Expression, quote } from "./expression.ts";
-import { mapArguments } from "./google.generated.ts";
 
 const identifier = /^[A-Za-z_][\w-]*$/;
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
+import { isMap, parseJson } from "../base/json.ts";
 import type { Path } from "../diagnostics/diagnostic.ts";
-import { isMap, parseJson } from "../spec/json.ts";
 import { damaged, refuseNewer } from "../state/problems.ts";
 import type { StateStore } from "../state/store.ts";
 import { argumentsOf, dependenciesOf, knownArguments, toJson } from "./arguments.ts";

@@ -1,6 +1,6 @@
 import type { Path } from "../diagnostics/diagnostic.ts";
+import type { GoogleResources } from "../platforms/gcp/provider.generated.ts";
 import { Expression, knownValue } from "./expression.ts";
-import type { GoogleResources } from "./google.generated.ts";
 
 export type ResourceType = keyof GoogleResources;
 

@@ -1,7 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { parseJson } from "../base/json.ts";
 import type { Run } from "../engine/run.ts";
-import { parseJson } from "../spec/json.ts";
 import { parseState, type StateFile } from "./state-file.ts";
 import { openWorkspace, throwawayBackend, type Workspace } from "./workspace.ts";
 

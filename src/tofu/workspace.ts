@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { cp, mkdir, mkdtemp, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { digestOf } from "../base/digest.ts";
 import { error } from "../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../diagnostics/failure.ts";
 import type { Run } from "../engine/run.ts";
-import { digestOf } from "../spec/digest.ts";
 import type { TofuBackend } from "../state/store.ts";
 import { providerAddress, providerFolder } from "../toolchain/pins.ts";
 import { type Configuration, renderConfiguration, renderSettings } from "./configuration.ts";

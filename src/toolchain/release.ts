@@ -4,9 +4,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { unzipSync } from "fflate";
 import { Parser } from "tar";
 import { type Dispatcher, EnvHttpProxyAgent, fetch } from "undici";
+import { digestOf } from "../base/digest.ts";
 import { error } from "../diagnostics/diagnostic.ts";
 import { KeelyardError, messageOf } from "../diagnostics/failure.ts";
-import { digestOf } from "../spec/digest.ts";
 import type { Env, ToolchainOptions } from "./context.ts";
 import type { Pin } from "./pins.ts";
 

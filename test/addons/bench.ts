@@ -5,9 +5,9 @@ import { portableAddonsOf } from "../../src/addons/portable.ts";
 import { portableAddons } from "../../src/addons/schema.ts";
 import { addonsUnit } from "../../src/addons/unit.ts";
 import type { Change } from "../../src/engine/change.ts";
-import type { ClusterAccess } from "../../src/engine/cluster-access.ts";
 import type { FleetEvent } from "../../src/engine/events.ts";
 import type { Run } from "../../src/engine/run.ts";
+import type { ClusterAccess } from "../../src/kubernetes/access.ts";
 import { tools } from "../support/programs.ts";
 
 /** The `addons` key of each cluster. */

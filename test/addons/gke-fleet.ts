@@ -1,8 +1,8 @@
 import { checkFleet, layOut } from "../../src/fleet/checks.ts";
 import { fleetFormat } from "../../src/fleet/format.ts";
 import { zonesOf } from "../../src/platforms/gcp/dns/zones.ts";
-import { gkeAddonsOf } from "../../src/platforms/gke/addons/list.ts";
-import { gkeCluster } from "../../src/platforms/gke/schema.ts";
+import { gkeAddonsOf } from "../../src/platforms/gcp/gke/addons/list.ts";
+import { gkeCluster } from "../../src/platforms/gcp/gke/schema.ts";
 import { clustersOf, type Fleet } from "../../src/spec/fleet.ts";
 import { resolveFleet } from "../../src/spec/resolve.ts";
 import { parseSource } from "../../src/spec/source.ts";

@@ -1,8 +1,8 @@
 import { expect, it } from "vitest";
 import { assemble } from "../../src/platforms/gcp/assemble.ts";
+import type { Scene } from "../../src/platforms/gcp/build-input.ts";
+import { gkeTenant } from "../../src/platforms/gcp/gke/platform.ts";
 import { layoutNetworks } from "../../src/platforms/gcp/network/layout.ts";
-import type { Scene } from "../../src/platforms/gcp/site.ts";
-import { gkeTenant } from "../../src/platforms/gke/platform.ts";
 import { entryOf } from "../../src/tofu/ledger.ts";
 import { cluster, fleetOf, fleetText, mark } from "./gke-fleet.ts";
 

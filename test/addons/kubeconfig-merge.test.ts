@@ -12,8 +12,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, it } from "vitest";
 import { parse } from "yaml";
-import { kubeconfigOf } from "../../src/addons/kube/kubeconfig.ts";
-import { mergeKubeconfig } from "../../src/fleet/kubeconfig-merge.ts";
+import { kubeconfigOf } from "../../src/kubernetes/kubeconfig.ts";
+import { mergeKubeconfig } from "../../src/kubernetes/kubeconfig-merge.ts";
 
 const ours = (server = "https://192.0.2.1") =>
   kubeconfigOf([{ context: "web", server, user: { token: "new" }, credentials: async () => ({ token: "" }) }]);

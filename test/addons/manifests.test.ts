@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it, vi } from "vitest";
-import { nodesReady } from "../../src/addons/kube/nodes.ts";
+import { nodesReady } from "../../src/kubernetes/nodes.ts";
 import { type ApiServer, hasApiServer, startApiServer } from "../support/api-server.ts";
 import type { Json } from "../support/sandbox.ts";
 import { addonBench, summary } from "./bench.ts";

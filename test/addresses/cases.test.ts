@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { addresses } from "../../src/fleet/addresses.ts";
-import { loadFleet } from "../../src/fleet/load.ts";
-import { validate } from "../../src/fleet/validate.ts";
+import { addresses } from "../../src/fleet/operations/addresses.ts";
+import { loadFleet } from "../../src/fleet/operations/load.ts";
+import { validate } from "../../src/fleet/operations/validate.ts";
 import { lacksShared, sharedDir } from "../support/conditions.ts";
 import { fixture } from "./fleets.ts";
 

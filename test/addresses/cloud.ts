@@ -1,10 +1,10 @@
 import { onTestFinished } from "vitest";
 import type { Choices } from "../../src/addresses/choices.ts";
+import { createClient } from "../../src/platforms/gcp/api/client.ts";
 import { assemble } from "../../src/platforms/gcp/assemble.ts";
-import { createClient } from "../../src/platforms/gcp/client.ts";
+import { gkeTenant } from "../../src/platforms/gcp/gke/platform.ts";
 import type { NetworkLayout } from "../../src/platforms/gcp/network/layout.ts";
 import { surveyNetworks } from "../../src/platforms/gcp/network/survey.ts";
-import { gkeTenant } from "../../src/platforms/gke/platform.ts";
 import type { Fleet } from "../../src/spec/fleet.ts";
 import { Expression } from "../../src/tofu/expression.ts";
 import { type Json, startSandbox } from "../support/sandbox.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { checkQuotas } from "../../src/platforms/gke/checks/quota.ts";
+import { checkQuotas } from "../../src/platforms/gcp/gke/checks/quota.ts";
 import type { Json } from "../support/sandbox.ts";
 import { cloudForTest } from "./cloud.ts";
 import { fleetOf, gke, inNetwork, layOut, project } from "./fleets.ts";

@@ -1,15 +1,15 @@
 import { describe, expect, test } from "vitest";
+import { gkeDemands } from "../../src/platforms/gcp/gke/checks/demands.ts";
 import { buildNetworks } from "../../src/platforms/gcp/network/resources.ts";
 import { seedNetworks } from "../../src/platforms/gcp/network/seed.ts";
 import { buildProject } from "../../src/platforms/gcp/project.ts";
-import { gkeDemands } from "../../src/platforms/gke/checks/demands.ts";
 import type { Json } from "../support/sandbox.ts";
 import { fleetOf, gke, inNetwork, layOut, mark, onSubnet, setAt } from "./fleets.ts";
 
 function build(document: Json) {
   const layout = layOut(document);
-  const site = { fleet: layout.fleet, mark, region: "us-central1", project: buildProject(document.gcp, mark, "42") };
-  const { resources, attachment } = buildNetworks(site, layout);
+  const input = { fleet: layout.fleet, mark, region: "us-central1", project: buildProject(document.gcp, mark, "42") };
+  const { resources, attachment } = buildNetworks(input, layout);
   const short = ({ type, name }: { type: string; name: string }) =>
     `${type.replace(/^google_(compute_)?/, "")} ${name}`;
   const named = (label: string): Json => resources.find((one) => short(one) === label);

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import type { Run } from "../../src/engine/run.ts";
-import { checkHosts } from "../../src/kubeadm/check-hosts.ts";
+import { checkHosts } from "../../src/kubeadm/checks/hosts.ts";
 import { Cluster } from "../../src/kubeadm/cluster.ts";
 import type { Tree } from "../../src/kubeadm/config/merge.ts";
 import { checkExpiry } from "../../src/kubeadm/expiry.ts";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { validate } from "../../src/fleet/validate.ts";
+import { validate } from "../../src/fleet/operations/validate.ts";
 import type { Tree } from "../../src/kubeadm/config/merge.ts";
 import { workspace } from "../support/cli.ts";
 import { lacksShared, sharedDir } from "../support/conditions.ts";

@@ -1,6 +1,6 @@
 import { fleetFormat } from "../../src/fleet/format.ts";
-import { blueprintOf } from "../../src/platforms/openshift/design.ts";
-import { openshiftCluster } from "../../src/platforms/openshift/schema.ts";
+import { blueprintOf } from "../../src/platforms/gcp/openshift/design.ts";
+import { openshiftCluster } from "../../src/platforms/gcp/openshift/schema.ts";
 import { clustersOf } from "../../src/spec/fleet.ts";
 import { resolveFleet } from "../../src/spec/resolve.ts";
 import { parseSource } from "../../src/spec/source.ts";

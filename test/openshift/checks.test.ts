@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
-import { validate } from "../../src/fleet/validate.ts";
+import { validate } from "../../src/fleet/operations/validate.ts";
 import type { Json } from "../support/sandbox.ts";
 import { external, fixture, shared, tag } from "./fleets.ts";
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
-import { approveRequests } from "../../src/platforms/openshift/cluster/approval.ts";
-import { hasBootstrapped, routerAddress } from "../../src/platforms/openshift/cluster/facts.ts";
-import { drainNode, joinNodes } from "../../src/platforms/openshift/cluster/nodes.ts";
+import { approveRequests } from "../../src/platforms/gcp/openshift/cluster/approval.ts";
+import { hasBootstrapped, routerAddress } from "../../src/platforms/gcp/openshift/cluster/facts.ts";
+import { drainNode, joinNodes } from "../../src/platforms/gcp/openshift/cluster/nodes.ts";
 import { type ApiServer, hasApiServer, startApiServer } from "../support/api-server.ts";
 import { refusal } from "../support/refusal.ts";
 import type { Json } from "../support/sandbox.ts";

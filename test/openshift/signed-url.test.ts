@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { generateKeyPairSync, sign } from "node:crypto";
 import { Storage } from "@google-cloud/storage";
 import { afterAll, describe, expect, test } from "vitest";
-import { pointerConfig, signUrl } from "../../src/platforms/openshift/signed-url.ts";
+import { pointerConfig, signUrl } from "../../src/platforms/gcp/openshift/signed-url.ts";
 import { programsOnPath } from "../../src/toolchain/search.ts";
 import { lacks } from "../support/conditions.ts";
 import { startSandbox } from "../support/sandbox.ts";

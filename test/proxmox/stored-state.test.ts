@@ -2,9 +2,9 @@ import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
-import { adopt } from "../../src/fleet/adopt.ts";
-import { apply, destroy } from "../../src/fleet/apply.ts";
-import { loadFleet } from "../../src/fleet/load.ts";
+import { adopt } from "../../src/fleet/operations/adopt.ts";
+import { apply, destroy } from "../../src/fleet/operations/apply.ts";
+import { loadFleet } from "../../src/fleet/operations/load.ts";
 import { bench, codesOf, errorsOf, linesOf, smallFleet, succeeded } from "./bench.ts";
 
 const stored = fileURLToPath(new URL("../fixtures/proxmox", import.meta.url));

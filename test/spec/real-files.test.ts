@@ -6,10 +6,10 @@ import { Ajv } from "ajv";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { templates } from "../../src/cli/templates.ts";
-import { addresses } from "../../src/fleet/addresses.ts";
-import { loadFleet } from "../../src/fleet/load.ts";
-import { fleetSchema } from "../../src/fleet/schema.ts";
-import { validate } from "../../src/fleet/validate.ts";
+import { addresses } from "../../src/fleet/operations/addresses.ts";
+import { loadFleet } from "../../src/fleet/operations/load.ts";
+import { fleetSchema } from "../../src/fleet/operations/schema.ts";
+import { validate } from "../../src/fleet/operations/validate.ts";
 import { lacksShared, sharedDir } from "../support/conditions.ts";
 
 const root = fileURLToPath(new URL("../..", import.meta.url));

@@ -5,9 +5,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
-import { kubeClient } from "../../src/addons/kube/client.ts";
-import { kubeconfigOf } from "../../src/addons/kube/kubeconfig.ts";
-import type { ClusterAccess } from "../../src/engine/cluster-access.ts";
+import type { ClusterAccess } from "../../src/kubernetes/access.ts";
+import { kubeClient } from "../../src/kubernetes/client.ts";
+import { kubeconfigOf } from "../../src/kubernetes/kubeconfig.ts";
 import { program } from "./programs.ts";
 
 /** For `describe.skipIf(!(await hasApiServer()))`. Installs the two programs the first time. */

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
+import { digestOf } from "../../base/digest.ts";
 import { type Diagnostic, error } from "../../diagnostics/diagnostic.ts";
 import { oncePerRun, type Run } from "../../engine/run.ts";
-import { digestOf } from "../../spec/digest.ts";
 import { isLocalChart, type Release } from "../addon.ts";
 import { helm } from "./command.ts";
 

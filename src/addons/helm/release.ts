@@ -1,14 +1,14 @@
 import { rm } from "node:fs/promises";
 import { error } from "../../diagnostics/diagnostic.ts";
 import type { FieldChange } from "../../engine/change.ts";
+import { writeKubeconfig } from "../../kubernetes/kubeconfig.ts";
+import { identityOf, type KubeObject, type ObjectRef, refOf, withLabels } from "../../kubernetes/object.ts";
+import { ensureNamespace } from "../../kubernetes/objects.ts";
 import type { Release, Values } from "../addon.ts";
+import { type ClusterConnection, type Finding, markLabel, notOurs } from "../cluster-connection.ts";
 import { driftOf } from "../drift.ts";
 import { holdsData, keepAnnotation, spareData } from "../keep.ts";
-import { writeKubeconfig } from "../kube/kubeconfig.ts";
-import { identityOf, type KubeObject, type ObjectRef, refOf, withLabels } from "../kube/object.ts";
-import { ensureNamespace } from "../kube/objects.ts";
 import { removeObjects } from "../manifests.ts";
-import { type ClusterSite, type Finding, markLabel, notOurs } from "../site.ts";
 import { differences, mergeValues, nested } from "../values.ts";
 import type { WantedRelease } from "../wanted.ts";
 import { fetchChart } from "./charts.ts";
@@ -19,7 +19,7 @@ const chartLabel = "keelyard.dev/chart";
 
 type Placed = Pick<Release, "name" | "namespace" | "timeout">;
 
-async function allValues({ run }: ClusterSite, { addon, values }: WantedRelease): Promise<Values> {
+async function allValues({ run }: ClusterConnection, { addon, values }: WantedRelease): Promise<Values> {
   const secrets = Object.entries(addon.secretValues).map(async ([path, ref]) => nested(path, await run.secret(ref)));
   return mergeValues(values, ...(await Promise.all(secrets)));
 }
@@ -30,7 +30,7 @@ function asYaml(value: unknown): string {
   return JSON.stringify(value).replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, escaped);
 }
 
-function isOurs({ run }: ClusterSite, { secret }: StoredRelease): boolean {
+function isOurs({ run }: ClusterConnection, { secret }: StoredRelease): boolean {
   return secret.metadata.labels[markLabel] === run.mark.id;
 }
 
@@ -41,12 +41,15 @@ function chartChanges({ addon, chartKey }: WantedRelease, { secret, body }: Stor
 }
 
 /** Undefined where the release is deployed from this chart and these values, and its objects are as it made them. */
-export async function inspectRelease(site: ClusterSite, wanted: WantedRelease): Promise<Finding | undefined> {
+export async function inspectRelease(
+  connection: ClusterConnection,
+  wanted: WantedRelease,
+): Promise<Finding | undefined> {
   const { addon } = wanted;
-  const values = await allValues(site, wanted);
-  const stored = await readRelease(site.objects.kube, addon.name, addon.namespace);
+  const values = await allValues(connection, wanted);
+  const stored = await readRelease(connection.objects.kube, addon.name, addon.namespace);
   if (!stored) return { action: "create", drift: true };
-  if (!isOurs(site, stored)) {
+  if (!isOurs(connection, stored)) {
     if (!addon.takeOver) throw notOurs(addon, `the release ${addon.name} in ${addon.namespace}`);
     return { action: "update", reason: "it is taken over" };
   }
@@ -58,7 +61,7 @@ export async function inspectRelease(site: ClusterSite, wanted: WantedRelease): 
     const made = objectsOf(stored).map((object) => withLabels(object, { "app.kubernetes.io/managed-by": "Helm" }));
     const { namespace: name, namespaceLabels: labels } = addon;
     if (labels) made.push({ apiVersion: "v1", kind: "Namespace", metadata: { name, labels } });
-    fields.push(...(await driftOf(site.objects, made, addon)));
+    fields.push(...(await driftOf(connection.objects, made, addon)));
   }
   // A secret's value is in no digest, so its change must not pass for the cluster's doing.
   const rotated = changed.some(({ path }) =>
@@ -67,10 +70,15 @@ export async function inspectRelease(site: ClusterSite, wanted: WantedRelease): 
   return fields.length > 0 ? { action: "update", fields, drift: !rotated } : undefined;
 }
 
-async function onCluster(site: ClusterSite, release: Placed, args: string[], input?: string): Promise<void> {
-  const kubeconfig = await writeKubeconfig(site.access, site.run);
+async function onCluster(
+  connection: ClusterConnection,
+  release: Placed,
+  args: string[],
+  input?: string,
+): Promise<void> {
+  const kubeconfig = await writeKubeconfig(connection.access, connection.run);
   try {
-    await helm(site.run, {
+    await helm(connection.run, {
       args: [...args, `--namespace=${release.namespace}`, `--timeout=${Math.ceil(release.timeout)}ms`],
       input,
       kubeconfig,
@@ -86,7 +94,7 @@ async function onCluster(site: ClusterSite, release: Placed, args: string[], inp
 }
 
 /** Brings a revision that a crash or a failure left into a state from which Helm goes on. */
-async function repair({ objects }: ClusterSite, stored: StoredRelease): Promise<void> {
+async function repair({ objects }: ClusterConnection, stored: StoredRelease): Promise<void> {
   // An install that never finished is done again as an install, over its objects, so that its hooks run.
   if (!stored.deployed) await amendRelease(objects.kube, stored, "uninstalled");
   else if (!["deployed", "failed"].includes(stored.body.info.status))
@@ -94,11 +102,11 @@ async function repair({ objects }: ClusterSite, stored: StoredRelease): Promise<
 }
 
 /** Helm compares with the last deployed revision, and so forgets what only an unfinished one made. */
-async function removeDropped(site: ClusterSite, release: Release, before: KubeObject[]): Promise<void> {
-  const stored = await readRelease(site.objects.kube, release.name, release.namespace);
+async function removeDropped(connection: ClusterConnection, release: Release, before: KubeObject[]): Promise<void> {
+  const stored = await readRelease(connection.objects.kube, release.name, release.namespace);
   const now = new Set((stored ? objectsOf(stored) : []).map((object) => identityOf(refOf(object, release.namespace))));
   const dropped = before.map((object) => refOf(object, release.namespace)).filter((ref) => !now.has(identityOf(ref)));
-  await removeObjects(site, release, dropped, (live) => belongsTo(release, live));
+  await removeObjects(connection, release, dropped, (live) => belongsTo(release, live));
 }
 
 function belongsTo({ name, namespace }: Placed, { metadata: { annotations = {} } }: KubeObject): boolean {
@@ -107,38 +115,38 @@ function belongsTo({ name, namespace }: Placed, { metadata: { annotations = {} }
   );
 }
 
-export async function installRelease(site: ClusterSite, wanted: WantedRelease): Promise<void> {
+export async function installRelease(connection: ClusterConnection, wanted: WantedRelease): Promise<void> {
   const { addon } = wanted;
-  const [chart, values] = [await fetchChart(site.run, addon), await allValues(site, wanted)];
-  await ensureNamespace(site.objects, addon.namespace, addon.namespaceLabels);
-  const stored = await readRelease(site.objects.kube, addon.name, addon.namespace);
+  const [chart, values] = [await fetchChart(connection.run, addon), await allValues(connection, wanted)];
+  await ensureNamespace(connection.objects, addon.namespace, addon.namespaceLabels);
+  const stored = await readRelease(connection.objects.kube, addon.name, addon.namespace);
   const before = stored ? objectsOf(stored) : [];
-  if (stored) await repair(site, stored);
+  if (stored) await repair(connection, stored);
   // An upgrade reads this annotation from the live object, before it deletes one that the chart has dropped.
   for (const object of before.filter(holdsData)) {
-    await site.objects.patch(refOf(object, addon.namespace), { metadata: { annotations: keepAnnotation } });
+    await connection.objects.patch(refOf(object, addon.namespace), { metadata: { annotations: keepAnnotation } });
   }
   const args = [
     ...["upgrade", "--install", addon.name, chart.path, "--values=-", "--reset-values", "--history-max=5"],
     ...["--server-side=true", "--force-conflicts", `--wait=${addon.wait ? "watcher" : "hookOnly"}`],
-    `--labels=${markLabel}=${site.run.mark.id},${chartLabel}=${wanted.chartKey}`,
+    `--labels=${markLabel}=${connection.run.mark.id},${chartLabel}=${wanted.chartKey}`,
   ];
-  await onCluster(site, addon, args, asYaml(values));
-  if (stored && stored.body.info.status !== "deployed") await removeDropped(site, addon, before);
+  await onCluster(connection, addon, args, asYaml(values));
+  if (stored && stored.body.info.status !== "deployed") await removeDropped(connection, addon, before);
 }
 
-export async function uninstallRelease(site: ClusterSite, release: Placed): Promise<void> {
-  const stored = await readRelease(site.objects.kube, release.name, release.namespace);
-  if (!stored || !isOurs(site, stored)) return;
+export async function uninstallRelease(connection: ClusterConnection, release: Placed): Promise<void> {
+  const stored = await readRelease(connection.objects.kube, release.name, release.namespace);
+  if (!stored || !isOurs(connection, stored)) return;
   const present = new Map<ObjectRef, KubeObject>();
   for (const object of objectsOf(stored)) {
     const ref = refOf(object, release.namespace);
-    const live = await site.objects.read(ref);
+    const live = await connection.objects.read(ref);
     if (live && belongsTo(release, live)) present.set(ref, object);
   }
-  for (const ref of await spareData(site, release.name, [...present.keys()])) present.delete(ref);
+  for (const ref of await spareData(connection, release.name, [...present.keys()])) present.delete(ref);
   // An uninstall deletes what the stored manifest lists, and fails on a kind that is no longer served.
   const manifest = [...present.values()].map((object) => `---\n${asYaml(object)}\n`).join("");
-  await amendRelease(site.objects.kube, stored, "uninstalling", manifest);
-  await onCluster(site, release, ["uninstall", release.name, "--wait=watcher"]);
+  await amendRelease(connection.objects.kube, stored, "uninstalling", manifest);
+  await onCluster(connection, release, ["uninstall", release.name, "--wait=watcher"]);
 }

@@ -1,8 +1,8 @@
 import { gunzipSync, gzipSync } from "node:zlib";
+import type { KubeClient } from "../../kubernetes/client.ts";
+import { flattened, identityOf, isKubeObject, type KubeObject, refOf } from "../../kubernetes/object.ts";
 import type { Values } from "../addon.ts";
 import { parseDocuments } from "../files.ts";
-import type { KubeClient } from "../kube/client.ts";
-import { flattened, identityOf, isKubeObject, type KubeObject, refOf } from "../kube/object.ts";
 
 interface ReleaseSecret {
   metadata: { name: string; namespace: string; resourceVersion: string; labels: Record<string, string> };

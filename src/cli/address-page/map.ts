@@ -1,4 +1,3 @@
-import { sum } from "../../addresses/capacity.ts";
 import {
   blockAround,
   type Cidr,
@@ -14,8 +13,8 @@ import {
 } from "../../addresses/cidr.ts";
 import type { NetworkReport, RangeReport } from "../../addresses/report.ts";
 import { Space } from "../../addresses/space.ts";
-import { groupBy, groupsByKey } from "../../spec/likeness.ts";
-import { figure } from "../../spec/limits.ts";
+import { groupBy, groupsByKey, sum } from "../../base/collections.ts";
+import { figure } from "../../base/numbers.ts";
 import { brief } from "../layout.ts";
 import { html, type Markup } from "./markup.ts";
 import { roleNames, roleOf } from "./wording.ts";

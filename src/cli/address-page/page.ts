@@ -1,7 +1,7 @@
 import type { AddressPlan, RangeReport } from "../../addresses/report.ts";
+import { groupBy, groupsByKey } from "../../base/collections.ts";
+import { figure } from "../../base/numbers.ts";
 import type { Diagnostic } from "../../diagnostics/diagnostic.ts";
-import { groupBy, groupsByKey } from "../../spec/likeness.ts";
-import { figure } from "../../spec/limits.ts";
 import { compareNames } from "../../spec/names.ts";
 import { brief, count } from "../layout.ts";
 import { filterScript, styles } from "./assets.ts";

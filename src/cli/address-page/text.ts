@@ -1,6 +1,6 @@
 import type { AddressPlan, RangeReport } from "../../addresses/report.ts";
-import { groupsByKey } from "../../spec/likeness.ts";
-import { figure } from "../../spec/limits.ts";
+import { groupsByKey } from "../../base/collections.ts";
+import { figure } from "../../base/numbers.ts";
 import { brief, paragraphs, table, wrap } from "../layout.ts";
 import { headroomSentence, roleOf, troubleOf } from "./wording.ts";
 

@@ -36,7 +36,7 @@ export const addresses = defineCommand<AddressesFlags, AddressesResult & { page?
       throw new KeelyardError(error("usage", `--html would write a web page to ${html}`, { hint }));
     }
     const fleet = await load(flags);
-    const { addresses } = await import("../../fleet/addresses.ts");
+    const { addresses } = await import("../../fleet/operations/addresses.ts");
     const result = await addresses(fleet, { write, frozenLock, sandbox, only });
     if (html === undefined || (!result.ok && result.ranges.length === 0)) return result;
     const { addressPage } = await import("../address-page/page.ts");

@@ -39,7 +39,7 @@ export const adopt = defineCommand<AdoptFlags, AdoptResult>({
   ],
   empty: { adopted: [], changes: [], skipped: [] },
   async run(flags, terminal, args) {
-    const { adopt } = await import("../../fleet/adopt.ts");
+    const { adopt } = await import("../../fleet/operations/adopt.ts");
     const { network, terraformState, dryRun } = flags;
     const own = { names: args.flatMap(splitNames), network, terraformState, dryRun };
     return operate(flags, terminal, (fleet, options) => adopt(fleet, { ...options, ...own }));

@@ -27,7 +27,7 @@ export const apply = defineCommand<WriteFlags & { plan?: string; replace?: strin
   ],
   empty: { changes: [], outcomes: [], skipped: [] },
   async run(flags, terminal) {
-    const { apply } = await import("../../fleet/apply.ts");
+    const { apply } = await import("../../fleet/operations/apply.ts");
     const { plan, replace } = flags;
     return operate(flags, terminal, (fleet, options) => apply(fleet, { ...options, plan, replace }));
   },

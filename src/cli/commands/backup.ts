@@ -1,4 +1,4 @@
-import type { BackupResult } from "../../fleet/backup.ts";
+import type { BackupResult } from "../../fleet/operations/backup.ts";
 import { defineCommand } from "../command.ts";
 import { parseSingle, type RunFlags, runFlags } from "../flags.ts";
 import { operate } from "../operate.ts";
@@ -24,7 +24,7 @@ export const backup = defineCommand<RunFlags & { out?: string }, BackupResult>({
   ],
   empty: { backups: [], skipped: [] },
   async run(flags, terminal, [names]) {
-    const { backup } = await import("../../fleet/backup.ts");
+    const { backup } = await import("../../fleet/operations/backup.ts");
     return operate(flags, terminal, (fleet, options) =>
       backup(fleet, {
         ...options,

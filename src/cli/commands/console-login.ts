@@ -1,4 +1,4 @@
-import type { ConsoleLoginResult } from "../../fleet/console-login.ts";
+import type { ConsoleLoginResult } from "../../fleet/operations/console-login.ts";
 import { defineCommand } from "../command.ts";
 import { type RunFlags, runFlags } from "../flags.ts";
 import { operate } from "../operate.ts";
@@ -10,7 +10,7 @@ export const consoleLogin = defineCommand<RunFlags, ConsoleLoginResult>({
   examples: [["keelyard console-login --only ocp", "sign in to one cluster's console for the first time"]],
   empty: { logins: [], skipped: [] },
   async run(flags, terminal) {
-    const { consoleLogin } = await import("../../fleet/console-login.ts");
+    const { consoleLogin } = await import("../../fleet/operations/console-login.ts");
     return operate(flags, terminal, consoleLogin);
   },
   show: ({ logins }) =>

@@ -17,7 +17,7 @@ export const destroy = defineCommand<WriteFlags, ApplyResult>({
   ],
   empty: { changes: [], outcomes: [], skipped: [] },
   async run(flags, terminal) {
-    const { destroy } = await import("../../fleet/apply.ts");
+    const { destroy } = await import("../../fleet/operations/apply.ts");
     return operate(flags, terminal, destroy);
   },
   show: () => [],

@@ -15,7 +15,7 @@ export const doctor = defineCommand<RunFlags, DoctorResult>({
   examples: [["keelyard doctor --env prod", "check before a first apply"]],
   empty: { checks: [], skipped: [] },
   async run(flags, terminal) {
-    const { doctor } = await import("../../fleet/doctor.ts");
+    const { doctor } = await import("../../fleet/operations/doctor.ts");
     const fleet = await loadIfPresent(flags);
     return withProgress(flags, terminal, (options) => doctor(fleet, options));
   },

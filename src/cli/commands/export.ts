@@ -14,7 +14,7 @@ export const exportRoot = defineCommand<RunFlags, ExportResult>({
   examples: [["keelyard export tofu-prod --env prod", "audit an environment, or leave Keelyard"]],
   empty: { files: [], leftOut: [], skipped: [] },
   async run(flags, terminal, [dir = ""]) {
-    const { exportRoot } = await import("../../fleet/export.ts");
+    const { exportRoot } = await import("../../fleet/operations/export.ts");
     return operate(flags, terminal, (fleet, options) => exportRoot(fleet, { ...options, dir }));
   },
   show({ ok, files, imports, creates, leftOut, sandbox }, out) {

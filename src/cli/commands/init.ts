@@ -64,7 +64,7 @@ export const init = defineCommand({
     const file = await destination(flags.file);
     const schema = join(dirname(file), schemaFile);
     const [{ fleetSchema }, { parseSource }] = await Promise.all([
-      import("../../fleet/schema.ts"),
+      import("../../fleet/operations/schema.ts"),
       import("../../spec/source.ts"),
     ]);
     await writeOutput(file, text, { overwrite: false });

@@ -1,4 +1,4 @@
-import type { KubeconfigResult } from "../../fleet/kubeconfig.ts";
+import type { KubeconfigResult } from "../../fleet/operations/kubeconfig.ts";
 import { defineCommand } from "../command.ts";
 import { type RunFlags, runFlags } from "../flags.ts";
 import { count } from "../layout.ts";
@@ -19,7 +19,7 @@ export const kubeconfig = defineCommand<RunFlags & { merge?: boolean }, Kubeconf
   ],
   empty: { contexts: [], merged: [], skipped: [] },
   async run(flags, terminal) {
-    const { kubeconfig } = await import("../../fleet/kubeconfig.ts");
+    const { kubeconfig } = await import("../../fleet/operations/kubeconfig.ts");
     return operate(flags, terminal, (fleet, options) => kubeconfig(fleet, { ...options, merge: flags.merge }));
   },
   async show({ kubeconfig: config, contexts, merged, sandbox }) {

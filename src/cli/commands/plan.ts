@@ -35,7 +35,7 @@ export const plan = defineCommand<PlanFlags, PlanResult & { markdown?: string }>
   ],
   empty: { changes: [], skipped: [] },
   async run(flags, terminal) {
-    const { plan } = await import("../../fleet/plan.ts");
+    const { plan } = await import("../../fleet/operations/plan.ts");
     const { out, replace, sandbox = false } = flags;
     const planning = operate(flags, terminal, (fleet, options) => plan(fleet, { ...options, out, replace }));
     if (!flags.markdown) return planning;

@@ -1,4 +1,4 @@
-import type { RenewResult } from "../../fleet/renew-certs.ts";
+import type { RenewResult } from "../../fleet/operations/renew-certs.ts";
 import { defineCommand } from "../command.ts";
 import { lockTimeoutFlag, runFlags, type WriteFlags } from "../flags.ts";
 import { wrap } from "../layout.ts";
@@ -14,7 +14,7 @@ export const renewCerts = defineCommand<WriteFlags, RenewResult>({
   examples: [["keelyard renew-certs lab", "give a cluster another year"]],
   empty: { renewed: [], skipped: [] },
   async run(flags, terminal, [names]) {
-    const { renewCerts } = await import("../../fleet/renew-certs.ts");
+    const { renewCerts } = await import("../../fleet/operations/renew-certs.ts");
     const only = names === undefined ? flags.only : [names, ...(flags.only ?? [])];
     return operate({ ...flags, only }, terminal, renewCerts);
   },

@@ -1,6 +1,6 @@
 import { error } from "../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../diagnostics/failure.ts";
-import type { RestoreResult } from "../../fleet/restore.ts";
+import type { RestoreResult } from "../../fleet/operations/restore.ts";
 import { defineCommand } from "../command.ts";
 import { parseSingle, replaceFlag, type WriteFlags, writeFlags } from "../flags.ts";
 import { wrap } from "../layout.ts";
@@ -23,7 +23,7 @@ export const restore = defineCommand<WriteFlags & { from?: string; replace?: str
     const { from, replace } = flags;
     if (from === undefined)
       throw new KeelyardError(error("usage", "restore needs a backup", { hint: "add --from FILE" }));
-    const { restore } = await import("../../fleet/restore.ts");
+    const { restore } = await import("../../fleet/operations/restore.ts");
     return operate(flags, terminal, (fleet, options) => restore(fleet, { ...options, cluster, from, replace }));
   },
   show: () => [],

@@ -40,7 +40,7 @@ export const sandboxServe = defineCommand<FileFlags & { dir?: string; port?: num
     [". ./sandbox.env && tofu plan", "and point a client at it in another"],
   ],
   async run(flags) {
-    const { serveSandbox } = await import("../../fleet/serve.ts");
+    const { serveSandbox } = await import("../../fleet/operations/serve.ts");
     const fleet = await loadIfPresent(flags).catch((thrown: unknown) => {
       // No one environment's sandbox is meant, so it starts empty.
       if (diagnosticsOf(thrown)[0]?.code !== "environment-required") throw thrown;

@@ -8,7 +8,7 @@ export const schema = defineCommand({
   flags: [],
   examples: [["keelyard schema > keelyard.schema.json", "refresh an editor's copy after an upgrade"]],
   async run() {
-    const { fleetSchema } = await import("../../fleet/schema.ts");
+    const { fleetSchema } = await import("../../fleet/operations/schema.ts");
     return { ok: true, diagnostics: [], schema: fleetSchema() };
   },
   show: (result) => [JSON.stringify(result.schema, null, 2)],

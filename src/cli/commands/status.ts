@@ -15,7 +15,7 @@ export const status = defineCommand<RunFlags, StatusResult>({
   ],
   empty: { clusters: [], shared: [], skipped: [] },
   async run(flags, terminal) {
-    const { status } = await import("../../fleet/status.ts");
+    const { status } = await import("../../fleet/operations/status.ts");
     return operate(flags, terminal, status);
   },
   show: async (result, out) => (await import("../views/status.ts")).statusView(result, out),

@@ -12,7 +12,7 @@ export const unlock = defineCommand<RunFlags, UnlockResult>({
   flags: [...fileFlags, sandboxFlag],
   examples: [["keelyard unlock --env prod", "free the state after a CI job was lost"]],
   async run(flags, terminal) {
-    const { unlock } = await import("../../fleet/unlock.ts");
+    const { unlock } = await import("../../fleet/operations/unlock.ts");
     return operate(flags, terminal, unlock);
   },
   show({ ok, holder, sandbox }, out) {

@@ -22,7 +22,7 @@ export const validate = defineCommand<RunFlags, ValidateResult>({
   ],
   empty: { clusters: [] },
   async run(flags) {
-    const { validate } = await import("../../fleet/validate.ts");
+    const { validate } = await import("../../fleet/operations/validate.ts");
     const result = await validate(loadOptions(flags));
     if (!flags.only || !result.ok) return result;
     const { select } = await import("../../fleet/selection.ts");

@@ -1,4 +1,5 @@
-import { anonymous, groupBy } from "../../spec/likeness.ts";
+import { groupBy } from "../../base/collections.ts";
+import { anonymous } from "../../spec/likeness.ts";
 import { compareNames } from "../../spec/names.ts";
 import type { Channel, Style } from "../channel.ts";
 import { brief, clip, clock, count } from "../layout.ts";

@@ -1,5 +1,6 @@
+import { groupBy } from "../../base/collections.ts";
 import type { Diagnostic } from "../../diagnostics/diagnostic.ts";
-import { anonymous, groupBy } from "../../spec/likeness.ts";
+import { anonymous } from "../../spec/likeness.ts";
 import type { Channel, Style } from "../channel.ts";
 import { brief, count, wrap } from "../layout.ts";
 

@@ -1,6 +1,7 @@
+import { groupBy } from "../../base/collections.ts";
+import { figure } from "../../base/numbers.ts";
 import type { Action, Change } from "../../engine/change.ts";
-import { anonymous, groupBy } from "../../spec/likeness.ts";
-import { figure } from "../../spec/limits.ts";
+import { anonymous } from "../../spec/likeness.ts";
 import { compareNames } from "../../spec/names.ts";
 import { count } from "../layout.ts";
 

@@ -1,5 +1,6 @@
+import { groupBy } from "../../base/collections.ts";
 import type { Skip } from "../../engine/events.ts";
-import { anonymous, groupBy } from "../../spec/likeness.ts";
+import { anonymous } from "../../spec/likeness.ts";
 import type { Channel } from "../channel.ts";
 import { brief, wrap } from "../layout.ts";
 

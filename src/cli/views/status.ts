@@ -1,6 +1,7 @@
+import { groupBy } from "../../base/collections.ts";
+import type { ClusterStatus } from "../../engine/status.ts";
 import type { StatusResult } from "../../fleet/results.ts";
-import type { ClusterStatus } from "../../platforms/platform.ts";
-import { anonymous, groupBy } from "../../spec/likeness.ts";
+import { anonymous } from "../../spec/likeness.ts";
 import type { Channel, Style } from "../channel.ts";
 import { brief, count, paragraphs, table } from "../layout.ts";
 

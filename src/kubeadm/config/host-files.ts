@@ -1,4 +1,4 @@
-import { isMap } from "../../spec/json.ts";
+import { isMap } from "../../base/json.ts";
 import type { Settings } from "../settings.ts";
 import { merge, type Tree } from "./merge.ts";
 

@@ -1,4 +1,4 @@
-import { isMap } from "../../spec/json.ts";
+import { isMap } from "../../base/json.ts";
 export type Tree = Record<string, unknown>;
 
 /** kubeadm's lists of flags, which are added to. In them the last of a name wins. */

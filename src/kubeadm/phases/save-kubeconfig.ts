@@ -1,5 +1,5 @@
 import { findLeader } from "../api.ts";
-import { foundationOf } from "../check-change.ts";
+import { foundationOf } from "../checks/change.ts";
 import { authorityOf } from "../facts.ts";
 import { storedFile } from "../notes.ts";
 import type { Phase } from "../phase.ts";

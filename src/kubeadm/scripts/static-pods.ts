@@ -1,5 +1,5 @@
 import { kubectl } from "../api.ts";
-import { linkOf } from "../check-hosts.ts";
+import { linkOf } from "../checks/hosts.ts";
 import type { Cluster } from "../cluster.ts";
 import { kubeVipManifest, kubeVipPod } from "../config/kube-vip.ts";
 import type { Host } from "../host.ts";

@@ -1,12 +1,12 @@
 import type { Mark } from "../../engine/run.ts";
 import { type Fleet, sectionsOf } from "../../spec/fleet.ts";
 import type { Resource } from "../../tofu/resource.ts";
+import type { Scene } from "./build-input.ts";
 import { buildZones } from "./dns/resources.ts";
 import type { NetworkLayout } from "./network/layout.ts";
 import { buildNetworks } from "./network/resources.ts";
 import { buildProject } from "./project.ts";
 import { gcpSections } from "./schema.ts";
-import type { Scene } from "./site.ts";
 import type { GcpTenant } from "./tenant.ts";
 
 export interface Ingredients {
@@ -23,11 +23,11 @@ export interface Ingredients {
 export function assemble({ fleet, mark, projectNumber, layout, tenants, scene }: Ingredients): Resource[] {
   const { gcp } = sectionsOf(fleet, gcpSections);
   if (!gcp) return [];
-  const site = { fleet, mark, scene, region: gcp.region, project: buildProject(gcp, mark, projectNumber) };
-  const networks = buildNetworks(site, layout);
-  const zones = buildZones(site, networks.resources);
-  const ofTenants = tenants.flatMap((tenant) => tenant.resources(site, networks, zones));
+  const input = { fleet, mark, scene, region: gcp.region, project: buildProject(gcp, mark, projectNumber) };
+  const networks = buildNetworks(input, layout);
+  const zones = buildZones(input, networks.resources);
+  const ofTenants = tenants.flatMap((tenant) => tenant.resources(input, networks, zones));
   const inProject = [...networks.resources, ...zones.values(), ...ofTenants];
   // Only now is it known which APIs are needed.
-  return [...site.project.resources(), ...inProject];
+  return [...input.project.resources(), ...inProject];
 }

@@ -1,10 +1,10 @@
 import { type Diagnostic, error } from "../../diagnostics/diagnostic.ts";
 import { diagnosticsOf } from "../../diagnostics/failure.ts";
-import type { Run } from "../../engine/run.ts";
 import type { Resource } from "../../tofu/resource.ts";
 import type { Checkup } from "../platform.ts";
-import { clientOf, settingsOf } from "./credentials.ts";
-import { projectNumber } from "./live-project.ts";
+import { settingsOf } from "./api/credentials.ts";
+import { projectNumber } from "./api/projects.ts";
+import type { GcpRun } from "./run.ts";
 
 /** For each kind of resource, a permission that making it takes, and a predefined role that has it. */
 const requirements: Record<string, [permission: string, role: string][]> = {
@@ -29,14 +29,14 @@ export function projectNotFound(project: string): Diagnostic {
   });
 }
 
-async function checkPermissions(run: Run, project: string, resources: readonly Resource[]): Promise<Checkup> {
+async function checkPermissions(run: GcpRun, project: string, resources: readonly Resource[]): Promise<Checkup> {
   const inProject = resources.filter(({ body }) => "project" in body && body.project === project);
   const roles = new Map(inProject.flatMap(({ type }) => requirements[type] ?? []));
   const subject = "Google permissions";
   if (roles.size === 0) return { subject, found: "none needed", diagnostics: [] };
   const path = `projects/${project}:testIamPermissions`;
   const asked = { permissions: [...roles.keys()] };
-  const { permissions = [] } = await clientOf(run).call<Partial<typeof asked>>("POST", "resourcemanager", path, asked);
+  const { permissions = [] } = await run.client.call<Partial<typeof asked>>("POST", "resourcemanager", path, asked);
   const missing = [...roles].filter(([permission]) => !permissions.includes(permission));
   if (missing.length === 0) return { subject, found: `all ${roles.size} that were tested`, diagnostics: [] };
   const lacking = error(
@@ -50,10 +50,10 @@ async function checkPermissions(run: Run, project: string, resources: readonly R
   return { subject, diagnostics: [lacking] };
 }
 
-export async function checkGcp(run: Run, resources: () => Promise<Resource[]>): Promise<Checkup[]> {
+export async function checkGcp(run: GcpRun, resources: () => Promise<Resource[]>): Promise<Checkup[]> {
   const { project, create, impersonate } = settingsOf(run);
   try {
-    await clientOf(run).token();
+    await run.client.token();
   } catch (thrown) {
     return [{ subject: "Google credentials", diagnostics: diagnosticsOf(thrown) }];
   }

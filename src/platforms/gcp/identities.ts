@@ -1,5 +1,5 @@
 import type { ResourceType } from "../../tofu/resource.ts";
-import type { Service } from "./client.ts";
+import type { Service } from "./api/client.ts";
 import { lastPart } from "./names.ts";
 
 /** A resource's top-level arguments that are known before an apply. */

@@ -1,16 +1,15 @@
-import type { Run } from "../../engine/run.ts";
 import type { Found, Inventory } from "../../tofu/inventory.ts";
 import type { Entry } from "../../tofu/ledger.ts";
 import type { ResourceType } from "../../tofu/resource.ts";
-import type { Service } from "./client.ts";
-import { clientOf } from "./credentials.ts";
+import type { Service } from "./api/client.ts";
+import { awaitOperations } from "./api/operations.ts";
+import { findProject, unlessProjectAbsent } from "./api/projects.ts";
+import { hasThrowawayPool, type LiveCluster, listClusters } from "./gke/api.ts";
 import { fillIn, type Identity, identities, type Known } from "./identities.ts";
 import { completeImport } from "./imported.ts";
-import { hasThrowawayPool, type LiveCluster, listClusters } from "./live-clusters.ts";
-import { findProject, unlessProjectAbsent } from "./live-project.ts";
 import { isNamesake, type Marked, readMark } from "./mark.ts";
 import { lastPart } from "./names.ts";
-import { awaitOperations } from "./operations.ts";
+import type { GcpRun } from "./run.ts";
 
 interface Policy {
   bindings?: { role: string; members: string[]; condition?: unknown }[];
@@ -31,8 +30,8 @@ function operationTarget({ type, known }: Entry): string | undefined {
 }
 
 /** Finds a root's resources through Google's APIs. */
-export function gcpInventory(run: Run): Inventory {
-  const client = clientOf(run);
+export function gcpInventory(run: GcpRun): Inventory {
+  const client = run.client;
   const underWay = new Map<string, Promise<unknown>>();
 
   /** Resources that are looked for together share a list or a policy. Nothing is kept beyond that. */

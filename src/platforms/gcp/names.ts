@@ -1,4 +1,4 @@
-import { digestOf } from "../../spec/digest.ts";
+import { digestOf } from "../../base/digest.ts";
 
 /**
  * Joins parts into a name that Google accepts. One that is too long, or had to be altered, ends in a hash of the whole,

@@ -49,6 +49,6 @@ export function gcpPlatform(tenants: readonly GcpTenant[]): Platform {
         gcp: { projects, serviceAccounts, dnsZones: seedZones(fleet), ...seedNetworks(fleet, demandsOf(fleet)) },
       };
     },
-    open: async (run) => (await import("./runtime.ts")).openGcp(run, tenants),
+    open: async (run) => (await import("./runtime.ts")).openGcp((await import("./run.ts")).gcpRunOf(run), tenants),
   };
 }

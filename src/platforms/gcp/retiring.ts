@@ -2,12 +2,13 @@ import pLimit from "p-limit";
 import { type Diagnostic, hasErrors } from "../../diagnostics/diagnostic.ts";
 import { diagnosticsOf, KeelyardError } from "../../diagnostics/failure.ts";
 import type { Change } from "../../engine/change.ts";
-import { oncePerRun, type Run } from "../../engine/run.ts";
+import { oncePerRun } from "../../engine/run.ts";
 import type { Goal, Outcome, Pass, Unit, UnitPlan } from "../../engine/unit.ts";
 import { ancestorsOf } from "../../tofu/ledger.ts";
 import { addressOf } from "../../tofu/resource.ts";
 import { emptyZone, foreseeObjection, planRecordRemoval, recordsType, removeRecords } from "./dns/retirement.ts";
 import { type ZonePlace, zonePath, zonesOf } from "./dns/zones.ts";
+import type { GcpRun } from "./run.ts";
 import type { RootUnit } from "./unit.ts";
 
 /** The unit of a GKE cluster's add-ons. */
@@ -17,7 +18,7 @@ const cleanupId = "gcp/cleanup";
 const latest = oncePerRun((): { plan?: Promise<UnitPlan> } => ({}));
 
 /** The root's planned changes, for a unit that is planned beside it. None if its plan fails. */
-export async function rootChanges(run: Run): Promise<Change[]> {
+export async function rootChanges(run: GcpRun): Promise<Change[]> {
   return (await latest(run).plan?.catch(() => undefined))?.changes ?? [];
 }
 
@@ -29,7 +30,7 @@ function endsZone({ type, action }: Change): boolean {
  * The root as two units, since OpenTofu knows nothing of what runs in a cluster. An ingress's address and a DNS zone
  * can go only after the add-ons that use them, and a cluster's records only after the cluster.
  */
-export function withRetirement(run: Run, inner: RootUnit): Unit[] {
+export function withRetirement(run: GcpRun, inner: RootUnit): Unit[] {
   // Where a pass has only shared changes, nothing else orders the two.
   const inTurn = pLimit(1);
   let goal: Goal;

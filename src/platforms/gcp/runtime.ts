@@ -1,33 +1,34 @@
 import type { Choices } from "../../addresses/choices.ts";
 import { error } from "../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../diagnostics/failure.ts";
-import { oncePerRun, type Run } from "../../engine/run.ts";
+import { oncePerRun } from "../../engine/run.ts";
 import { type Fleet, sectionsOf } from "../../spec/fleet.ts";
 import type { Resource } from "../../tofu/resource.ts";
 import type { PlatformRuntime } from "../platform.ts";
+import { settingsOf } from "./api/credentials.ts";
+import { findProject, projectNumber } from "./api/projects.ts";
 import { assemble } from "./assemble.ts";
-import { clientOf, settingsOf } from "./credentials.ts";
 import { checkExistingZones, zoneStatuses } from "./dns/live.ts";
 import { zonesOf } from "./dns/zones.ts";
 import { checkGcp, projectNotFound } from "./doctor.ts";
+import { listClusters } from "./gke/api.ts";
 import { withLeftovers } from "./leftovers/unit.ts";
-import { listClusters } from "./live-clusters.ts";
-import { findProject, projectNumber } from "./live-project.ts";
 import { adoptRanges } from "./network/adoption.ts";
 import { layoutNetworks, type NetworkLayout } from "./network/layout.ts";
 import type { LiveNetworks } from "./network/live.ts";
 import { releaseChoices } from "./network/release.ts";
 import { surveyNetworks } from "./network/survey.ts";
 import { withRetirement } from "./retiring.ts";
+import type { GcpRun } from "./run.ts";
 import { gcpSections } from "./schema.ts";
 import type { GcpTenant } from "./tenant.ts";
 import { gcpUnit } from "./unit.ts";
 
 /** The layout that this run's plan is made from, once the survey has run. */
-export const surveyOf: (run: Run) => { layout?: NetworkLayout } = oncePerRun(() => ({}));
+export const surveyOf: (run: GcpRun) => { layout?: NetworkLayout } = oncePerRun(() => ({}));
 
 /** Changing it would replace every resource, and leave those of the old project unchecked. */
-function assertSameProject({ fleet, applied }: Run): void {
+function assertSameProject({ fleet, applied }: GcpRun): void {
   const [before, now] = [applied, fleet].map((one) => one && sectionsOf(one, gcpSections).gcp?.project);
   if (!before || !now || before === now || applied?.clusters.size === 0) return;
   throw new KeelyardError(
@@ -43,11 +44,11 @@ export interface GcpRuntime extends PlatformRuntime {
   resourcesAdopting(matches: (name: string) => boolean): Promise<Resource[]>;
 }
 
-export function openGcp(run: Run, tenants: readonly GcpTenant[]): GcpRuntime {
+export function openGcp(run: GcpRun, tenants: readonly GcpTenant[]): GcpRuntime {
   assertSameProject(run);
   const { fleet, applied } = run;
   const settings = settingsOf(run);
-  const client = clientOf(run);
+  const client = run.client;
   const surveyed = surveyOf(run);
   let removingAll = false;
   let selected: readonly string[] = [];

@@ -1,12 +1,12 @@
 import { type Diagnostic, hasErrors } from "../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../diagnostics/failure.ts";
 import type { Change } from "../../engine/change.ts";
-import type { Run } from "../../engine/run.ts";
 import type { Goal, Outcome, Pass, Unit } from "../../engine/unit.ts";
 import { ancestorsOf } from "../../tofu/ledger.ts";
 import type { Resource } from "../../tofu/resource.ts";
 import type { Root } from "../../tofu/root.ts";
 import { openGcpRoot } from "./root.ts";
+import type { GcpRun } from "./run.ts";
 import type { GcpTenant, Preflight } from "./tenant.ts";
 import { withinWriteQuota } from "./write-quota.ts";
 
@@ -58,7 +58,7 @@ function retiredLater(changes: readonly Change[]): Change[] {
 }
 
 /** The environment's one root, as a unit. */
-export function gcpUnit(run: Run, { tenants, clusters, resourcesWithout }: RootSource): RootUnit {
+export function gcpUnit(run: GcpRun, { tenants, clusters, resourcesWithout }: RootSource): RootUnit {
   let root: Root;
   let preflightAgain: (() => Promise<Preflight>) | undefined;
 

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { groupBy } from "../../base/collections.ts";
 import { diagnosticsOf } from "../../diagnostics/failure.ts";
 import type { Change } from "../../engine/change.ts";
-import { oncePerRun, type Run } from "../../engine/run.ts";
+import { oncePerRun } from "../../engine/run.ts";
 import type { Outcome } from "../../engine/unit.ts";
-import { groupBy } from "../../spec/likeness.ts";
-import { settingsOf } from "./credentials.ts";
+import { settingsOf } from "./api/credentials.ts";
+import type { GcpRun } from "./run.ts";
 
 const minuteMs = 60_000;
 
@@ -12,7 +13,7 @@ const minuteMs = 60_000;
 const ourShare = 0.9;
 
 /** The rounds that have ended. Any of a round's writes may have been sent in its last moment. */
-const historyOf: (run: Run) => { endedAt: number; writes: number }[] = oncePerRun(() => []);
+const historyOf: (run: GcpRun) => { endedAt: number; writes: number }[] = oncePerRun(() => []);
 
 /** How many calls to GKE's API a change takes at the most. */
 function writesOf({ type, action, fields = [] }: Change): number {
@@ -43,7 +44,7 @@ export function roundsOf(changes: readonly Change[], budget: number): Change[][]
   return shared.length > 0 ? [...rounds, shared] : rounds;
 }
 
-async function awaitRoom(run: Run, writes: number, budget: number): Promise<void> {
+async function awaitRoom(run: GcpRun, writes: number, budget: number): Promise<void> {
   let sum = writes;
   const crowding = historyOf(run).findLast((round) => {
     sum += round.writes;
@@ -57,7 +58,7 @@ async function awaitRoom(run: Run, writes: number, budget: number): Promise<void
 
 /** OpenTofu can cap what runs at once but not the rate, so a large change is made in rounds, a minute apart. */
 export async function withinWriteQuota(
-  run: Run,
+  run: GcpRun,
   changes: readonly Change[],
   apply: (changes: readonly Change[]) => Promise<Outcome[]>,
 ): Promise<Outcome[]> {

@@ -1,12 +1,12 @@
 import { KeelyardError } from "../../diagnostics/failure.ts";
 import type { Run } from "../../engine/run.ts";
-import { checkHosts } from "../../kubeadm/check-hosts.ts";
+import { checkHosts } from "../../kubeadm/checks/hosts.ts";
 import { Cluster } from "../../kubeadm/cluster.ts";
+import { openKubeadm } from "../../kubeadm/connection.ts";
 import type { Machines } from "../../kubeadm/machine.ts";
 import { type Owner, readOwner } from "../../kubeadm/owner.ts";
 import { survey } from "../../kubeadm/survey.ts";
 import { clustersOf } from "../../spec/fleet.ts";
-import { openKubeadm } from "../kubeadm/open.ts";
 import type { Adoption, Checkup, PlatformRuntime } from "../platform.ts";
 import { machinesOf } from "./machines.ts";
 import { hostsCluster } from "./schema.ts";

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { kubeName } from "../../addons/schema.ts";
 import { addressField } from "../../addresses/cidr.ts";
+import { kubeadmKeys } from "../../kubeadm/schema.ts";
 import { controlPlaneKeys, hostAddress, hostKey, nfsKeys, nodeName, poolKeys } from "../../kubeadm/settings.ts";
 import { clusterKeys } from "../../spec/fields.ts";
-import { kubeadmKeys } from "../kubeadm/keys.ts";
 
 const host = z.union([
   hostAddress,

@@ -1,7 +1,7 @@
 import { type Diagnostic, error, warning } from "../../diagnostics/diagnostic.ts";
+import type { KubeadmRuntime } from "../../kubeadm/machine-source.ts";
 import { clustersOf } from "../../spec/fleet.ts";
 import { listNames } from "../../spec/names.ts";
-import type { KubeadmRuntime } from "../kubeadm/runtime.ts";
 import type { Adoption, AdoptionRequest } from "../platform.ts";
 import { parseProperties } from "./api/property-string.ts";
 import { ownChoices, withoutEmptyKinds } from "./choices.ts";

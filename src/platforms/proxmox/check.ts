@@ -1,9 +1,9 @@
 import { formatCidr } from "../../addresses/cidr.ts";
 import { type Diagnostic, error, type Path, warning } from "../../diagnostics/diagnostic.ts";
+import { checkKubeadm } from "../../kubeadm/checks/file.ts";
+import type { Outline } from "../../kubeadm/checks/outline.ts";
 import { gibibyte, mebibyte } from "../../spec/fields.ts";
 import { clustersOf, type Fleet, sectionsOf } from "../../spec/fleet.ts";
-import { checkKubeadm } from "../kubeadm/check.ts";
-import type { Outline } from "../kubeadm/outline.ts";
 import { isInSegment } from "./address-book.ts";
 import { formatDiskSize } from "./api/property-string.ts";
 import { type Group, groupsOf, type ProxmoxCluster } from "./groups.ts";

@@ -1,6 +1,6 @@
 import type { Run } from "../../engine/run.ts";
 import type { Unit } from "../../engine/unit.ts";
-import { openKubeadm } from "../kubeadm/open.ts";
+import { openKubeadm } from "../../kubeadm/connection.ts";
 import type { Layout, PlatformRuntime } from "../platform.ts";
 import { adoptVms } from "./adopt.ts";
 import { examineProxmox } from "./doctor.ts";

@@ -1,8 +1,8 @@
 import { z } from "zod";
+import { kubeadmKeys } from "../../kubeadm/schema.ts";
 import { controlPlaneKeys, nfsKeys, poolKeys } from "../../kubeadm/settings.ts";
 import { spanField } from "../../kubeadm/span.ts";
 import { clusterKeys, secret, size } from "../../spec/fields.ts";
-import { kubeadmKeys } from "../kubeadm/keys.ts";
 import { readGateway } from "./subnet.ts";
 
 const gateway = z.string().superRefine((text, context) => {

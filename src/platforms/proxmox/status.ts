@@ -1,6 +1,6 @@
+import type { ClusterStatus, PlatformStatus } from "../../engine/status.ts";
+import type { KubeadmRuntime } from "../../kubeadm/machine-source.ts";
 import { listNames } from "../../spec/names.ts";
-import type { KubeadmRuntime } from "../kubeadm/runtime.ts";
-import type { ClusterStatus, PlatformStatus } from "../platform.ts";
 import { describeMachines } from "./machines.ts";
 import type { Site } from "./site.ts";
 

@@ -1,7 +1,7 @@
 import { type Diagnostic, error, hasErrors } from "../../diagnostics/diagnostic.ts";
 import { diagnosticsOf, KeelyardError } from "../../diagnostics/failure.ts";
 import type { Goal, Outcome, Pass, Unit, UnitPlan } from "../../engine/unit.ts";
-import type { KubeadmRuntime } from "../kubeadm/runtime.ts";
+import type { KubeadmRuntime } from "../../kubeadm/machine-source.ts";
 import { clientOf } from "./connect.ts";
 import { hasSurvivor, type Job, jobsFor, type Situation } from "./jobs.ts";
 import type { Inventory } from "./live/inventory.ts";

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Dispatcher, EnvHttpProxyAgent, fetch } from "undici";
 import { z } from "zod";
+import { parseJson } from "../../base/json.ts";
 import { error } from "../../diagnostics/diagnostic.ts";
 import { KeelyardError, messageOf } from "../../diagnostics/failure.ts";
-import { parseJson } from "../../spec/json.ts";
 import { type Backend, type Expected, folders, type Stored } from "../backend.ts";
 import type { TofuBackend } from "../store.ts";
 

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { appendFile, mkdir, open, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
+import { digestOf } from "../../base/digest.ts";
+import { parseJson } from "../../base/json.ts";
 import { errnoOf } from "../../diagnostics/failure.ts";
-import { digestOf } from "../../spec/digest.ts";
-import { parseJson } from "../../spec/json.ts";
 import { type Backend, type Expected, rootOf, type Stored, tofuKey } from "../backend.ts";
 import type { TofuBackend } from "../store.ts";
 

@@ -1,22 +1,23 @@
 import { type Diagnostic, error } from "../../../diagnostics/diagnostic.ts";
 import type { Change } from "../../../engine/change.ts";
-import { type Run, trialOf } from "../../../engine/run.ts";
+import { trialOf } from "../../../engine/run.ts";
 import { listNames } from "../../../spec/names.ts";
 import { type Arguments, isObject } from "../../../tofu/arguments.ts";
 import type { Sighting } from "../../../tofu/inventory.ts";
 import { kindOf } from "../../../tofu/problems.ts";
 import type { Resource } from "../../../tofu/resource.ts";
 import type { Adoption, AdoptionRequest } from "../../platform.ts";
-import { clientOf, settingsOf } from "../credentials.ts";
-import { hasThrowawayPool, listClusters } from "../live-clusters.ts";
+import { settingsOf } from "../api/credentials.ts";
+import { hasThrowawayPool, listClusters } from "../gke/api.ts";
 import { openGcpRoot } from "../root.ts";
+import type { GcpRun } from "../run.ts";
 import type { GcpTenant } from "../tenant.ts";
 import { gcpUnitId } from "../unit.ts";
 import { removedBlocks } from "./handover.ts";
 import { markClusters } from "./marks.ts";
 import { isCluster, planTakeover, type Takeover } from "./takeover.ts";
 
-type ResourcesOf = (run: Run) => Promise<Resource[]>;
+type ResourcesOf = (run: GcpRun) => Promise<Resource[]>;
 
 function descend(from: Arguments, steps: readonly (string | number)[], make: boolean): Arguments | undefined {
   return steps.reduce<Arguments | undefined>((parent, step) => {
@@ -58,8 +59,8 @@ function destruction({ change, at }: Takeover["differences"][number]): Diagnosti
 }
 
 /** A pool that the file leaves out would stay, with nobody to look after it. */
-async function undeclaredPools(run: Run, clusters: readonly string[]): Promise<Diagnostic[]> {
-  return (await listClusters(clientOf(run), settingsOf(run).project)).flatMap((live) => {
+async function undeclaredPools(run: GcpRun, clusters: readonly string[]): Promise<Diagnostic[]> {
+  return (await listClusters(run.client, settingsOf(run).project)).flatMap((live) => {
     if (!clusters.includes(live.name)) return [];
     const declared = run.fleet.document.clusters?.[live.name]?.nodePools ?? {};
     const names = (live.nodePools ?? []).map(({ name }) => name);
@@ -75,7 +76,7 @@ async function undeclaredPools(run: Run, clusters: readonly string[]): Promise<D
 }
 
 async function describe(
-  run: Run,
+  run: GcpRun,
   request: AdoptionRequest,
   tenants: readonly GcpTenant[],
   resourcesOf: ResourcesOf,
@@ -95,7 +96,7 @@ async function describe(
 }
 
 export async function adopt(
-  run: Run,
+  run: GcpRun,
   request: AdoptionRequest,
   tenants: readonly GcpTenant[],
   resourcesOf: ResourcesOf,

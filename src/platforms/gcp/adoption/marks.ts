@@ -1,13 +1,13 @@
-import type { Run } from "../../../engine/run.ts";
-import { clientOf, settingsOf } from "../credentials.ts";
-import { listClusters } from "../live-clusters.ts";
-import { findProject } from "../live-project.ts";
+import { settingsOf } from "../api/credentials.ts";
+import { awaitOperations } from "../api/operations.ts";
+import { findProject } from "../api/projects.ts";
+import { listClusters } from "../gke/api.ts";
 import { isNamesake, type Marked, markLabels, readMark } from "../mark.ts";
-import { awaitOperations } from "../operations.ts";
+import type { GcpRun } from "../run.ts";
 
 /** The ids of the marks in the project that bear this fleet's name and environment. */
-export async function markIds(run: Run): Promise<string[]> {
-  const client = clientOf(run);
+export async function markIds(run: GcpRun): Promise<string[]> {
+  const client = run.client;
   const { project } = settingsOf(run);
   const home = await findProject(client, project);
   if (!home) return [];
@@ -21,8 +21,8 @@ export async function markIds(run: Run): Promise<string[]> {
 }
 
 /** Adds the mark to the labels of these clusters, which restarts nothing. */
-export async function markClusters(run: Run, paths: readonly string[]): Promise<void> {
-  const client = clientOf(run);
+export async function markClusters(run: GcpRun, paths: readonly string[]): Promise<void> {
+  const client = run.client;
   // GKE refuses a change while another runs.
   await awaitOperations(run, client, paths);
   await Promise.all(

@@ -1,13 +1,14 @@
 import { type Diagnostic, error, type Path } from "../../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../../diagnostics/failure.ts";
 import type { Change } from "../../../engine/change.ts";
-import { type Run, trialOf } from "../../../engine/run.ts";
+import { trialOf } from "../../../engine/run.ts";
 import type { Sighting } from "../../../tofu/inventory.ts";
 import { lookFor } from "../../../tofu/recovery.ts";
 import { addressOf, type Resource } from "../../../tofu/resource.ts";
 import type { AdoptionRequest } from "../../platform.ts";
 import { gcpInventory } from "../inventory.ts";
 import { openGcpRoot } from "../root.ts";
+import type { GcpRun } from "../run.ts";
 import { gcpUnitId } from "../unit.ts";
 
 export interface Takeover {
@@ -39,7 +40,7 @@ function withoutMark(change: Change): Change[] {
 
 /** Imports the matching clusters into a copy of the state, and plans against that. Throws if a name is taken. */
 export async function planTakeover(
-  run: Run,
+  run: GcpRun,
   resources: readonly Resource[],
   request: AdoptionRequest,
 ): Promise<Takeover> {

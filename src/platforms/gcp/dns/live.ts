@@ -1,9 +1,8 @@
 import { type Diagnostic, error } from "../../../diagnostics/diagnostic.ts";
-import type { Run } from "../../../engine/run.ts";
-import type { SharedStatus } from "../../platform.ts";
-import { clientOf } from "../credentials.ts";
-import { unlessProjectAbsent } from "../live-project.ts";
+import type { SharedStatus } from "../../../engine/status.ts";
+import { unlessProjectAbsent } from "../api/projects.ts";
 import { isOurs, type Marked } from "../mark.ts";
+import type { GcpRun } from "../run.ts";
 import { type Zone, zonePath, zonesOf } from "./zones.ts";
 
 interface LiveZone extends Marked {
@@ -13,19 +12,19 @@ interface LiveZone extends Marked {
   nameServers?: string[];
 }
 
-function readZone(run: Run, zone: Zone): Promise<LiveZone | undefined> {
-  const client = clientOf(run);
+function readZone(run: GcpRun, zone: Zone): Promise<LiveZone | undefined> {
+  const client = run.client;
   return unlessProjectAbsent(client, zone.project, client.find<LiveZone>("dns", zonePath(zone)));
 }
 
 /** The zones of the file, and those that have left it since the last whole apply. */
-export function knownZones({ fleet, applied }: Run): Zone[] {
+export function knownZones({ fleet, applied }: GcpRun): Zone[] {
   const zones = [...(applied ? zonesOf(applied).values() : []), ...zonesOf(fleet).values()];
   return [...new Map(zones.map((zone) => [zonePath(zone), zone])).values()];
 }
 
 /** Each zone that exists, with the name servers that its parent domain must delegate to. */
-export async function zoneStatuses(run: Run): Promise<SharedStatus[]> {
+export async function zoneStatuses(run: GcpRun): Promise<SharedStatus[]> {
   const statuses = knownZones(run).map(async (zone): Promise<SharedStatus[]> => {
     const live = await readZone(run, zone);
     if (!live || !(zone.existing || isOurs(live, run.mark))) return [];
@@ -37,13 +36,13 @@ export async function zoneStatuses(run: Run): Promise<SharedStatus[]> {
   return (await Promise.all(statuses)).flat();
 }
 
-async function checkExisting(run: Run, zone: Zone): Promise<Diagnostic[]> {
+async function checkExisting(run: GcpRun, zone: Zone): Promise<Diagnostic[]> {
   const wrong = (message: string, hint: string): Diagnostic[] => [
     error("dns-zone-not-found", message, { at: ["dnsZones", zone.key], hint }),
   ];
   const live = await readZone(run, zone);
   if (!live) {
-    const client = clientOf(run);
+    const client = run.client;
     const all = client.list<LiveZone>("dns", `projects/${zone.project}/managedZones`, "managedZones");
     const meant = (await unlessProjectAbsent(client, zone.project, all))?.find((z) => z.dnsName === `${zone.domain}.`);
     const hint = meant
@@ -59,7 +58,7 @@ async function checkExisting(run: Run, zone: Zone): Promise<Diagnostic[]> {
 }
 
 /** Whether each `existing` zone is what the file says it is. */
-export async function checkExistingZones(run: Run): Promise<Diagnostic[]> {
+export async function checkExistingZones(run: GcpRun): Promise<Diagnostic[]> {
   const existing = [...zonesOf(run.fleet).values()].filter((zone) => zone.existing);
   return (await Promise.all(existing.map((zone) => checkExisting(run, zone)))).flat();
 }

@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Run } from "../../../engine/run.ts";
-import { clientOf } from "../credentials.ts";
-import { unlessProjectAbsent } from "../live-project.ts";
+import { unlessProjectAbsent } from "../api/projects.ts";
+import type { GcpRun } from "../run.ts";
 import type { RecordSet } from "./ownership.ts";
 import { type ZonePlace, zonePath } from "./zones.ts";
 
@@ -9,8 +8,8 @@ import { type ZonePlace, zonePath } from "./zones.ts";
 const perChange = 100;
 
 /** A zone's records, without the NS and SOA that come with it. Empty if the zone does not exist. */
-export async function readRecords(run: Run, zone: ZonePlace): Promise<RecordSet[]> {
-  const client = clientOf(run);
+export async function readRecords(run: GcpRun, zone: ZonePlace): Promise<RecordSet[]> {
+  const client = run.client;
   const read = client.list<RecordSet>("dns", `${zonePath(zone)}/rrsets`, "rrsets");
   const records = (await unlessProjectAbsent(client, zone.project, read)) ?? [];
   const apex = records.find(({ type }) => type === "SOA")?.name;
@@ -18,8 +17,8 @@ export async function readRecords(run: Run, zone: ZonePlace): Promise<RecordSet[
 }
 
 /** Cloud DNS refuses a deletion whose record has changed since it was read, so one that was taken over stays. */
-export async function deleteRecords(run: Run, zone: ZonePlace, records: readonly RecordSet[]): Promise<void> {
-  const client = clientOf(run);
+export async function deleteRecords(run: GcpRun, zone: ZonePlace, records: readonly RecordSet[]): Promise<void> {
+  const client = run.client;
   const changes = `${zonePath(zone)}/changes`;
   // TXT notes go last: after a crash, they are all that tells whose the others are.
   const ordered = records.toSorted((a, b) => Number(a.type === "TXT") - Number(b.type === "TXT"));

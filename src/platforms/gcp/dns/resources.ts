@@ -1,15 +1,15 @@
 import { type Resource, resource } from "../../../tofu/resource.ts";
+import type { BuildInput } from "../build-input.ts";
 import { markLabels } from "../mark.ts";
-import type { Site } from "../site.ts";
 import { networksOf, zonesOf } from "./zones.ts";
 
 /** The zones that Keelyard makes, by key. `networks` are the root's network resources. */
-export function buildZones(site: Site, networks: readonly Resource[]): Map<string, Resource> {
+export function buildZones(input: BuildInput, networks: readonly Resource[]): Map<string, Resource> {
   const built = new Map<string, Resource>();
-  for (const zone of zonesOf(site.fleet).values()) {
-    const api = zone.project === site.project.id ? [site.project.api("dns")] : [];
+  for (const zone of zonesOf(input.fleet).values()) {
+    const api = zone.project === input.project.id ? [input.project.api("dns")] : [];
     if (zone.existing) continue;
-    const seenBy = networksOf(site.fleet, zone);
+    const seenBy = networksOf(input.fleet, zone);
     const urls = seenBy.map(({ name, project }) => ({
       network_url: `https://www.googleapis.com/compute/v1/projects/${project}/global/networks/${name}`,
     }));
@@ -26,7 +26,7 @@ export function buildZones(site: Site, networks: readonly Resource[]): Map<strin
         name: zone.name,
         dns_name: `${zone.domain}.`,
         description: `${zone.domain}, managed by Keelyard`,
-        labels: markLabels(site.mark),
+        labels: markLabels(input.mark),
         visibility: zone.private ? "private" : "public",
         private_visibility_config: zone.private ? { networks: urls } : undefined,
       },

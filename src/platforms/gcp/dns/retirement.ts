@@ -1,7 +1,7 @@
 import { type Diagnostic, error, warning } from "../../../diagnostics/diagnostic.ts";
 import type { Change } from "../../../engine/change.ts";
-import type { Run } from "../../../engine/run.ts";
 import { listNames } from "../../../spec/names.ts";
+import type { GcpRun } from "../run.ts";
 import { knownZones } from "./live.ts";
 import { ownerId, ownersOf, type RecordSet } from "./ownership.ts";
 import { deleteRecords, readRecords } from "./records.ts";
@@ -13,7 +13,7 @@ function titles(records: readonly RecordSet[]): string {
   return listNames(records.map(({ name, type }) => `${name} ${type}`));
 }
 
-async function recordsBy(run: Run, zone: ZonePlace, clusters: readonly string[]): Promise<Map<string, RecordSet[]>> {
+async function recordsBy(run: GcpRun, zone: ZonePlace, clusters: readonly string[]): Promise<Map<string, RecordSet[]>> {
   const owners = [...ownersOf(await readRecords(run, zone))];
   const ownedBy = (cluster: string): RecordSet[] =>
     owners.flatMap(([record, owner]) => (owner === ownerId(run.mark, cluster) ? [record] : []));
@@ -21,7 +21,7 @@ async function recordsBy(run: Run, zone: ZonePlace, clusters: readonly string[])
 }
 
 /** What the external-dns of each of these clusters has left in the fleet's zones. */
-export async function planRecordRemoval(run: Run, unit: string, clusters: readonly string[]): Promise<Change[]> {
+export async function planRecordRemoval(run: GcpRun, unit: string, clusters: readonly string[]): Promise<Change[]> {
   const perZone = (clusters.length > 0 ? knownZones(run) : []).map(async (zone) =>
     [...(await recordsBy(run, zone, clusters))]
       .filter(([, records]) => records.length > 0)
@@ -34,13 +34,13 @@ export async function planRecordRemoval(run: Run, unit: string, clusters: readon
 }
 
 /** Call it once the clusters are gone: an external-dns that still runs would put its records back. */
-export async function removeRecords(run: Run, clusters: readonly string[]): Promise<void> {
+export async function removeRecords(run: GcpRun, clusters: readonly string[]): Promise<void> {
   for (const zone of clusters.length > 0 ? knownZones(run) : []) {
     await deleteRecords(run, zone, [...(await recordsBy(run, zone, clusters)).values()].flat());
   }
 }
 
-async function splitRecords(run: Run, zone: ZonePlace): Promise<{ ours: RecordSet[]; theirs: RecordSet[] }> {
+async function splitRecords(run: GcpRun, zone: ZonePlace): Promise<{ ours: RecordSet[]; theirs: RecordSet[] }> {
   const records = await readRecords(run, zone);
   const owners = ownersOf(records);
   const isOurs = (record: RecordSet): boolean => owners.get(record)?.startsWith(ownerId(run.mark, "")) ?? false;
@@ -62,7 +62,7 @@ function objection({ name, action }: Change, theirs: readonly RecordSet[]): Diag
 
 /** Why a zone may not be deleted or replaced, once the clusters in `leaving` have gone. */
 export async function foreseeObjection(
-  run: Run,
+  run: GcpRun,
   zone: ZonePlace,
   change: Change,
   leaving: readonly string[],
@@ -77,7 +77,7 @@ export async function foreseeObjection(
 }
 
 /** Takes this fleet's records out of a zone that is about to go, or says why it must stay. */
-export async function emptyZone(run: Run, zone: ZonePlace, change: Change): Promise<Diagnostic | undefined> {
+export async function emptyZone(run: GcpRun, zone: ZonePlace, change: Change): Promise<Diagnostic | undefined> {
   const { ours, theirs } = await splitRecords(run, zone);
   if (theirs.length === 0) await deleteRecords(run, zone, ours);
   return objection(change, theirs);

@@ -1,5 +1,4 @@
 import { KeelyardError } from "../../../diagnostics/failure.ts";
-import type { Run } from "../../../engine/run.ts";
 import { Expression } from "../../../tofu/expression.ts";
 import { hclBlock } from "../../../tofu/hcl.ts";
 import { entryOf, readLedger } from "../../../tofu/ledger.ts";
@@ -8,8 +7,9 @@ import { lookFor } from "../../../tofu/recovery.ts";
 import type { Resource } from "../../../tofu/resource.ts";
 import { providerAddress, providerPin } from "../../../toolchain/pins.ts";
 import type { Export } from "../../platform.ts";
-import { settingsOf } from "../credentials.ts";
+import { settingsOf } from "../api/credentials.ts";
 import { gcpInventory } from "../inventory.ts";
+import type { GcpRun } from "../run.ts";
 import { gcpUnitId } from "../unit.ts";
 import { readableAddresses, resourceBlock } from "./blocks.ts";
 
@@ -20,7 +20,7 @@ function fileOf({ type, cluster }: Resource): string {
   return type.startsWith("google_project") ? "project.tf" : "network.tf";
 }
 
-function settingsFile(run: Run): string[] {
+function settingsFile(run: GcpRun): string[] {
   const { project, region, impersonate } = settingsOf(run);
   const google = new Expression(`{ source = "${providerAddress}", version = "~> ${providerPin.version}" }`);
   const provider = {
@@ -34,7 +34,7 @@ function settingsFile(run: Run): string[] {
   );
 }
 
-export async function exportRoot(run: Run, resources: readonly Resource[]): Promise<Export> {
+export async function exportRoot(run: GcpRun, resources: readonly Resource[]): Promise<Export> {
   const entries = resources.map(entryOf);
   const ledger = await readLedger(run.store, gcpUnitId);
   const sightings = await lookFor(gcpInventory(run), entries);

@@ -1,8 +1,8 @@
-import type { Run } from "../../../engine/run.ts";
-import { GcpError } from "../client.ts";
-import { pathOf } from "../compute.ts";
-import { clientOf, settingsOf } from "../credentials.ts";
+import { GcpError } from "../api/client.ts";
+import { pathOf } from "../api/compute.ts";
+import { settingsOf } from "../api/credentials.ts";
 import type { Marked } from "../mark.ts";
+import type { GcpRun } from "../run.ts";
 import type { Listed } from "./ownership.ts";
 
 /** Each collection's resource type, in an order in which they can be deleted. Firewall rules name the owner, and go last. */
@@ -45,23 +45,21 @@ function listed(collection: string, { selfLink, usedBy: _, users: __, descriptio
 }
 
 /** What the account may not list is passed over aloud: it need not be there, and must not stop a removal. */
-export function listCompute(run: Run, project: string, collection: string): Promise<Raw[]> {
+export function listCompute(run: GcpRun, project: string, collection: string): Promise<Raw[]> {
   const [scope, field] = globalOnly.includes(collection) ? ["global", "items"] : ["aggregated", collection];
-  return clientOf(run)
-    .list<Raw>("compute", `projects/${project}/${scope}/${collection}`, field)
-    .catch((thrown): Raw[] => {
-      if (!(thrown instanceof GcpError && thrown.status === 403)) throw thrown;
-      const [step, reason] = [
-        `look for ${collection} that Kubernetes left`,
-        `this account may not list them in ${project}`,
-      ];
-      run.emit({ kind: "skipped", unit: "gcp", step, reason });
-      return [];
-    });
+  return run.client.list<Raw>("compute", `projects/${project}/${scope}/${collection}`, field).catch((thrown): Raw[] => {
+    if (!(thrown instanceof GcpError && thrown.status === 403)) throw thrown;
+    const [step, reason] = [
+      `look for ${collection} that Kubernetes left`,
+      `this account may not list them in ${project}`,
+    ];
+    run.emit({ kind: "skipped", unit: "gcp", step, reason });
+    return [];
+  });
 }
 
 /** All that could be part of a load balancer in the fleet's project, and the firewall rules of these host projects. */
-export async function surveyBalancers(run: Run, hosts: readonly string[]): Promise<Listed[]> {
+export async function surveyBalancers(run: GcpRun, hosts: readonly string[]): Promise<Listed[]> {
   const { project } = settingsOf(run);
   const list = async (collection: string, where = project): Promise<Listed[]> =>
     (await listCompute(run, where, collection)).map((raw) => listed(collection, raw));

@@ -2,10 +2,11 @@ import type { Run } from "../../../engine/run.ts";
 import { refuseNewer } from "../../../state/problems.ts";
 import { addressOf } from "../../../tofu/resource.ts";
 import type { Root } from "../../../tofu/root.ts";
-import { pathOf } from "../compute.ts";
-import { clientOf, settingsOf } from "../credentials.ts";
-import { type LiveCluster, listClusters } from "../live-clusters.ts";
+import { pathOf } from "../api/compute.ts";
+import { settingsOf } from "../api/credentials.ts";
+import { type LiveCluster, listClusters } from "../gke/api.ts";
 import { isOurs } from "../mark.ts";
+import type { GcpRun } from "../run.ts";
 import { type Listed, leftoversOf, type Trace } from "./ownership.ts";
 import { surveyBalancers } from "./survey.ts";
 
@@ -23,7 +24,7 @@ function storedTraces({ record }: Pick<Run, "record">): Trace[] {
 }
 
 /** Replaces what the record holds of these clusters. */
-export function storeTraces(run: Run, clusters: readonly string[], traces: readonly Trace[]): Promise<void> {
+export function storeTraces(run: GcpRun, clusters: readonly string[], traces: readonly Trace[]): Promise<void> {
   return run.updateRecord((record) => {
     const all = [...storedTraces({ record }).filter(({ cluster }) => !clusters.includes(cluster)), ...traces];
     if (all.length > 0) record.units[notesKey] = { version: 1, traces: all } satisfies Notes;
@@ -31,7 +32,7 @@ export function storeTraces(run: Run, clusters: readonly string[], traces: reado
   });
 }
 
-function traceOf(run: Run, root: Root, cluster: string, live: LiveCluster | undefined): Trace[] {
+function traceOf(run: GcpRun, root: Root, cluster: string, live: LiveCluster | undefined): Trace[] {
   const stored = storedTraces(run).find((trace) => trace.cluster === cluster);
   const known = root.recorded.get(addressOf({ type: "google_container_cluster", name: cluster }))?.known;
   const network = live?.networkConfig?.network ?? stored?.network ?? known?.network;
@@ -47,10 +48,10 @@ export interface Remains {
 }
 
 /** What Kubernetes has made for each of these clusters. One thing is given to one cluster only. */
-export async function findRemains(run: Run, root: Root, leaving: readonly string[]): Promise<Remains[]> {
+export async function findRemains(run: GcpRun, root: Root, leaving: readonly string[]): Promise<Remains[]> {
   const clusters = leaving.filter((name) => run.record.clusters[name]?.platform === "gke");
   if (clusters.length === 0) return [];
-  const live = await listClusters(clientOf(run), settingsOf(run).project);
+  const live = await listClusters(run.client, settingsOf(run).project);
   const going = live.filter((one) => clusters.includes(one.name) && isOurs(one, run.mark));
   const staying = live.filter((one) => !going.includes(one));
   const traces = clusters.flatMap((name) =>

@@ -1,14 +1,14 @@
 import { type Diagnostic, warning } from "../../../diagnostics/diagnostic.ts";
 import { diagnosticsOf } from "../../../diagnostics/failure.ts";
 import type { Change } from "../../../engine/change.ts";
-import type { Run } from "../../../engine/run.ts";
 import { runStep } from "../../../engine/step.ts";
 import type { Goal, Outcome, Pass, UnitPlan } from "../../../engine/unit.ts";
 import { listNames } from "../../../spec/names.ts";
-import { operateAll, pathOf } from "../compute.ts";
-import { clientOf, settingsOf } from "../credentials.ts";
+import { operateAll, pathOf } from "../api/compute.ts";
+import { settingsOf } from "../api/credentials.ts";
+import { awaitOperations } from "../api/operations.ts";
 import { isOurs } from "../mark.ts";
-import { awaitOperations } from "../operations.ts";
+import type { GcpRun } from "../run.ts";
 import type { RootUnit } from "../unit.ts";
 import type { Listed } from "./ownership.ts";
 import { leftoverTypes, listCompute } from "./survey.ts";
@@ -17,11 +17,11 @@ import { findRemains, type Remains, storeTraces } from "./traces.ts";
 const reason = "Kubernetes made it for this cluster";
 
 /** What lies in a Shared VPC's host project is its owner's to delete. */
-function isAtHome(run: Run, { path }: Listed): boolean {
+function isAtHome(run: GcpRun, { path }: Listed): boolean {
   return path.startsWith(`projects/${settingsOf(run).project}/`);
 }
 
-function changesOf(run: Run, unit: string, { trace: { cluster }, items }: Remains): Change[] {
+function changesOf(run: GcpRun, unit: string, { trace: { cluster }, items }: Remains): Change[] {
   const changes = items
     .filter((item) => isAtHome(run, item))
     .map(
@@ -38,7 +38,7 @@ function changesOf(run: Run, unit: string, { trace: { cluster }, items }: Remain
   return [...new Map(changes.map((change) => [`${change.type} ${change.name}`, change])).values()];
 }
 
-function rulesLeft(run: Run, { trace: { cluster, network }, items }: Remains): Diagnostic[] {
+function rulesLeft(run: GcpRun, { trace: { cluster, network }, items }: Remains): Diagnostic[] {
   const names = items.filter((item) => !isAtHome(run, item)).map(({ name }) => name);
   if (names.length === 0) return [];
   const hint = `if they outlive it, ask the owner to run \`gcloud compute firewall-rules delete ${names.join(" ")} --project ${network.split("/")[1]}\``;
@@ -51,7 +51,7 @@ function rulesLeft(run: Run, { trace: { cluster, network }, items }: Remains): D
 }
 
 /** GKE gives each volume's disk the labels of its cluster, the mark among them. */
-async function disksLeft(run: Run, remains: readonly Remains[]): Promise<Diagnostic[]> {
+async function disksLeft(run: GcpRun, remains: readonly Remains[]): Promise<Diagnostic[]> {
   const disks = remains.length > 0 ? await listCompute(run, settingsOf(run).project, "disks") : [];
   return remains.flatMap(({ trace: { cluster } }) => {
     const own = disks.filter(
@@ -71,11 +71,11 @@ async function disksLeft(run: Run, remains: readonly Remains[]): Promise<Diagnos
   });
 }
 
-async function sweep(run: Run, { items }: Remains): Promise<void> {
+async function sweep(run: GcpRun, { items }: Remains): Promise<void> {
   const own = items.filter((item) => isAtHome(run, item));
   await awaitOperations(
     run,
-    clientOf(run),
+    run.client,
     own.map(({ path }) => path),
   );
   for (const collection of Object.keys(leftoverTypes)) {
@@ -88,7 +88,7 @@ async function sweep(run: Run, { items }: Remains): Promise<void> {
 }
 
 /** Adds to a GKE cluster's removal what Kubernetes made for it, which would block that of its subnet and network. */
-export function withLeftovers(run: Run, inner: RootUnit): RootUnit {
+export function withLeftovers(run: GcpRun, inner: RootUnit): RootUnit {
   async function plan(goal: Goal): Promise<UnitPlan> {
     const planned = await inner.plan(goal);
     const remains = await findRemains(run, inner.root(), goal.absent);

@@ -20,11 +20,10 @@ export function adoptRanges(
   );
   const standing = new Map(live.subnets.map((one) => [subnetId(one.project, one), one]));
   for (const subnet of layout.vpcs.flatMap((vpc) => vpc.subnets)) {
-    for (const tenant of subnet.tenants) {
-      const { subnet: id = "", podRange, serviceRange } = wanted.get(tenant.cluster) ?? {};
+    for (const user of subnet.users) {
+      const { subnet: id = "", podRange, serviceRange } = wanted.get(user.cluster) ?? {};
       const home = standing.get(id);
-      if (!home || !podRange || home.network !== subnet.vpc.name || home.name !== (tenant.subnet ?? home.name))
-        continue;
+      if (!home || !podRange || home.network !== subnet.vpc.name || home.name !== (user.subnet ?? home.name)) continue;
       const usual = rangeOf(subnet, "pods")?.name === podRange && rangeOf(subnet, "services")?.name === serviceRange;
       if (usual && home.name === subnet.name) continue;
       const names = { pods: podRange, ...(serviceRange !== undefined && { services: serviceRange }) };
@@ -34,7 +33,7 @@ export function adoptRanges(
         const cidr = home.secondary.get(name);
         if (cidr) fields[`${role}/${name}`] = formatCidr(cidr);
       }
-      adopted[`${home.network}/${tenant.cluster}`] = { subnet: home.name, ...names };
+      adopted[`${home.network}/${user.cluster}`] = { subnet: home.name, ...names };
       subnets[key] = fields;
     }
   }

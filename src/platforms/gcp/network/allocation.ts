@@ -1,9 +1,9 @@
 import { allocate } from "../../../addresses/allocator.ts";
-import { sum } from "../../../addresses/capacity.ts";
 import { formatCidr, prefixFor, sizeOfPrefix } from "../../../addresses/cidr.ts";
 import { Space } from "../../../addresses/space.ts";
+import { sum } from "../../../base/collections.ts";
+import { figure } from "../../../base/numbers.ts";
 import { type Diagnostic, error } from "../../../diagnostics/diagnostic.ts";
-import { figure } from "../../../spec/limits.ts";
 import { listNames } from "../../../spec/names.ts";
 import { pathText } from "../../../spec/wording.ts";
 import { unusable } from "./address-classes.ts";

@@ -91,14 +91,14 @@ function* checkSecondaryRanges(subnet: Subnet): Generator<Diagnostic> {
     yield error("too-many-ranges", message, { at: subnet.at, hint: "move some of its clusters to another subnet" });
   }
   const services = rangeOf(subnet, "services");
-  if (!services || subnet.tenants.length < 2) return;
-  const owner = subnet.tenants.find((tenant) => tenant.ownsServiceRange);
+  if (!services || subnet.users.length < 2) return;
+  const owner = subnet.users.find((user) => user.ownsServiceRange);
   const madeByGke = /^gke-.*-services-[a-f0-9]{8}/.test(services.name ?? "");
   if (!owner && !madeByGke) return;
   const cause = owner ? `${owner.cluster} uses VPC-scope Cloud DNS` : "GKE takes a range of that name for its own";
   yield error(
     "range-not-shareable",
-    `${subnet.tenants.length} clusters can't share ${describeRange(services)}: ${cause}`,
+    `${subnet.users.length} clusters can't share ${describeRange(services)}: ${cause}`,
     {
       at: owner ? ["clusters", owner.cluster, "subnet"] : services.at,
       hint: owner ? "give that cluster a subnet of its own" : "give the range another name",

@@ -1,7 +1,7 @@
 import { parseCidr } from "../../../addresses/cidr.ts";
 import type { RangeRole } from "../../../addresses/report.ts";
+import { isMap } from "../../../base/json.ts";
 import type { Path } from "../../../diagnostics/diagnostic.ts";
-import { isMap } from "../../../spec/json.ts";
 import { compareNames } from "../../../spec/names.ts";
 import type { GcpSettings } from "../schema.ts";
 import type { PoolRole, Range, Subnet, Vpc } from "./model.ts";
@@ -41,7 +41,7 @@ export function createVpc(name: string, at: Path, settings: GcpSettings, spec?: 
 }
 
 export function createSubnet(vpc: Vpc, facts: Pick<Subnet, "name" | "region" | "at"> & Partial<Subnet>): Subnet {
-  const subnet: Subnet = { vpc, existing: false, proxy: false, tenants: [], nat: false, ranges: [], ...facts };
+  const subnet: Subnet = { vpc, existing: false, proxy: false, users: [], nat: false, ranges: [], ...facts };
   vpc.subnets.push(subnet);
   return subnet;
 }

@@ -23,7 +23,7 @@ export function memberOf({ prefix, suffix }: Agent, projectNumber: string): stri
 
 /** What GKE needs in the host project of a Shared VPC, by GKE's "Configure clusters with Shared VPC". */
 export function grantsFor(vpc: Vpc): Grant[] {
-  const subnets = vpc.shared ? vpc.subnets.filter(({ tenants }) => tenants.length > 0) : [];
+  const subnets = vpc.shared ? vpc.subnets.filter(({ users }) => users.length > 0) : [];
   if (subnets.length === 0) return [];
   return [
     { role: "roles/container.hostServiceAgentUser", agent: gkeAgent },

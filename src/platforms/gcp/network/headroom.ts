@@ -1,7 +1,8 @@
-import { addressesAtPeak, sum } from "../../../addresses/capacity.ts";
+import { addressesAtPeak } from "../../../addresses/capacity.ts";
 import { formatCidr, overlaps, sizeOfPrefix } from "../../../addresses/cidr.ts";
 import type { Headroom } from "../../../addresses/report.ts";
 import type { Space } from "../../../addresses/space.ts";
+import { sum } from "../../../base/collections.ts";
 import { poolsFor, type Range, type Subnet, type Vpc } from "./model.ts";
 import { allocatedPrefix, endpointsOf, usableIn } from "./sizing.ts";
 

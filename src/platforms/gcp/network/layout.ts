@@ -32,7 +32,7 @@ export interface NetworkLayout extends AddressPlan {
 function implyServiceRanges(vpc: Vpc, chosen: Choices): void {
   for (const subnet of vpc.spec?.pools.services ? vpc.subnets : []) {
     const settled = subnet.existing || chosen[subnetKind]?.[keyOf(subnet)]?.pods !== undefined;
-    if (subnet.tenants.some(({ ranges }) => !ranges) && !settled && !rangeOf(subnet, "services"))
+    if (subnet.users.some(({ ranges }) => !ranges) && !settled && !rangeOf(subnet, "services"))
       addRange(subnet, "services", { name: "services" });
   }
 }

@@ -47,7 +47,7 @@ export interface Subnet {
   at: Path;
   overrides?: Record<string, unknown>;
   /** The GKE clusters in it. */
-  tenants: Tenant[];
+  users: SubnetUser[];
   /** The file or a cluster settles its region. */
   anchored?: boolean;
   /** Some of its nodes have no public address. */
@@ -56,7 +56,7 @@ export interface Subnet {
   ranges: Range[];
 }
 
-export interface Tenant extends PodDemand {
+export interface SubnetUser extends PodDemand {
   /** The names of the ranges that it was adopted with, in place of the subnet's `pods` and `services`. */
   ranges?: { pods: string; services?: string };
 }
@@ -103,7 +103,7 @@ export function rangeOf(subnet: Subnet, field: string): Range | undefined {
 }
 
 /** Undefined where GKE provides the range. */
-export function serviceRangeOf(subnet: Subnet, { ranges }: Tenant): string | undefined {
+export function serviceRangeOf(subnet: Subnet, { ranges }: SubnetUser): string | undefined {
   return ranges ? ranges.services : rangeOf(subnet, "services")?.name;
 }
 

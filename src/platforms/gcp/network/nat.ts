@@ -1,25 +1,30 @@
 import type { Value } from "../../../tofu/expression.ts";
 import { type Resource, ref, resource } from "../../../tofu/resource.ts";
+import type { BuildInput } from "../build-input.ts";
 import { markText } from "../mark.ts";
 import { derivedName } from "../names.ts";
-import type { Site } from "../site.ts";
 import type { Subnet } from "./model.ts";
 
 /**
  * The router and the NAT that a subnet's private nodes need. A network of ours has one NAT a region. In an existing one
  * each subnet has its own, so that nobody else's machines gain a way out, and the owner's NATs still can exist.
  */
-export function buildNat(site: Site, subnet: Subnet, network: Value<string>, subnetId: Value<string>): Resource[] {
+export function buildNat(
+  input: BuildInput,
+  subnet: Subnet,
+  network: Value<string>,
+  subnetId: Value<string>,
+): Resource[] {
   const { vpc, region } = subnet;
   if (!subnet.nat || vpc.spec?.nat === false || (vpc.existing && !vpc.manage.includes("nat"))) return [];
   const { project, at } = vpc;
-  const name = derivedName([vpc.name, ...(vpc.existing ? [site.mark.fleet, site.mark.environment] : []), "nat"], 63);
+  const name = derivedName([vpc.name, ...(vpc.existing ? [input.mark.fleet, input.mark.environment] : []), "nat"], 63);
   const router = resource({
     type: "google_compute_router",
     name: `${vpc.name}/${region}`,
     at,
-    body: { project, region, name, network, description: markText(site.mark) },
-    dependsOn: [site.project.api("compute")],
+    body: { project, region, name, network, description: markText(input.mark) },
+    dependsOn: [input.project.api("compute")],
   });
   const common = { project, region, router: ref(router, "name"), nat_ip_allocate_option: "AUTO_ONLY" };
   const nat = resource({

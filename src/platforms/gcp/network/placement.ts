@@ -7,7 +7,7 @@ import { derivedName } from "../names.ts";
 import { type GcpSettings, gcpSections } from "../schema.ts";
 import { addRange, byName, createSubnet, createVpc, declareVpc, namedRange } from "./declared.ts";
 import { type MachineUse, type NetworkDemand, type OwnNetworkDemand, type PodDemand, podBlockOf } from "./demand.ts";
-import { adoptedKind, clustersIn, rangeOf, type Subnet, type Tenant, type Vpc } from "./model.ts";
+import { adoptedKind, clustersIn, rangeOf, type Subnet, type SubnetUser, type Vpc } from "./model.ts";
 import { networkSections } from "./schema.ts";
 
 /** The name of a cluster's own subnet. Fleets and environments may share a host project. Changing it replaces clusters. */
@@ -23,7 +23,7 @@ function loadMachines(subnet: Subnet, cluster: string, { machines, surge, endpoi
   subnet.ranges[0]?.loads.push({ cluster, nodes: machines, surge, endpoints, block: 1 });
 }
 
-function loadPods(subnet: Subnet, demand: Tenant): void {
+function loadPods(subnet: Subnet, demand: SubnetUser): void {
   const { cluster, controlPlaneCidr, ranges } = demand;
   const idle = { cluster, nodes: 0, surge: 0, endpoints: 0, block: 1 };
   const nodes = subnet.ranges[0];
@@ -31,7 +31,7 @@ function loadPods(subnet: Subnet, demand: Tenant): void {
     ? namedRange(subnet, "pods", ranges.pods)
     : (rangeOf(subnet, "pods") ?? addRange(subnet, "pods", { name: "pods" }));
   if (ranges?.services) namedRange(subnet, "services", ranges.services);
-  subnet.tenants.push(demand);
+  subnet.users.push(demand);
   subnet.nat ||= demand.private;
   nodes?.loads.push({ ...idle, endpoints: Number(demand.endpointInSubnet) + Number(demand.ingressInSubnet ?? false) });
   for (const pool of demand.pools) {

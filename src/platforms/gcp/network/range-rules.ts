@@ -16,7 +16,7 @@ function sizeRule({ role, subnet, field, loads }: Range, { prefix }: Cidr): stri
   // A further range that no pool uses need only suit VPC.
   const { narrowest } = prefixLimits[role === "pods" && field !== "pods" && loads.length === 0 ? "nodes" : role];
   // Only GKE stops at a /9. VPC itself goes to a /4.
-  const widest = role === "nodes" && subnet.tenants.length === 0 ? 4 : prefixLimits[role].widest;
+  const widest = role === "nodes" && subnet.users.length === 0 ? 4 : prefixLimits[role].widest;
   if (prefix >= widest && prefix <= narrowest) return undefined;
   if (widest === narrowest) return `must be a /${widest}`;
   return prefix > narrowest ? `must be a /${narrowest} or larger` : `must be a /${widest} or smaller`;
@@ -40,7 +40,7 @@ export function checkRange(range: Range, advice: Advice): Diagnostic | undefined
       at,
       hint: editTo(range, advice.widened(range) ?? advice.elsewhere(range)),
     });
-  const adopted = (): boolean => range.subnet.tenants.some(({ ranges }) => ranges);
+  const adopted = (): boolean => range.subnet.users.some(({ ranges }) => ranges);
   if (origin === "allocated" && !range.live && !adopted() && !poolsFor(range).some((pool) => contains(pool, cidr))) {
     return warning("lock-outside-pools", about("is in the lock file, and in none of the network's pools"), {
       at,

@@ -78,7 +78,7 @@ function* checkPrimaryChange(primary: Range, twin: LiveSubnet): Generator<Diagno
     const hint = `to keep them, use ${formatCidr(twin.primary)} or a range that holds it`;
     const message = `changing ${describeRange(primary)} ${change} replaces the subnet and every cluster in it`;
     yield warning("range-moved", message, { at: primary.at, hint });
-  } else if (subnet.tenants.length > 0) {
+  } else if (subnet.users.length > 0) {
     yield warning(
       "range-widened",
       `${describeRange(primary)} grows ${change}, and GKE does not widen its firewall rules`,
@@ -210,7 +210,7 @@ export function* reconcile(vpc: Vpc, live: LiveNetworks): Generator<Diagnostic> 
   const controlPlanes = new Set(
     live.clusters.flatMap(({ ours, controlPlaneCidr }) => (ours && controlPlaneCidr) || []),
   );
-  const wanted = new Set(vpc.subnets.flatMap(({ tenants }) => tenants.map(({ controlPlaneCidr }) => controlPlaneCidr)));
+  const wanted = new Set(vpc.subnets.flatMap(({ users }) => users.map(({ controlPlaneCidr }) => controlPlaneCidr)));
   const standing: Cidr[] = [];
   for (const one of all) {
     for (const [label, cidr] of [["", one.primary] as const, ...one.secondary]) {

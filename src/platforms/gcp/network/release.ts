@@ -36,8 +36,8 @@ export function releaseChoices(
   );
   const running = new Set(live.clusters.filter(({ ours }) => ours).map(({ name }) => name));
   const staying = new Set(
-    subnets.flatMap(({ vpc, tenants }) =>
-      tenants.filter(({ ranges }) => ranges).map(({ cluster }) => `${vpc.name}/${cluster}`),
+    subnets.flatMap(({ vpc, users }) =>
+      users.filter(({ ranges }) => ranges).map(({ cluster }) => `${vpc.name}/${cluster}`),
     ),
   );
   return {

@@ -22,7 +22,7 @@ export function reportRanges(subnet: Subnet): RangeReport[] {
         origin,
         clusters:
           role === "services"
-            ? subnet.tenants.filter((one) => serviceRangeOf(subnet, one) === name).map(({ cluster }) => cluster)
+            ? subnet.users.filter((one) => serviceRangeOf(subnet, one) === name).map(({ cluster }) => cluster)
             : clustersIn(loads),
         ...(others.length > 0 && { others }),
         ...rangeFigures(range),

@@ -2,9 +2,9 @@ import { formatCidr } from "../../../addresses/cidr.ts";
 import { sectionsOf } from "../../../spec/fleet.ts";
 import { template, type Value } from "../../../tofu/expression.ts";
 import { type Resource, ref, resource } from "../../../tofu/resource.ts";
+import type { BuildInput } from "../build-input.ts";
 import { markText } from "../mark.ts";
 import { gcpSections } from "../schema.ts";
-import type { Site } from "../site.ts";
 import { type Grant, grantsFor } from "./grants.ts";
 import type { NetworkLayout } from "./layout.ts";
 import { rangeOf, type Subnet, serviceRangeOf, type Vpc } from "./model.ts";
@@ -31,19 +31,19 @@ export interface Networks {
 /** A description can't be changed in place, and an adopted resource comes with its own. */
 const ignoreChanges = ["description"];
 
-function buildVpc(site: Site, { name, project, at, spec }: Vpc): Resource {
+function buildVpc(input: BuildInput, { name, project, at, spec }: Vpc): Resource {
   return resource({
     type: "google_compute_network",
     name,
     at,
-    body: { project, name, description: markText(site.mark), auto_create_subnetworks: false },
+    body: { project, name, description: markText(input.mark), auto_create_subnetworks: false },
     overrides: spec?.overrides,
-    dependsOn: [site.project.api("compute")],
+    dependsOn: [input.project.api("compute")],
     ignoreChanges,
   });
 }
 
-function buildSubnet(site: Site, subnet: Subnet, network: Value<string>): Resource {
+function buildSubnet(input: BuildInput, subnet: Subnet, network: Value<string>): Resource {
   const { name, region, vpc } = subnet;
   const primary = subnet.ranges[0]?.cidr;
   const secondary = subnet.ranges
@@ -61,7 +61,7 @@ function buildSubnet(site: Site, subnet: Subnet, network: Value<string>): Resour
       project: vpc.project,
       region,
       name,
-      description: markText(site.mark),
+      description: markText(input.mark),
       network,
       ip_cidr_range: primary && formatCidr(primary),
       ...(subnet.proxy
@@ -73,20 +73,20 @@ function buildSubnet(site: Site, subnet: Subnet, network: Value<string>): Resour
           }),
     },
     overrides: subnet.overrides,
-    dependsOn: [site.project.api("compute")],
+    dependsOn: [input.project.api("compute")],
     ignoreChanges,
   });
 }
 
-function buildGrant(site: Site, vpc: Vpc, { role, agent, subnet }: Grant, made: Resource | undefined): Resource {
+function buildGrant(input: BuildInput, vpc: Vpc, { role, agent, subnet }: Grant, made: Resource | undefined): Resource {
   const { project } = vpc;
-  const member = template`serviceAccount:${agent.prefix}${site.project.number}${agent.suffix}`;
+  const member = template`serviceAccount:${agent.prefix}${input.project.number}${agent.suffix}`;
   const common = {
     at: [...vpc.at, "manage"],
     // Google makes the agents when the API is enabled.
-    dependsOn: [site.project.api("container")],
+    dependsOn: [input.project.api("container")],
     // The agents serve every cluster of the project, and other people's would lose their network with the grant.
-    abandoned: !made && !sectionsOf(site.fleet, gcpSections).gcp?.create,
+    abandoned: !made && !sectionsOf(input.fleet, gcpSections).gcp?.create,
   };
   if (!subnet) {
     return resource({
@@ -107,21 +107,21 @@ function buildGrant(site: Site, vpc: Vpc, { role, agent, subnet }: Grant, made: 
 }
 
 /** Nobody can have attached a project that Keelyard creates. */
-function buildAttachmentToHost(site: Site, vpc: Vpc): Resource[] {
-  if (!vpc.shared || !vpc.manage.includes("iam") || !sectionsOf(site.fleet, gcpSections).gcp?.create) return [];
+function buildAttachmentToHost(input: BuildInput, vpc: Vpc): Resource[] {
+  if (!vpc.shared || !vpc.manage.includes("iam") || !sectionsOf(input.fleet, gcpSections).gcp?.create) return [];
   return [
     resource({
       type: "google_compute_shared_vpc_service_project",
-      name: site.project.id,
+      name: input.project.id,
       at: [...vpc.at, "project"],
-      body: { host_project: vpc.project, service_project: site.project.id, deletion_policy: "ABANDON" },
-      dependsOn: [site.project.api("compute")],
+      body: { host_project: vpc.project, service_project: input.project.id, deletion_policy: "ABANDON" },
+      dependsOn: [input.project.api("compute")],
       abandoned: true,
     }),
   ];
 }
 
-export function buildNetworks(site: Site, layout: Pick<NetworkLayout, "vpcs">): Networks {
+export function buildNetworks(input: BuildInput, layout: Pick<NetworkLayout, "vpcs">): Networks {
   const resources = new Map<string, Resource>();
   const attachments = new Map<string, Attachment>();
   // Two networks may have one host project, and subnets one NAT.
@@ -133,20 +133,20 @@ export function buildNetworks(site: Site, layout: Pick<NetworkLayout, "vpcs">): 
 
   for (const vpc of layout.vpcs.filter(({ spec }) => spec)) {
     const networkId = `projects/${vpc.project}/global/networks/${vpc.name}`;
-    const network = vpc.existing ? networkId : ref(add(buildVpc(site, vpc)), "id", networkId);
+    const network = vpc.existing ? networkId : ref(add(buildVpc(input, vpc)), "id", networkId);
     const made = new Map(
-      vpc.subnets.filter(({ existing }) => !existing).map((one) => [one, add(buildSubnet(site, one, network))]),
+      vpc.subnets.filter(({ existing }) => !existing).map((one) => [one, add(buildSubnet(input, one, network))]),
     );
-    const access = new Map<Subnet | undefined, Resource[]>([[undefined, buildAttachmentToHost(site, vpc).map(add)]]);
+    const access = new Map<Subnet | undefined, Resource[]>([[undefined, buildAttachmentToHost(input, vpc).map(add)]]);
     for (const grant of vpc.manage.includes("iam") ? grantsFor(vpc) : []) {
-      const built = add(buildGrant(site, vpc, grant, grant.subnet && made.get(grant.subnet)));
+      const built = add(buildGrant(input, vpc, grant, grant.subnet && made.get(grant.subnet)));
       access.set(grant.subnet, [...(access.get(grant.subnet) ?? []), built]);
     }
     for (const subnet of vpc.subnets) {
       const built = made.get(subnet);
       const path = `projects/${vpc.project}/regions/${subnet.region}/subnetworks/${subnet.name}`;
       const id = built ? ref(built, "id", path) : path;
-      const nat = buildNat(site, subnet, network, id).map(add);
+      const nat = buildNat(input, subnet, network, id).map(add);
       const dependsOn = [
         ...(built ? [built] : []),
         ...nat,
@@ -154,9 +154,9 @@ export function buildNetworks(site: Site, layout: Pick<NetworkLayout, "vpcs">): 
         ...(access.get(subnet) ?? []),
       ];
       const podRange = rangeOf(subnet, "pods")?.name ?? "pods";
-      for (const tenant of subnet.tenants) {
-        const { cluster, controlPlaneCidr, ranges } = tenant;
-        const names = { podRange: ranges?.pods ?? podRange, serviceRange: serviceRangeOf(subnet, tenant) };
+      for (const user of subnet.users) {
+        const { cluster, controlPlaneCidr, ranges } = user;
+        const names = { podRange: ranges?.pods ?? podRange, serviceRange: serviceRangeOf(subnet, user) };
         attachments.set(cluster, { network, subnet: id, ...names, controlPlaneCidr, dependsOn });
       }
     }

@@ -1,7 +1,8 @@
-import { addressesAtPeak, type Figures, sum } from "../../../addresses/capacity.ts";
+import { addressesAtPeak, type Figures } from "../../../addresses/capacity.ts";
 import { type Cidr, formatCidr } from "../../../addresses/cidr.ts";
+import { sum } from "../../../base/collections.ts";
+import { figure } from "../../../base/numbers.ts";
 import { type Diagnostic, error, warning } from "../../../diagnostics/diagnostic.ts";
-import { figure } from "../../../spec/limits.ts";
 import { listNames } from "../../../spec/names.ts";
 import { pathText } from "../../../spec/wording.ts";
 import { type Advice, editTo } from "./advice.ts";
@@ -91,7 +92,7 @@ function statement(range: Range, cidr: Cidr, { capacity, needed, peak }: Figures
   if (range.role === "nodes") {
     const endpoints = endpointsOf(loads);
     const room = counted(usableIn(range, cidr) + endpoints, "address");
-    const controlPlanes = subnet.tenants.filter(({ endpointInSubnet }) => endpointInSubnet).length;
+    const controlPlanes = subnet.users.filter(({ endpointInSubnet }) => endpointInSubnet).length;
     const besides =
       endpoints === controlPlanes
         ? counted(endpoints, "control plane")

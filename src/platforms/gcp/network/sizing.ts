@@ -1,6 +1,7 @@
-import { addressesAtPeak, type Figures, figuresOf, sum } from "../../../addresses/capacity.ts";
+import { addressesAtPeak, type Figures, figuresOf } from "../../../addresses/capacity.ts";
 import { type Cidr, prefixFor, sizeOf } from "../../../addresses/cidr.ts";
 import type { RangeRole } from "../../../addresses/report.ts";
+import { sum } from "../../../base/collections.ts";
 import type { ClusterLoad, Range } from "./model.ts";
 
 /** A primary range loses its first two and its last two addresses. */
@@ -44,7 +45,7 @@ export function allocatedPrefix(range: Range): number {
       return 23;
     case "services": {
       // It is fixed for the cluster's life: 1,024 Services, and up to GKE's own 4,096 for a large cluster.
-      const largest = range.subnet.tenants.reduce(
+      const largest = range.subnet.users.reduce(
         (most, { pools }) =>
           Math.max(
             most,

@@ -1,8 +1,8 @@
 import { parseCidr } from "../../../addresses/cidr.ts";
 import type { Mark } from "../../../engine/run.ts";
 import { type Fleet, sectionsOf } from "../../../spec/fleet.ts";
-import { type GcpClient, GcpError } from "../client.ts";
-import { listClusters } from "../live-clusters.ts";
+import { type GcpClient, GcpError } from "../api/client.ts";
+import { listClusters } from "../gke/api.ts";
 import { isNamesake, type Marked, readMark } from "../mark.ts";
 import { lastPart } from "../names.ts";
 import { gcpSections } from "../schema.ts";
@@ -189,12 +189,12 @@ export async function surveyNetworks(client: GcpClient, scope: SurveyScope): Pro
   const neighbours = await Promise.all(
     sharing.flatMap(([, { project }]) => (project && project !== home.project ? [projectsOn(client, project)] : [])),
   );
-  const tenants = readable([...(Object.keys(networks).length > 0 ? [home.project] : []), ...neighbours.flat()]).filter(
+  const users = readable([...(Object.keys(networks).length > 0 ? [home.project] : []), ...neighbours.flat()]).filter(
     (project) => project !== projectNumber,
   );
   const [subnets, clusters] = await Promise.all([
     Promise.all(hosts.map((project) => listSubnets(client, project, scope))).then((lists) => lists.flat()),
-    Promise.all(tenants.map((project) => listTenants(client, project, project === home.project, scope))).then((lists) =>
+    Promise.all(users.map((project) => listTenants(client, project, project === home.project, scope))).then((lists) =>
       lists.flat(),
     ),
   ]);

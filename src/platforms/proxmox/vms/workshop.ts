@@ -2,7 +2,7 @@ import { type Diagnostic, error, warning } from "../../../diagnostics/diagnostic
 import { KeelyardError } from "../../../diagnostics/failure.ts";
 import type { Run } from "../../../engine/run.ts";
 import { runStep } from "../../../engine/step.ts";
-import type { KubeadmRuntime } from "../../kubeadm/runtime.ts";
+import type { KubeadmRuntime } from "../../../kubeadm/machine-source.ts";
 import type { Client } from "../api/client.ts";
 import { persist } from "../api/patience.ts";
 import { runTask, type TaskCall } from "../api/tasks.ts";

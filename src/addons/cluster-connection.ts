@@ -1,0 +1,34 @@
+import { type Diagnostic, error } from "../diagnostics/diagnostic.ts";
+import { KeelyardError } from "../diagnostics/failure.ts";
+import type { FieldChange } from "../engine/change.ts";
+import type { Run } from "../engine/run.ts";
+import type { ClusterAccess } from "../kubernetes/access.ts";
+import type { KubeObjects } from "../kubernetes/objects.ts";
+import type { Addon } from "./addon.ts";
+
+/** The label that holds the mark's id, on a release's record and on each object of a set. */
+export const markLabel = "keelyard.dev/id";
+
+/** A cluster that answers. */
+export interface ClusterConnection {
+  run: Run;
+  cluster: string;
+  access: ClusterAccess;
+  objects: KubeObjects;
+}
+
+/** How an add-on on a cluster differs from the file. */
+export interface Finding {
+  action: "create" | "update";
+  fields?: FieldChange[];
+  reason?: string;
+  /** The difference is the cluster's doing, unless the file has changed too. */
+  drift?: boolean;
+}
+
+export function notOurs(addon: Addon, what: string): KeelyardError {
+  const problem: Diagnostic = error("addon-not-ours", `${what} exists, and this fleet did not make it`, {
+    hint: `set \`takeOver: true\` on ${addon.name} to manage it from now on, or use another name`,
+  });
+  return new KeelyardError(problem);
+}

@@ -1,0 +1,105 @@
+import { stringify } from "yaml";
+import { mergeChoices } from "../../addresses/choices.ts";
+import { type Diagnostic, error, hasErrors, warning } from "../../diagnostics/diagnostic.ts";
+import { KeelyardError } from "../../diagnostics/failure.ts";
+import type { Adoption, AdoptionRequest } from "../../platforms/platform.ts";
+import type { Fleet, FleetDocument } from "../../spec/fleet.ts";
+import { listNames, matchNames, splitNames } from "../../spec/names.ts";
+import { fleetFromDocument } from "../../spec/resolve.ts";
+import { merge } from "../../tofu/arguments.ts";
+import { fleetFormat } from "../format.ts";
+import { recordCluster, recordSections } from "../journal.ts";
+import type { AdoptOptions } from "../options.ts";
+import type { AdoptResult, RunResult } from "../results.ts";
+import { type Session, withSession } from "../session.ts";
+import { survey } from "../survey.ts";
+
+type Fields = Omit<AdoptResult, keyof RunResult>;
+
+/** Without a record, the id is the lock file's, or else that of the live marks. Tells whether any bears it. */
+async function recoverId({ run, keeper, locked, runtimes }: Session): Promise<boolean> {
+  if (run.record.serial > 0) return false;
+  const found = await Promise.all([...(await runtimes()).values()].map((runtime) => runtime.markIds?.() ?? []));
+  const [id, ...rivals] = new Set(found.flat());
+  if (locked.id !== undefined) return found.flat().includes(locked.id);
+  if (rivals.length > 0) {
+    throw new KeelyardError(
+      error(
+        "adopt-refused",
+        `several fleets named ${run.fleet.name} have left marks: ${listNames([id ?? "", ...rivals])}`,
+        {
+          hint: "restore the lock file from version control: it holds this fleet's id",
+        },
+      ),
+    );
+  }
+  if (id !== undefined) keeper.amend({ id });
+  return id !== undefined;
+}
+
+function checkNames(names: readonly string[], adopted: readonly string[], described: readonly string[]): Diagnostic[] {
+  const idle = names.filter((pattern) => ![...adopted, ...described].some(matchNames([pattern])));
+  const undeclared = warning(
+    "adopt-undeclared",
+    `not adopted yet, since the file does not declare them: ${listNames(described)}`,
+    {
+      hint: "add the printed YAML to the file, then run the same command again",
+    },
+  );
+  const unknown = (pattern: string): Diagnostic =>
+    error("cluster-unknown", `"${pattern}" matches no cluster that exists`, {
+      hint: "check the name, the project, and the `location` of a cluster that is declared",
+    });
+  return [...idle.map(unknown), ...(described.length > 0 ? [undeclared] : [])];
+}
+
+async function commit({ run, locked }: Session, adoptions: readonly Adoption[], frozenLock = false): Promise<void> {
+  const choices = adoptions.reduce((all, adoption) => mergeChoices(all, adoption.choices), run.choices);
+  if (frozenLock) locked.assertHolds(run.record.id, choices);
+  await run.updateRecord((record) => {
+    record.choices = choices;
+    recordSections(record, run.fleet);
+    for (const name of adoptions.flatMap(({ clusters }) => clusters)) {
+      recordCluster(record, run.fleet, name, { wasReady: true, last: "done" });
+    }
+  });
+  for (const adoption of adoptions) await adoption.commit();
+}
+
+/** Takes over clusters that exist, changing nothing but their mark. With `*` it also rebuilds a lost state. */
+export function adopt(fleet: Fleet, options: AdoptOptions): Promise<AdoptResult> {
+  const { network = false, terraformState, dryRun = false } = options;
+  const empty: Fields = { adopted: [], changes: [] };
+  const intent = { command: "adopt", writable: !dryRun, stateMayBeLost: true, empty };
+  return withSession(fleet, options, intent, async (session) => {
+    const names = options.names.flatMap(splitNames);
+    const request: AdoptionRequest = {
+      ...{ names, network, terraformState, matches: matchNames(names), recovering: await recoverId(session) },
+      fleetWith: (description) =>
+        fleetFromDocument(merge(fleet.document, description) as FleetDocument, fleetFormat, fleet),
+    };
+    await survey(session);
+    const adoptions: Adoption[] = [];
+    for (const runtime of (await session.runtimes()).values())
+      if (runtime.adopt) adoptions.push(await runtime.adopt(request));
+
+    const adopted = adoptions.flatMap(({ clusters }) => clusters);
+    const description = adoptions.reduce(
+      (all, one) => merge(all, one.description ?? {}),
+      {} as Record<string, unknown>,
+    );
+    const described = Object.keys(description.clusters ?? {});
+    const found = adoptions.flatMap((adoption) => adoption.diagnostics);
+    // A lost state may hold shared resources and no cluster.
+    const diagnostics = hasErrors(found)
+      ? found
+      : [...found, ...checkNames(request.recovering ? [] : names, adopted, described)];
+    // The fleet file would read `${` as a reference.
+    const yaml =
+      described.length > 0 ? stringify(description, { lineWidth: 0 }).replaceAll("${", () => "$${") : undefined;
+    const shown = { changes: adoptions.flatMap(({ differences }) => differences), yaml, diagnostics };
+    if (hasErrors(diagnostics)) return shown;
+    if (!dryRun && (adopted.length > 0 || request.recovering)) await commit(session, adoptions, options.frozenLock);
+    return { ...shown, adopted, removedBlocks: adoptions.map(({ handover }) => handover ?? "").join("") || undefined };
+  });
+}

@@ -1,0 +1,74 @@
+import { readFile } from "node:fs/promises";
+import { error } from "../../diagnostics/diagnostic.ts";
+import { diagnosticsOf, KeelyardError, messageOf } from "../../diagnostics/failure.ts";
+import type { Change } from "../../engine/change.ts";
+import type { Run } from "../../engine/run.ts";
+import { type Backup, damagedBackup, readBackup, refuseMismatch } from "../../kubeadm/backup-file.ts";
+import { Cluster } from "../../kubeadm/cluster.ts";
+import { unitId } from "../../kubeadm/notes.ts";
+import { ownerOf } from "../../kubeadm/owner.ts";
+import { checkRestore, restoreCluster } from "../../kubeadm/restore.ts";
+import type { Fleet } from "../../spec/fleet.ts";
+import { obtainConsent } from "../consent.ts";
+import { appliedBlueprints, backupKey, backupKeyring } from "../kubeadm-clusters.ts";
+import type { WriteOptions } from "../options.ts";
+import type { RunResult } from "../results.ts";
+import { withSession } from "../session.ts";
+
+export interface RestoreOptions extends Omit<WriteOptions, "only"> {
+  cluster: string;
+  /** The backup file. */
+  from: string;
+  /** Hosts that were reinstalled, whose new host keys are to be taken. @default [] */
+  replace?: string[];
+}
+
+export interface RestoreResult extends RunResult {
+  changes: Change[];
+  /** When the backup was made, once the cluster runs from it. */
+  restoredTo?: string;
+}
+
+async function openBackup(run: Run, file: string): Promise<Backup> {
+  const stored = await readFile(file).catch((thrown) => {
+    const hint = "give --from the path of a file that `keelyard backup` wrote";
+    throw new KeelyardError(error("file-not-found", `the backup can't be read: ${messageOf(thrown)}`, { hint }));
+  });
+  const keyring = await backupKeyring(run);
+  const { content } = await keyring.open(backupKey, stored, file).catch((thrown) => {
+    if (diagnosticsOf(thrown)[0]?.code === "state-damaged") throw damagedBackup(file, "it is cut short or altered");
+    if (!diagnosticsOf(thrown)[0]?.code.startsWith("passphrase-")) throw thrown;
+    const hint = "nothing was changed; name the passphrase that the state had then as `state.previousPassphrase`";
+    throw new KeelyardError(
+      error("passphrase-wrong", `${file} was encrypted with another passphrase, or is altered`, { hint }),
+    );
+  });
+  return readBackup(content, file);
+}
+
+/** Puts a kubeadm cluster back to a backup, on the machines that the file lists. All that came after it is lost. */
+export function restore(fleet: Fleet, options: RestoreOptions): Promise<RestoreResult> {
+  const { cluster: name, from, replace = [] } = options;
+  const found: Omit<RestoreResult, keyof RunResult> = { changes: [] };
+  const intent = { command: "restore", writable: true, empty: found };
+  return withSession(fleet, { ...options, only: [name] }, intent, async (session) => {
+    const { run } = session;
+    const [blueprint] = await appliedBlueprints(session);
+    if (blueprint?.name !== name) {
+      throw new KeelyardError(error("not-kubeadm", "a restore takes one cluster", { hint: "give its whole name" }));
+    }
+    const backup = await openBackup(run, from);
+    refuseMismatch(backup, from, ownerOf(run, blueprint), blueprint.settings.version);
+    return new Cluster(run, blueprint).use(async (cluster) => {
+      if (!run.sandbox) await cluster.step("check the machines", () => checkRestore(cluster, replace));
+      const reason = `all of its objects go back to ${backup.createdAt}`;
+      found.changes = [
+        { unit: unitId(name), cluster: name, type: "kubeadm_cluster", name, action: "replace", guard: name, reason },
+      ];
+      await obtainConsent(session, found, options);
+      await restoreCluster(cluster, backup).finally(() => session.report(cluster.warnings));
+      await run.updateRecord(({ clusters }) => Object.assign(clusters[name] ?? {}, { wasReady: true, last: "done" }));
+      return { restoredTo: backup.createdAt };
+    });
+  });
+}

@@ -1,0 +1,38 @@
+import { error } from "../../diagnostics/diagnostic.ts";
+import { KeelyardError } from "../../diagnostics/failure.ts";
+import { SandboxError } from "../../sandbox/frame/sandbox-error.ts";
+import { openSandbox, type Sandbox, type SandboxOptions, type SandboxSeed } from "../../sandbox/sandbox.ts";
+import { type Fleet, sectionsOf } from "../../spec/fleet.ts";
+import { isObject } from "../../tofu/arguments.ts";
+import { makeHome, worldDirOf } from "../folders.ts";
+import { platformsOf, runSections } from "../format.ts";
+import type { ServeOptions } from "../options.ts";
+
+function combine(first: unknown, second: unknown): unknown {
+  if (Array.isArray(first) && Array.isArray(second)) return [...first, ...second];
+  if (!isObject(first) || !isObject(second)) return second ?? first;
+  return Object.fromEntries(Object.keys({ ...first, ...second }).map((key) => [key, combine(first[key], second[key])]));
+}
+
+function seedOf(fleet: Fleet): SandboxSeed {
+  const bucket = sectionsOf(fleet, runSections).state?.gcs?.bucket;
+  const own: SandboxSeed = bucket ? { gcp: { buckets: [{ project: "sandbox-state", name: bucket }] } } : {};
+  return platformsOf(fleet).reduce((seed, platform) => combine(seed, platform.seed?.(fleet)) as SandboxSeed, own);
+}
+
+/** Starts the emulated APIs, with what the fleet takes for granted in them. */
+export async function startSandbox(fleet: Fleet | undefined, options: SandboxOptions): Promise<Sandbox> {
+  try {
+    return await openSandbox({ ...options, seed: fleet && seedOf(fleet) });
+  } catch (thrown) {
+    if (!(thrown instanceof SandboxError)) throw thrown;
+    throw new KeelyardError(error(thrown.code, thrown.message, { hint: thrown.hint }));
+  }
+}
+
+/** Keeps a sandbox up for other clients until it is closed. Throws a `KeelyardError`. */
+export async function serveSandbox({ dir, port, fleet, processEnv }: ServeOptions = {}): Promise<Sandbox> {
+  const beside = fleet?.dir ?? process.cwd();
+  if (dir === undefined) await makeHome(beside, true);
+  return startSandbox(fleet, { dir: dir ?? worldDirOf(beside), port, unknownProjectsExist: true, env: processEnv });
+}

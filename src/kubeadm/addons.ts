@@ -1,0 +1,96 @@
+import { type Addon, generatedObjects, pinnedRelease } from "../addons/addon.ts";
+import { portableAddonsOf } from "../addons/portable.ts";
+import { formatAddress } from "../addresses/cidr.ts";
+import type { KubeadmSpec } from "./checks/outline.ts";
+import { readSpan } from "./span.ts";
+
+const privileged = { "pod-security.kubernetes.io/enforce": "privileged" };
+
+/** What the charts depend on besides the file. */
+export interface Shape {
+  workers: number;
+  nfsServer?: string;
+}
+
+/** The pod network, which all other add-ons wait for. */
+export function networkAddons({ cni, ranges, addons }: KubeadmSpec): Addon[] {
+  const charts = {
+    flannel: {
+      repository: "https://flannel-io.github.io/flannel",
+      version: "0.28.9",
+      namespace: "kube-flannel",
+      namespaceLabels: privileged,
+      values: { podCidr: ranges.pods },
+    },
+    cilium: {
+      repository: "https://helm.cilium.io",
+      version: "1.19.4",
+      namespace: "kube-system",
+      // Its own default pool is 10.0.0.0/8, and a second operator never starts on a cluster of one node.
+      values: { ipam: { mode: "kubernetes" }, operator: { replicas: 1 } },
+    },
+  };
+  return cni === "none" ? [] : [pinnedRelease({ name: cni, at: ["addons", "cni"], ...charts[cni] }, addons.cni)];
+}
+
+function storage({ nfs, addons }: KubeadmSpec, { nfsServer }: Shape): Addon[] {
+  if (!nfs) return [];
+  const storageClass = {
+    create: true,
+    name: nfs.storageClass,
+    annotations: { "storageclass.kubernetes.io/is-default-class": "true" },
+    parameters: { server: nfs.server ?? nfsServer ?? "", share: nfs.path },
+    reclaimPolicy: nfs.reclaimPolicy,
+    volumeBindingMode: "Immediate",
+    mountOptions: ["nfsvers=4.1"],
+  };
+  const chart = { repository: "https://kubernetes-csi.github.io/csi-driver-nfs", version: "4.13.4" };
+  const values = { storageClass };
+  return [
+    pinnedRelease(
+      { name: "csi-driver-nfs", at: ["addons", "nfs"], namespace: "kube-system", ...chart, values },
+      addons.nfs,
+    ),
+  ];
+}
+
+function loadBalancing({ loadBalancer, addons }: KubeadmSpec, { workers }: Shape): Addon[] {
+  const span = loadBalancer && readSpan(loadBalancer.range).value;
+  if (!span) return [];
+  const release = pinnedRelease(
+    {
+      name: "metallb",
+      at: ["addons", "loadBalancer"],
+      repository: "https://metallb.github.io/metallb",
+      version: "0.16.1",
+      namespace: "metallb-system",
+      namespaceLabels: privileged,
+      // ARP needs no router, and kubeadm labels control planes as no place for a load balancer.
+      values: { frrk8s: { enabled: false }, speaker: { ignoreExcludeLB: workers === 0 } },
+    },
+    addons.loadBalancer,
+  );
+  const head = { apiVersion: "metallb.io/v1beta1", metadata: { name: "keelyard" } };
+  const objects = [
+    {
+      ...head,
+      kind: "IPAddressPool",
+      spec: { addresses: [`${formatAddress(span.first)}-${formatAddress(span.last)}`] },
+    },
+    { ...head, kind: "L2Advertisement", spec: { ipAddressPools: ["keelyard"] } },
+  ];
+  const { namespace } = release;
+  return [
+    release,
+    generatedObjects({ name: "metallb-pool", at: ["loadBalancer"], namespace, needs: ["metallb"], objects }),
+  ];
+}
+
+export function clusterAddons(spec: KubeadmSpec, shape: Shape): Addon[] {
+  const loadBalancer = spec.loadBalancer !== undefined;
+  return [
+    ...storage(spec, shape),
+    ...loadBalancing(spec, shape),
+    ...portableAddonsOf(spec.addons, { loadBalancer, ingressNeeds: loadBalancer ? ["metallb-pool"] : [] }),
+  ];
+}

@@ -1,0 +1,83 @@
+import { type Diagnostic, error } from "../../diagnostics/diagnostic.ts";
+import type { Cluster } from "../cluster.ts";
+import { apiEndpoint, type Blueprint, nfsShare } from "../machine.ts";
+import type { Foundation } from "../notes.ts";
+import { compareVersions, minorOf } from "../version.ts";
+
+export function foundationOf(blueprint: Blueprint): Foundation {
+  const { ranges, cni } = blueprint.settings;
+  return { endpoint: apiEndpoint(blueprint) ?? "", ...ranges, cni };
+}
+
+const places = { endpoint: ["controlPlane"], pods: ["ranges", "pods"], services: ["ranges", "services"], cni: ["cni"] };
+const titles = { endpoint: "API address", pods: "pod range", services: "service range", cni: "pod network" };
+
+export function checkFoundation({ name, notes, blueprint }: Cluster): Diagnostic[] {
+  const wanted = foundationOf(blueprint);
+  const changed = (["endpoint", "pods", "services", "cni"] as const).flatMap((key) => {
+    const made = notes?.foundation?.[key];
+    if (!made || !wanted[key] || made === wanted[key]) return [];
+    return error("cluster-setting-fixed", `the ${titles[key]} of ${name} can't change from ${made} to ${wanted[key]}`, {
+      cluster: name,
+      at: ["clusters", name, ...places[key]],
+      hint: "put it back, or make a new cluster",
+    });
+  });
+  const share = nfsShare(blueprint);
+  if (!notes?.nfs || !share || share === notes.nfs || share.startsWith(":")) return changed;
+  return [
+    ...changed,
+    error("cluster-setting-fixed", `the volumes of ${name} are on ${notes.nfs}, and can't move to ${share}`, {
+      cluster: name,
+      at: ["clusters", name, "nfs"],
+      hint: "put it back; or copy the data, apply without `nfs`, and then with the new one",
+    }),
+  ];
+}
+
+/** kubeadm goes up one minor at a time, and never down. */
+export function checkVersionStep({ name, hosts, settings: { version } }: Cluster): Diagnostic[] {
+  const versions = hosts
+    .filter((host) => host.joined && !host.leaving)
+    .flatMap((host) => [host.held.version ?? [], host.facts?.apiVersion ?? []].flat())
+    .sort(compareVersions);
+  const [lowest, highest] = [versions[0], versions.at(-1)];
+  if (!lowest || !highest) return [];
+  const details = { cluster: name, at: ["clusters", name, "version"] };
+  if (compareVersions(version, highest) < 0) {
+    return [
+      error("version-downgrade", `${name} runs ${highest}, and can't go back to ${version}`, {
+        ...details,
+        hint: `set ${highest} or later; to undo an upgrade, run \`keelyard restore ${name}\` with a backup from ${version}`,
+      }),
+    ];
+  }
+  const from = minorOf(lowest);
+  if (minorOf(version) <= from + 1) return [];
+  const steps = Array.from({ length: minorOf(version) - from - 1 }, (_, index) => `1.${from + index + 1}.x`);
+  return [
+    error("version-skips-minor", `${name} runs ${lowest}, and can't skip to ${version}`, {
+      ...details,
+      hint: `apply one minor at a time: ${[...steps, version].join(", then ")}`,
+    }),
+  ];
+}
+
+/** The cluster once ran, and no machine holds its data any more. */
+export function isLost(cluster: Cluster): boolean {
+  return cluster.notes?.foundation !== undefined && cluster.holders.length === 0;
+}
+
+export function lost({ name }: Cluster): Diagnostic {
+  return error("control-plane-lost", `no control plane of ${name} holds its data any more`, {
+    cluster: name,
+    hint: `once its machines run, bring it back with \`keelyard restore ${name} --from FILE\`; or destroy it and start anew`,
+  });
+}
+
+export function lastControlPlane({ name }: Cluster): Diagnostic {
+  return error("quorum-at-risk", `this would rebuild the last control plane of ${name}, and lose the cluster`, {
+    cluster: name,
+    hint: `grow to three control planes first, or use \`keelyard backup ${name}\` and \`keelyard restore ${name}\``,
+  });
+}

@@ -1,0 +1,153 @@
+import pLimit from "p-limit";
+import type { AddonSource } from "../addons/source.ts";
+import { addonsUnit } from "../addons/unit.ts";
+import { diagnosticsOf } from "../diagnostics/failure.ts";
+import type { Run } from "../engine/run.ts";
+import type { PlatformStatus } from "../engine/status.ts";
+import type { Unit } from "../engine/unit.ts";
+import type { ClusterAccess } from "../kubernetes/access.ts";
+import { clusterAddons, networkAddons } from "./addons.ts";
+import { awaitNodes } from "./api.ts";
+import type { KubeadmSpec } from "./checks/outline.ts";
+import { Cluster, recordedCluster } from "./cluster.ts";
+import { healthOf } from "./health.ts";
+import { storedAccess } from "./kubeconfig.ts";
+import { type Blueprint, nfsShare } from "./machine.ts";
+import type { KubeadmRuntime, MachineSource } from "./machine-source.ts";
+import { awaitMachine, retireMachine, whileDrained } from "./maintain.ts";
+import { forgetCluster, readNotes, unitId } from "./notes.ts";
+import { recoverNotes } from "./recover.ts";
+import { authorizedKeys } from "./ssh/credentials.ts";
+import { HostKeys } from "./ssh/host-keys.ts";
+import { Network } from "./ssh/network.ts";
+import { serveProxy } from "./ssh/proxy.ts";
+import { survey } from "./survey.ts";
+import { kubeadmUnit } from "./unit.ts";
+
+/** Makes a value once for each cluster. */
+function perCluster<Value>(make: (cluster: string) => Value): (cluster: string) => Value {
+  const made = new Map<string, Value>();
+  return (cluster) => {
+    const value = made.get(cluster) ?? make(cluster);
+    made.set(cluster, value);
+    return value;
+  };
+}
+
+export function openKubeadm(run: Run, source: MachineSource): KubeadmRuntime {
+  const { platform, disposable } = source;
+  const known = [...(run.applied?.clusters.values() ?? []), ...run.fleet.clusters.values()];
+  const specs = new Map(
+    known.filter((one) => one.platform === platform).map(({ name, spec }) => [name, spec as KubeadmSpec]),
+  );
+  const hostKeysOf = perCluster((name) => new HostKeys(run, name));
+  // Two control planes that are taken down at once could each find the other healthy.
+  const turnOf = perCluster(() => pLimit(1));
+
+  function specOf(name: string): KubeadmSpec {
+    const spec = specs.get(name);
+    if (!spec) throw new Error(`${name} is no ${platform} cluster`);
+    return spec;
+  }
+
+  async function blueprint(name: string): Promise<Blueprint> {
+    const settings = specOf(name);
+    const { machines, virtualIp } = await source.describe(name);
+    const { endpoint } = settings.controlPlane;
+    return {
+      name,
+      settings,
+      machines,
+      endpoint,
+      virtualIp: endpoint ? undefined : virtualIp,
+      nfs: settings.nfs,
+      disposable,
+    };
+  }
+
+  async function open(name: string): Promise<Cluster> {
+    return new Cluster(run, await blueprint(name), hostKeysOf(name));
+  }
+
+  function maintain(name: string, work: (cluster: Cluster) => Promise<void>): Promise<void> {
+    return turnOf(name)(async () => recordedCluster(run, await blueprint(name), hostKeysOf(name)).use(work));
+  }
+
+  const proxyOf = perCluster(async (name) => {
+    const [described, access] = [await blueprint(name), await storedAccess(run, name)];
+    return serveProxy(access?.server ?? "", () => new Network(run, described, hostKeysOf(name)));
+  });
+
+  /** Add-ons take the way that SSH takes. People's kubeconfigs do not, since the proxy ends with the command. */
+  async function ownAccess(name: string): Promise<ClusterAccess | undefined> {
+    const access = await storedAccess(run, name);
+    return access && specOf(name).ssh.bastion ? { ...access, proxyUrl: await proxyOf(name) } : access;
+  }
+
+  async function awaitPodNetwork(name: string): Promise<void> {
+    await (await open(name)).use(async (cluster) => {
+      await survey(cluster, { hosts: cluster.holders, hasty: true });
+      await cluster.step("wait for the pod network", () => awaitNodes(cluster, cluster.members, { networked: true }));
+    });
+  }
+
+  function addonUnits(): Unit[] {
+    const network: AddonSource = {
+      id: `addons/${platform}/network`,
+      clusters: [...specs.keys()],
+      needs: (name) => [unitId(name)],
+      addons: (name) => networkAddons(specOf(name)),
+      access: ownAccess,
+      goWithCluster: true,
+      afterApply: awaitPodNetwork,
+    };
+    const rest: AddonSource = {
+      id: `addons/${platform}`,
+      clusters: network.clusters,
+      needs: (name) => [unitId(name), network.id],
+      async addons(name) {
+        const described = await blueprint(name);
+        const workers = described.machines.filter(({ role }) => role === "worker").length;
+        const share = readNotes(run, name)?.nfs ?? nfsShare(described);
+        return clusterAddons(specOf(name), { workers, nfsServer: share?.split(":")[0] });
+      },
+      access: ownAccess,
+      goWithCluster: disposable,
+    };
+    return [addonsUnit(run, network), addonsUnit(run, rest)];
+  }
+
+  async function statusOf(name: string): Promise<Required<Omit<PlatformStatus, "shared">>> {
+    try {
+      const { diagnostics, ...health } = await (await open(name)).use(healthOf);
+      return { clusters: [{ name, platform, ...health }], diagnostics };
+    } catch (thrown) {
+      const diagnostics = diagnosticsOf(thrown);
+      return {
+        clusters: [{ name, platform, state: "failed", detail: diagnostics[0]?.message, outputs: {} }],
+        diagnostics,
+      };
+    }
+  }
+
+  return {
+    units: async () => [
+      ...[...specs.keys()].map((name) => kubeadmUnit(name, source.needs(name), () => open(name))),
+      ...addonUnits(),
+    ],
+    async status(names) {
+      const each = await Promise.all(names.map(statusOf));
+      return { clusters: each.flatMap((one) => one.clusters), diagnostics: each.flatMap((one) => one.diagnostics) };
+    },
+    access: (name, use) => (use === "own" ? ownAccess(name) : storedAccess(run, name)),
+    blueprint,
+    adopt: async (name) => (await open(name)).use(recoverNotes),
+    authorizedKeys: (name) =>
+      turnOf(`key of ${name}`)(() => authorizedKeys(run, { name, settings: specOf(name), disposable })),
+    retire: (name, machine) => maintain(name, (cluster) => retireMachine(cluster, machine)),
+    whileDrained: (name, machine, restart) => maintain(name, (cluster) => whileDrained(cluster, machine, restart)),
+    awaitMachine: async (name, machine) => (await open(name)).use((cluster) => awaitMachine(cluster, machine)),
+    forgetHostKey: (name, machine) => hostKeysOf(name).forget(machine),
+    forgetCluster: (name) => forgetCluster(run, name),
+  };
+}

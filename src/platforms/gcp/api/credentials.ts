@@ -1,0 +1,107 @@
+import { existsSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { error } from "../../../diagnostics/diagnostic.ts";
+import { KeelyardError, messageOf } from "../../../diagnostics/failure.ts";
+import type { Run } from "../../../engine/run.ts";
+import { sectionsOf } from "../../../spec/fleet.ts";
+import { gcpMissing } from "../check.ts";
+import { type GcpSettings, gcpSections } from "../schema.ts";
+import { createClient } from "./client.ts";
+
+type Caller = Pick<Run, "env" | "signal" | "conceal">;
+type TokenSource = () => Promise<string>;
+
+const scopes = ["https://www.googleapis.com/auth/cloud-platform"];
+
+/** The credentials file that the provider would use, as its text. */
+function credentialsText(env: Caller["env"]): string | undefined {
+  const given =
+    env.GOOGLE_CREDENTIALS ||
+    env.GOOGLE_CLOUD_KEYFILE_JSON ||
+    env.GCLOUD_KEYFILE_JSON ||
+    env.GOOGLE_APPLICATION_CREDENTIALS;
+  if (given) return given.trimStart().startsWith("{") ? given : readFileSync(given, "utf8");
+  const login = join(env.HOME ?? homedir(), ".config", "gcloud", "application_default_credentials.json");
+  return existsSync(login) ? readFileSync(login, "utf8") : undefined;
+}
+
+async function defaultCredentials(env: Caller["env"]): Promise<TokenSource> {
+  const { GoogleAuth } = await import("google-auth-library");
+  const text = credentialsText(env);
+  let credentials: object | undefined;
+  try {
+    credentials = text === undefined ? undefined : JSON.parse(text);
+  } catch {
+    // The parser's own message quotes the text, which holds a key.
+    throw new Error("the credentials file is not JSON");
+  }
+  const auth = new GoogleAuth({ scopes, credentials, projectId: "-" });
+  return async () => (await auth.getAccessToken()) ?? "";
+}
+
+function ownToken({ env, conceal }: Caller): TokenSource {
+  let source: Promise<TokenSource> | undefined;
+  return async () => {
+    try {
+      source ??= env.GOOGLE_OAUTH_ACCESS_TOKEN ? undefined : defaultCredentials(env);
+      const token = env.GOOGLE_OAUTH_ACCESS_TOKEN || (await (await source)?.()) || "";
+      conceal(token);
+      return token;
+    } catch (thrown) {
+      throw new KeelyardError(
+        error("gcp-credentials", "no working Google credentials were found", {
+          notes: [messageOf(thrown).split("\n")[0] ?? ""],
+          hint: "run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS; --sandbox needs neither",
+        }),
+      );
+    }
+  };
+}
+
+function impersonatedToken(caller: Caller, account: string): TokenSource {
+  const own = createClient(caller.env, ownToken(caller), caller.signal);
+  const path = `projects/-/serviceAccounts/${account}:generateAccessToken`;
+  let current: { token: Promise<string>; renewAt: number } | undefined;
+  const request = async (): Promise<string> => {
+    try {
+      const reply = await own.call<{ accessToken: string }>("POST", "iamcredentials", path, { scope: scopes });
+      caller.conceal(reply.accessToken);
+      return reply.accessToken;
+    } catch (thrown) {
+      if (!(thrown instanceof KeelyardError) || thrown.diagnostics[0]?.code !== "gcp-refused") throw thrown;
+      throw new KeelyardError(
+        error("gcp-credentials", `can't act as ${account}`, {
+          at: ["gcp", "impersonate"],
+          notes: [thrown.message],
+          hint: "grant yourself roles/iam.serviceAccountTokenCreator on that account",
+        }),
+      );
+    }
+  };
+  return () => {
+    // Such a token lasts an hour.
+    if (!current || Date.now() > current.renewAt) current = { token: request(), renewAt: Date.now() + 45 * 60_000 };
+    return current.token;
+  };
+}
+
+/** Tokens from Application Default Credentials, as the provider finds them, acting as `impersonate` if given. */
+export function tokenSource(caller: Caller, impersonate: string | undefined): TokenSource {
+  return impersonate ? impersonatedToken(caller, impersonate) : ownToken(caller);
+}
+
+/**
+ * The account for OpenTofu to act as by itself, so that it renews its token. Its own impersonation can't be pointed at
+ * another endpoint, so with one it is handed our token instead.
+ */
+export function impersonatedByTofu(env: Caller["env"], impersonate: string | undefined): string | undefined {
+  return env.GOOGLE_IAM_CREDENTIALS_CUSTOM_ENDPOINT ? undefined : impersonate;
+}
+
+/** The file's `gcp` key, or the last applied one once it has left the file. */
+export function settingsOf({ fleet, applied }: Pick<Run, "fleet" | "applied">): GcpSettings {
+  const settings = sectionsOf(fleet, gcpSections).gcp ?? (applied && sectionsOf(applied, gcpSections).gcp);
+  if (settings) return settings;
+  throw new KeelyardError(gcpMissing([]));
+}

@@ -1,0 +1,20 @@
+import type { Mark } from "../../engine/run.ts";
+import type { Fleet } from "../../spec/fleet.ts";
+import type { Project } from "./project.ts";
+
+export interface Scene {
+  /** The clusters that this run makes or changes. */
+  selected: readonly string[];
+  /** The project has had a cluster with Workload Identity, which brings its identity pool into being. */
+  hasIdentityPool: boolean;
+}
+
+/** What the builders of the environment's root start from. They are pure functions of it. */
+export interface BuildInput {
+  fleet: Fleet;
+  mark: Mark;
+  project: Project;
+  region: string;
+  /** What the root is about to be applied to. Left out where that is not known, as for an export. */
+  scene?: Scene;
+}

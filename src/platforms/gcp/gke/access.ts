@@ -1,0 +1,47 @@
+import type { ClusterAccess } from "../../../kubernetes/access.ts";
+import { settingsOf } from "../api/credentials.ts";
+import type { GcpRun } from "../run.ts";
+import type { LiveCluster } from "./api.ts";
+
+/** As gcloud names it. */
+export function contextOf(project: string, { location, name }: LiveCluster): string {
+  return `gke_${project}_${location}_${name}`;
+}
+
+export function usesDnsEndpoint({ controlPlaneEndpointsConfig }: LiveCluster): boolean {
+  return controlPlaneEndpointsConfig?.dnsEndpointConfig?.allowExternalTraffic === true;
+}
+
+function unreachableHint(live: LiveCluster): string | undefined {
+  if (usesDnsEndpoint(live)) return undefined;
+  const orDns = "or set `dnsEndpoint: true` to reach it from anywhere through IAM";
+  if (live.privateClusterConfig?.enablePrivateEndpoint)
+    return `its control plane is private: run from inside its VPC, ${orDns}`;
+  return live.masterAuthorizedNetworksConfig?.enabled
+    ? `add this machine's address to \`authorizedNetworks\`, ${orDns}`
+    : undefined;
+}
+
+/** Undefined until the control plane has an address. */
+export function accessTo(run: GcpRun, live: LiveCluster): ClusterAccess | undefined {
+  const { project, impersonate } = settingsOf(run);
+  const byName = usesDnsEndpoint(live);
+  const host = byName ? live.controlPlaneEndpointsConfig?.dnsEndpointConfig?.endpoint : live.endpoint;
+  if (!host) return undefined;
+  const exec = {
+    apiVersion: "client.authentication.k8s.io/v1beta1",
+    command: "gke-gcloud-auth-plugin",
+    installHint: "Install it with: gcloud components install gke-gcloud-auth-plugin",
+    provideClusterInfo: true,
+    ...(impersonate && { env: [{ name: "CLOUDSDK_AUTH_IMPERSONATE_SERVICE_ACCOUNT", value: impersonate }] }),
+  };
+  return {
+    context: contextOf(project, live),
+    server: `https://${host}`,
+    // The DNS endpoint has a publicly trusted certificate.
+    caData: byName ? undefined : live.masterAuth?.clusterCaCertificate,
+    user: { exec },
+    credentials: async () => ({ token: await run.client.token() }),
+    unreachableHint: unreachableHint(live),
+  };
+}

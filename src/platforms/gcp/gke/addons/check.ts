@@ -1,0 +1,108 @@
+import { checkAddons } from "../../../../addons/check.ts";
+import { readWanted } from "../../../../addons/wanted.ts";
+import { type Diagnostic, error, hasErrors, type Path, warning } from "../../../../diagnostics/diagnostic.ts";
+import { type Cluster, clustersOf, type Fleet } from "../../../../spec/fleet.ts";
+import { hintAmong } from "../../../../spec/names.ts";
+import { type Zone, zonesOf } from "../../dns/zones.ts";
+import { type GkeSpec, gkeCluster } from "../schema.ts";
+import { needsProxySubnet } from "./address.ts";
+import { externalDnsName } from "./external-dns.ts";
+import { dns01Zone, gkeAddonsOf } from "./list.ts";
+import { proxyHomeOf } from "./resources.ts";
+
+type Zones = ReadonlyMap<string, Zone>;
+
+/** A cluster's records are told from all others by these, when it is removed. */
+const ownershipValues = ["txtOwnerId", "txtPrefix", "txtSuffix", "registry"];
+
+function wrong(at: Path, message: string, hint: string): Diagnostic {
+  return error("addon-setting", message, { at, hint });
+}
+
+function* checkZoneUse({ addons, workloadIdentity }: GkeSpec, zones: Zones): Generator<Diagnostic> {
+  for (const key of ["externalDns", "certManager"] as const) {
+    const zone = addons[key]?.zone;
+    if (zone === undefined) continue;
+    const hint = zones.size > 0 ? hintAmong(zone, [...zones.keys()]) : `add \`dnsZones: { ${zone}: { domain: ... } }\``;
+    if (!zones.has(zone)) yield wrong([key, "zone"], `there is no zone ${zone} under dnsZones`, hint);
+    if (!workloadIdentity) {
+      yield wrong(
+        [key],
+        `${key} reaches its zone through Workload Identity, which is off`,
+        "remove `workloadIdentity: false`",
+      );
+    }
+  }
+}
+
+function* checkCertificates({ addons }: GkeSpec, zones: Zones): Generator<Diagnostic> {
+  const { certManager, ingress } = addons;
+  const zone = dns01Zone(addons);
+  const solves = certManager?.letsEncrypt && !certManager.letsEncrypt.solvers;
+  if (solves && (zone === undefined ? !ingress?.public : zones.get(zone)?.private)) {
+    const why = zone === undefined ? "the cluster has no public ingress and no zone" : `the zone ${zone} is private`;
+    yield error("issuer-without-solver", `Let's Encrypt has no way to check this cluster's names: ${why}`, {
+      at: ["certManager", "letsEncrypt"],
+      hint: "name a public zone as certManager's `zone`, make the ingress public, or give `solvers`",
+    });
+  }
+  if (ingress?.type !== "gateway" || ingress.hostnames.length === 0) return;
+  const at = ["ingress", "hostnames"];
+  if (!certManager || (!certManager.letsEncrypt && ingress.issuer.startsWith("letsencrypt-"))) {
+    yield wrong(at, `nothing makes the issuer ${ingress.issuer}`, "add `certManager: { letsEncrypt: { email: ... } }`");
+  } else if (solves && zone === undefined && ingress.hostnames.some((name) => name.startsWith("*"))) {
+    yield wrong(
+      at,
+      "Let's Encrypt issues a wildcard only through DNS-01",
+      "name a public zone as certManager's `zone`",
+    );
+  }
+}
+
+function* checkProxySubnet(fleet: Fleet, spec: GkeSpec): Generator<Diagnostic> {
+  const home = needsProxySubnet(spec.addons.ingress) ? proxyHomeOf(fleet, spec) : undefined;
+  if (!home || home.proxy) return;
+  const { name, region, network } = home;
+  const entry = `${name}-proxy: { region: ${region}${network.existing ? ", existing: true" : ""} }`;
+  yield error(
+    "proxy-subnet-missing",
+    `an internal load balancer needs a proxy-only subnet, and ${name} has none in ${region}`,
+    {
+      at: ["ingress"],
+      hint: `add \`proxySubnets: { ${entry} }\` to networks.${name}, or set \`public: true\``,
+    },
+  );
+}
+
+function checkCluster(fleet: Fleet, { name: cluster, spec }: Cluster<GkeSpec>, zones: Zones): Diagnostic[] {
+  const mark = { fleet: fleet.name, environment: "", id: "" };
+  const addons = gkeAddonsOf(spec.addons, { cluster, project: "", mark, zones });
+  const general = checkAddons(fleet, cluster, addons);
+  const own = [...checkZoneUse(spec, zones), ...checkCertificates(spec, zones), ...checkProxySubnet(fleet, spec)];
+  const externalDns = spec.addons.externalDns && addons.find(({ name }) => name === externalDnsName);
+  if (externalDns?.kind === "release" && !hasErrors(general)) {
+    const wanted = readWanted(fleet.dir, cluster, { ...externalDns, generated: {} });
+    for (const key of ownershipValues.filter((each) => wanted.kind === "release" && each in wanted.values)) {
+      const message = `external-dns's ${key} is Keelyard's to set: it tells this cluster's records from all others`;
+      own.push(wrong(["externalDns"], message, `take ${key} out of its values`));
+    }
+  }
+  if (addons.length > 0 && spec.private?.publicEndpoint === false && !spec.dnsEndpoint) {
+    const hint = "set `dnsEndpoint: true`, unless Keelyard runs inside that network";
+    own.push(
+      warning("addons-need-private-route", "these add-ons can be installed only from inside the cluster's VPC", {
+        at: [],
+        hint,
+      }),
+    );
+  }
+  return [
+    ...own.map((each) => ({ ...each, cluster, at: ["clusters", cluster, "addons", ...(each.at ?? [])] })),
+    ...general,
+  ];
+}
+
+export function checkGkeAddons(fleet: Fleet): Diagnostic[] {
+  const zones = zonesOf(fleet);
+  return clustersOf(fleet, gkeCluster).flatMap((cluster) => checkCluster(fleet, cluster, zones));
+}

@@ -1,0 +1,158 @@
+import { sum } from "../../../../base/collections.ts";
+import { figure } from "../../../../base/numbers.ts";
+import { type Diagnostic, error, warning } from "../../../../diagnostics/diagnostic.ts";
+import { gibibyte } from "../../../../spec/fields.ts";
+import { clustersOf, type Fleet, sectionsOf } from "../../../../spec/fleet.ts";
+import type { GcpClient } from "../../api/client.ts";
+import { lastPart, regionOf } from "../../names.ts";
+import { type ApiCluster, sizeOfPool } from "../../network/api-clusters.ts";
+import { gcpSections } from "../../schema.ts";
+import { listClusters } from "../api.ts";
+import { diskTypeOf } from "../pool-schema.ts";
+import { gkeCluster } from "../schema.ts";
+import { locationOf, poolDemand } from "./demands.ts";
+import { chargesOf, type NodeGroup, type Quota } from "./quota-charges.ts";
+
+interface Region {
+  zones?: string[];
+  quotas?: Quota[];
+}
+
+/** What the nodes take of one quota: at their smallest, and at their largest during an upgrade. */
+type Totals = Record<"wanted" | "running", { least: number; most: number }>;
+
+function wantedGroups(fleet: Fleet, names: ReadonlySet<string>): NodeGroup[] {
+  return clustersOf(fleet, gkeCluster)
+    .filter(({ name }) => names.has(name))
+    .flatMap((cluster) => {
+      const location = locationOf(fleet, cluster.spec);
+      return Object.entries(cluster.spec.nodePools).map(([name, pool]): NodeGroup => {
+        const { zones, nodes, surge } = poolDemand(cluster, location, name, pool);
+        return {
+          side: "wanted",
+          region: regionOf(location),
+          least: zones * (typeof pool.nodesPerZone === "number" ? pool.nodesPerZone : pool.nodesPerZone.min),
+          most: nodes + surge,
+          machineType: pool.machineType,
+          spot: pool.spot,
+          diskType: diskTypeOf(pool),
+          diskGb: Math.ceil(pool.disk.size / gibibyte),
+          gpus: pool.gpus,
+          hasAddress: cluster.spec.private === undefined,
+        };
+      });
+    });
+}
+
+function runningGroups(cluster: ApiCluster): NodeGroup[] {
+  return (cluster.nodePools ?? []).map((pool) => {
+    const { config = {} } = pool;
+    const { least, nodes } = sizeOfPool(pool, cluster);
+    const [gpu] = config.accelerators ?? [];
+    return {
+      side: "running",
+      region: regionOf(cluster.location),
+      least,
+      most: nodes,
+      machineType: config.machineType ?? "e2-medium",
+      spot: Boolean(config.spot || config.preemptible),
+      diskType: config.diskType ?? "pd-balanced",
+      diskGb: config.diskSizeGb ?? 100,
+      gpus: gpu && { type: gpu.acceleratorType, count: Number(gpu.acceleratorCount) },
+      hasAddress: !(pool.networkConfig?.enablePrivateNodes ?? cluster.privateClusterConfig?.enablePrivateNodes),
+    };
+  });
+}
+
+/** Undefined where no zone of the region has the type. Creating the pool says so, with Google's own words. */
+async function cpusOf(client: GcpClient, project: string, region: Region, type: string): Promise<number | undefined> {
+  const custom = /(?:^|-)custom-(\d+)-/.exec(type)?.[1];
+  if (custom) return Number(custom);
+  for (const link of region.zones ?? []) {
+    const path = `projects/${project}/zones/${lastPart(link)}/machineTypes/${encodeURIComponent(type)}`;
+    const found = await client.find<{ guestCpus: number }>("compute", path);
+    if (found) return found.guestCpus;
+  }
+  return undefined;
+}
+
+function judge(project: string, place: string, { metric, limit, usage = 0 }: Quota, totals: Totals): Diagnostic[] {
+  const { wanted, running } = totals;
+  const subject = `the quota ${metric} of ${project}${place}`;
+  const others = Math.max(0, usage - running.most);
+  const details = {
+    at: ["gcp", "project"],
+    notes: [`the limit is ${figure(limit)}, and ${figure(usage)} are in use`],
+    hint: `ask for ${figure(others + wanted.most)} at https://console.cloud.google.com/iam-admin/quotas?project=${project}, or shrink the pools`,
+  };
+  // An autoscaled pool may run anywhere between its bounds, so each verdict takes the bound that favours the fleet.
+  const more = wanted.least - running.most;
+  if (more > 0 && more > limit - usage) {
+    const message = `the fleet needs ${figure(more)} more of ${subject}, which has ${figure(Math.max(0, limit - usage))} left`;
+    return [error("quota-exceeded", message, details)];
+  }
+  if (wanted.most === 0 || others + wanted.most <= limit) return [];
+  const message = `with every pool at its maximum and upgrading, the fleet needs ${figure(wanted.most)} of ${subject}, which leaves it ${figure(Math.max(0, limit - others))}`;
+  return [warning("quota-exceeded", message, details)];
+}
+
+/**
+ * Holds the CPUs, GPUs, disks and addresses of these clusters against the project's quotas: an error if they can't start,
+ * and a warning if they can't reach their peak. What they, and clusters that are `leaving`, run already is credited.
+ * Undefined while Compute Engine's API is off.
+ */
+export async function checkQuotas(
+  client: GcpClient,
+  fleet: Fleet,
+  clusters: readonly string[],
+  leaving: readonly string[] = [],
+): Promise<Diagnostic[] | undefined> {
+  const project = sectionsOf(fleet, gcpSections).gcp?.project;
+  const wanted = wantedGroups(fleet, new Set(clusters));
+  if (project === undefined || wanted.length === 0) return [];
+  const whole = await client.find<Region>("compute", `projects/${project}`);
+  if (!whole) return undefined;
+  const ours = new Set([...clusters, ...leaving]);
+  const live = await listClusters<ApiCluster>(client, project);
+  const groups = [...wanted, ...live.filter(({ name }) => ours.has(name)).flatMap(runningGroups)];
+
+  const cpus = new Map<NodeGroup, number>();
+  const totalsOf = (among: NodeGroup[], charge: (group: NodeGroup) => number): Totals => {
+    const side = (name: NodeGroup["side"]): Totals["wanted"] => {
+      const some = among.filter((group) => group.side === name);
+      return { least: sum(some, (one) => one.least * charge(one)), most: sum(some, (one) => one.most * charge(one)) };
+    };
+    return { wanted: side("wanted"), running: side("running") };
+  };
+  const regional = await Promise.all(
+    [...new Set(groups.map(({ region }) => region))].map(async (name) => {
+      const region = (await client.find<Region>("compute", `projects/${project}/regions/${name}`)) ?? {};
+      const { quotas = [] } = region;
+      const here = groups.filter((group) => group.region === name);
+      for (const type of new Set(here.map(({ machineType }) => machineType))) {
+        const count = (await cpusOf(client, project, region, type)) ?? 0;
+        for (const group of here) if (group.machineType === type) cpus.set(group, count);
+      }
+      const charges = new Map(here.map((group) => [group, chargesOf(group, cpus.get(group) ?? 0, quotas)]));
+      return quotas.flatMap((quota) =>
+        judge(
+          project,
+          ` in ${name}`,
+          quota,
+          totalsOf(here, (group) => charges.get(group)?.get(quota.metric) ?? 0),
+        ),
+      );
+    }),
+  );
+  const global = (whole.quotas ?? [])
+    .filter(({ metric }) => metric === "CPUS_ALL_REGIONS")
+    .flatMap((quota) =>
+      judge(
+        project,
+        "",
+        quota,
+        totalsOf(groups, (group) => cpus.get(group) ?? 0),
+      ),
+    );
+  return [...regional.flat(), ...global];
+}

@@ -1,0 +1,94 @@
+import type { Cluster } from "../../../spec/fleet.ts";
+import { type Resource, resource } from "../../../tofu/resource.ts";
+import type { BuildInput } from "../build-input.ts";
+import { markLabels, throwawayLabel } from "../mark.ts";
+import type { Attachment } from "../network/resources.ts";
+import type { GoogleResources } from "../provider.generated.ts";
+import type { NodeAccount } from "./accounts.ts";
+import type { GkeSpec } from "./schema.ts";
+
+type Body = GoogleResources["google_container_cluster"];
+
+function maintenancePolicy({ maintenance }: GkeSpec): Body["maintenance_policy"] {
+  if (!maintenance) return undefined;
+  const { start, hours, days } = maintenance;
+  if (hours === 4 && !days) return { daily_maintenance_window: { start_time: start } };
+  // Only the time of day and the length count; the date is that of the first window.
+  const opens = Date.parse(`2024-01-01T${start}:00Z`);
+  const [start_time = "", end_time = ""] = [opens, opens + hours * 3_600_000].map((time) =>
+    new Date(time).toISOString().replace(".000", ""),
+  );
+  const weekdays = days?.map((day) => day.slice(0, 2).toUpperCase());
+  return {
+    recurring_window: { start_time, end_time, recurrence: weekdays ? `FREQ=WEEKLY;BYDAY=${weekdays}` : "FREQ=DAILY" },
+  };
+}
+
+function authorizedNetworks({
+  authorizedNetworks: networks,
+  private: hidden,
+}: GkeSpec): Body["master_authorized_networks_config"] {
+  // GKE takes the public address away only with authorized networks on.
+  if (!networks) return hidden?.publicEndpoint === false ? {} : undefined;
+  return {
+    cidr_blocks: Array.isArray(networks)
+      ? networks.map((cidr_block) => ({ cidr_block }))
+      : Object.entries(networks).map(([display_name, cidr_block]) => ({ cidr_block, display_name })),
+  };
+}
+
+export function buildCluster(
+  { project, mark, region }: BuildInput,
+  { name, spec }: Cluster<GkeSpec>,
+  attachment: Attachment,
+  account: NodeAccount,
+): Resource<"google_container_cluster"> {
+  const location = spec.location ?? region;
+  return resource({
+    type: "google_container_cluster",
+    ...{ name, cluster: name, guard: name, at: ["clusters", name], overrides: spec.overrides },
+    body: {
+      name,
+      project: project.id,
+      location,
+      // A zonal cluster's own zone goes without saying.
+      node_locations: spec.zones?.filter((zone) => zone !== location),
+      network: attachment.network,
+      subnetwork: attachment.subnet,
+      networking_mode: "VPC_NATIVE",
+      ip_allocation_policy: {
+        cluster_secondary_range_name: attachment.podRange,
+        services_secondary_range_name: attachment.serviceRange,
+      },
+      default_max_pods_per_node: spec.maxPodsPerNode,
+      release_channel: { channel: spec.channel.toUpperCase() },
+      min_master_version: spec.version,
+      maintenance_policy: maintenancePolicy(spec),
+      // The provider keeps what is left out of these two, so off is spelled out.
+      private_cluster_config: {
+        enable_private_nodes: spec.private !== undefined,
+        enable_private_endpoint: spec.private?.publicEndpoint === false,
+        master_ipv4_cidr_block: attachment.controlPlaneCidr,
+      },
+      control_plane_endpoints_config: { dns_endpoint_config: { allow_external_traffic: spec.dnsEndpoint } },
+      master_authorized_networks_config: authorizedNetworks(spec),
+      workload_identity_config: spec.workloadIdentity ? { workload_pool: `${project.id}.svc.id.goog` } : undefined,
+      // Left as it is once there is no Gateway: turning it off would take the CRDs, and every route with them.
+      gateway_api_config: spec.addons.ingress?.type === "gateway" ? { channel: "CHANNEL_STANDARD" } : undefined,
+      resource_labels: { ...spec.labels, ...markLabels(mark) },
+      // GKE needs a pool to start with. With no nodes it takes no address or quota, and an import replaces nothing.
+      node_pool: [
+        {
+          name: "default-pool",
+          initial_node_count: 0,
+          node_config: { service_account: account.email, labels: { [throwawayLabel]: "true" } },
+        },
+      ],
+      remove_default_node_pool: true,
+      // The provider's protection acts only after the pools are gone, and blocks the repair of a failed creation.
+      deletion_protection: false,
+    },
+    ignoreChanges: ["node_pool", "initial_node_count"],
+    dependsOn: [project.api("container"), ...attachment.dependsOn, ...account.account],
+  });
+}

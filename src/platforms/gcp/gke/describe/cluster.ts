@@ -1,0 +1,113 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Arguments } from "../../../../tofu/arguments.ts";
+import { lastPart, regionOf } from "../../names.ts";
+import { gpuDrivers, taintEffects } from "../pools.ts";
+import type { ApiCluster, ApiPool } from "./api.ts";
+
+/** Leaves out what goes without saying. */
+function unless<Value>(value: Value, usual: unknown): Value | undefined {
+  return isDeepStrictEqual(JSON.parse(JSON.stringify(value ?? null)), usual ?? null) ? undefined : value;
+}
+
+function wordFor(words: Record<string, string>, value: string | undefined): string | undefined {
+  return Object.keys(words).find((word) => words[word] === value);
+}
+
+function sizeOf({ autoscaling, initialNodeCount = 0 }: ApiPool): unknown {
+  if (!autoscaling?.enabled) return initialNodeCount;
+  return { min: autoscaling.minNodeCount ?? 0, max: autoscaling.maxNodeCount ?? autoscaling.totalMaxNodeCount };
+}
+
+function upgradeOf({ upgradeSettings: settings }: ApiPool): unknown {
+  if (settings?.strategy === "BLUE_GREEN") return { strategy: "blueGreen" };
+  return (
+    settings && unless({ maxSurge: unless(settings.maxSurge ?? 0, 1), maxUnavailable: settings.maxUnavailable }, {})
+  );
+}
+
+function describePool(pool: ApiPool, cluster: ApiCluster, subnetPodRange: string | undefined): Arguments {
+  const { config = {} } = pool;
+  const [gpu] = config.accelerators ?? [];
+  const metadata = unless(config.metadata, { "disable-legacy-endpoints": "true" });
+  // GKE taints the nodes that have GPUs by itself.
+  const taints = (config.taints ?? []).filter(({ key }) => !(gpu && key === "nvidia.com/gpu"));
+  return {
+    machineType: config.machineType,
+    nodesPerZone: sizeOf(pool),
+    zones: unless(pool.locations?.toSorted(), cluster.locations?.toSorted()),
+    disk: { type: config.diskType, size: config.diskSizeGb && `${config.diskSizeGb}G` },
+    spot: config.spot,
+    labels: unless(config.labels, {}),
+    taints: unless(
+      taints.map(({ key, value, effect }) => ({ key, value, effect: wordFor(taintEffects, effect) })),
+      [],
+    ),
+    gpus: gpu && {
+      type: gpu.acceleratorType,
+      count: Number(gpu.acceleratorCount),
+      driver: wordFor(gpuDrivers, gpu.gpuDriverInstallationConfig?.gpuDriverVersion),
+    },
+    upgrade: upgradeOf(pool),
+    maxPodsPerNode: unless(maxPodsOf(pool.maxPodsConstraint), maxPodsOf(cluster.defaultMaxPodsConstraint)),
+    podRange: unless(pool.networkConfig?.podRange, subnetPodRange),
+    overrides: metadata && { node_config: { metadata } },
+  };
+}
+
+function maxPodsOf(constraint: { maxPodsPerNode?: string } | undefined): number {
+  return Number(constraint?.maxPodsPerNode ?? 110);
+}
+
+export function isPrivate({ privateClusterConfig, networkConfig }: ApiCluster): boolean {
+  return Boolean(privateClusterConfig?.enablePrivateNodes ?? networkConfig?.defaultEnablePrivateNodes);
+}
+
+function privacyOf(cluster: ApiCluster): unknown {
+  if (!isPrivate(cluster)) return undefined;
+  const { masterIpv4CidrBlock, enablePrivateEndpoint } = cluster.privateClusterConfig ?? {};
+  return (
+    unless({ controlPlaneCidr: masterIpv4CidrBlock, publicEndpoint: enablePrivateEndpoint ? false : undefined }, {}) ??
+    true
+  );
+}
+
+function authorizedNetworksOf({ masterAuthorizedNetworksConfig: config }: ApiCluster): unknown {
+  if (!config?.enabled) return undefined;
+  const { cidrBlocks = [] } = config;
+  const named = new Map(
+    cidrBlocks.flatMap(({ displayName, cidrBlock }) => (displayName ? [[displayName, cidrBlock]] : [])),
+  );
+  return named.size > 0 && named.size === cidrBlocks.length
+    ? Object.fromEntries(named)
+    : cidrBlocks.map(({ cidrBlock }) => cidrBlock);
+}
+
+/** A live cluster in the fleet file's keys. What those can't say is added later, as `overrides`. */
+export function describeCluster(cluster: ApiCluster, projectNumber: string): Arguments {
+  const { location, nodePools = [], resourceLabels = {} } = cluster;
+  const account = nodePools.map(({ config }) => config?.serviceAccount).find((email) => email?.includes("@"));
+  const start = cluster.maintenancePolicy?.window?.dailyMaintenanceWindow?.startTime;
+  const podRange = cluster.ipAllocationPolicy?.clusterSecondaryRangeName;
+  return {
+    platform: "gke",
+    location,
+    zones:
+      regionOf(location) === location
+        ? cluster.locations?.toSorted()
+        : unless(cluster.locations?.toSorted(), [location]),
+    subnet: cluster.networkConfig?.subnetwork && lastPart(cluster.networkConfig.subnetwork),
+    channel: unless(unless(cluster.releaseChannel?.channel?.toLowerCase(), "unspecified"), "regular"),
+    maintenance: start && { start },
+    private: privacyOf(cluster),
+    dnsEndpoint: cluster.controlPlaneEndpointsConfig?.dnsEndpointConfig?.allowExternalTraffic || undefined,
+    authorizedNetworks: authorizedNetworksOf(cluster),
+    workloadIdentity: cluster.workloadIdentityConfig?.workloadPool ? undefined : false,
+    labels: unless(
+      Object.fromEntries(Object.entries(resourceLabels).filter(([key]) => !/^(goog|keelyard)-/.test(key))),
+      {},
+    ),
+    maxPodsPerNode: unless(maxPodsOf(cluster.defaultMaxPodsConstraint), 110),
+    serviceAccount: account ?? `${projectNumber}-compute@developer.gserviceaccount.com`,
+    nodePools: Object.fromEntries(nodePools.map((pool) => [pool.name, describePool(pool, cluster, podRange)])),
+  };
+}

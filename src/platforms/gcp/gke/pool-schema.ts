@@ -1,0 +1,77 @@
+import { z } from "zod";
+import { size } from "../../../spec/fields.ts";
+import { gcpName, overridesOf, zone } from "../schema.ts";
+
+const count = z.number().int().min(0);
+
+export const maxPodsPerNode = z.number().int().min(8).max(512);
+
+const autoscaled = z
+  .strictObject({
+    min: count.default(0).describe("The fewest nodes in a zone."),
+    max: count.min(1).describe("The most nodes in a zone."),
+  })
+  .refine(({ min, max }) => min <= max, "must not have a min above its max");
+
+const labelName = "[A-Za-z0-9]([-\\w.]{0,61}[A-Za-z0-9])?";
+const labelRule = "at most 63 letters, digits, -, _ and ., with a letter or digit at each end";
+const labelKey = z
+  .string()
+  .regex(new RegExp(`^([a-z0-9][-a-z0-9.]{0,252}/)?${labelName}$`), `must be an optional prefix/ and ${labelRule}`);
+const labelValue = z.string().regex(new RegExp(`^(${labelName})?$`), `must be ${labelRule}`);
+
+const taint = z.strictObject({
+  key: labelKey.describe("The taint's key."),
+  value: labelValue.default("").describe("The taint's value."),
+  effect: z.enum(["NoSchedule", "PreferNoSchedule", "NoExecute"]).default("NoSchedule").describe("What it does."),
+});
+
+export const gkePool = z.strictObject({
+  machineType: z.string().min(1).default("e2-standard-2").describe("The Compute Engine machine type."),
+  nodesPerZone: z
+    .union([count, autoscaled])
+    .default(1)
+    .describe("How many nodes run in each zone: a number, or { min, max } to autoscale."),
+  zones: z.array(zone).min(1).optional().describe("The pool's zones, where they differ from the cluster's."),
+  disk: z
+    .strictObject({
+      type: z
+        .enum(["pd-standard", "pd-balanced", "pd-ssd", "hyperdisk-balanced"])
+        .optional()
+        .describe("Defaults to pd-balanced, or hyperdisk-balanced for machines that take nothing else."),
+      size: size.prefault("100G").describe("At least 10G."),
+    })
+    .prefault({})
+    .describe("Each node's boot disk."),
+  spot: z.boolean().default(false).describe("Use Spot VMs. Changing it replaces the pool."),
+  labels: z.record(labelKey, labelValue).default({}).describe("Kubernetes labels of the nodes."),
+  taints: z.array(taint).default([]).describe("Kubernetes taints of the nodes."),
+  gpus: z
+    .strictObject({
+      type: z.string().min(1).describe("The accelerator type, such as nvidia-l4."),
+      count: count.min(1).default(1).describe("How many a node has."),
+      driver: z.enum(["default", "latest", "none"]).default("default").describe("The driver that GKE installs."),
+    })
+    .optional()
+    .describe("GPUs on each node. Changing them replaces the pool."),
+  upgrade: z
+    .strictObject({
+      strategy: z.enum(["surge", "blueGreen"]).default("surge").describe("blueGreen doubles the pool for a while."),
+      maxSurge: count.default(1).describe("How many extra nodes a surge upgrade may add."),
+      maxUnavailable: count.default(0).describe("How many nodes a surge upgrade may take away."),
+    })
+    .prefault({})
+    .describe("How nodes are upgraded."),
+  maxPodsPerNode: maxPodsPerNode.optional().describe("Defaults to the cluster's. Changing it replaces the pool."),
+  podRange: gcpName(63).optional().describe("Another pod range of the cluster's subnet, for this pool alone."),
+  overrides: overridesOf("google_container_node_pool"),
+});
+
+export type GkePool = z.output<typeof gkePool>;
+
+/** Families that boot only from Hyperdisk, by Compute Engine's machine series comparison. */
+const hyperdiskOnly = /^(a4x?|c4[ad]?|g4|h4d|m4|n4[ad]?|x4)-/;
+
+export function diskTypeOf(pool: GkePool): string {
+  return pool.disk.type ?? (hyperdiskOnly.test(pool.machineType) ? "hyperdisk-balanced" : "pd-balanced");
+}

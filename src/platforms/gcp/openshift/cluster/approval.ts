@@ -1,0 +1,88 @@
+import type { KubeClient } from "../../../../kubernetes/client.ts";
+import type { LiveMachine } from "../live-machines.ts";
+import { type Claim, readClaim } from "./signing-request.ts";
+
+// The rules follow openshift/cluster-machine-approver, which trusts only nodes that have a Machine object.
+
+interface SigningRequest {
+  metadata: { name: string; creationTimestamp: string };
+  spec: { request: string; signerName: string; username?: string; groups?: string[]; usages?: string[] };
+  status?: { conditions?: { type: string }[] };
+}
+
+const collection = "/apis/certificates.k8s.io/v1/certificatesigningrequests";
+const clientSigner = "kubernetes.io/kube-apiserver-client-kubelet";
+const servingSigner = "kubernetes.io/kubelet-serving";
+const bootstrapper = "system:serviceaccount:openshift-machine-config-operator:node-bootstrapper";
+const clockSkewMs = 10_000;
+const joinWithinMs = 2 * 3_600_000;
+
+function hasUsages({ spec }: SigningRequest, purpose: string): boolean {
+  const usages = (spec.usages ?? []).filter((usage) => usage !== "key encipherment");
+  return usages.length === 2 && usages.includes("digital signature") && usages.includes(purpose);
+}
+
+function clientObjection(csr: SigningRequest, claim: Claim, machine: LiveMachine, joined: boolean): string | undefined {
+  const age = Date.parse(csr.metadata.creationTimestamp) - machine.createdAt;
+  if (csr.spec.username !== bootstrapper) return `it comes from ${csr.spec.username}`;
+  if (!hasUsages(csr, "client auth")) return "it asks for other usages than a kubelet's";
+  if (claim.alternativeNames.length > 0) return "it asks for alternative names";
+  if (joined) return "that node has already joined";
+  return age < -clockSkewMs || age > joinWithinMs ? "it was not made within two hours of the machine" : undefined;
+}
+
+function servingObjection(csr: SigningRequest, claim: Claim, machine: LiveMachine, node: string): string | undefined {
+  const { username, groups = [] } = csr.spec;
+  const isNode = groups.includes("system:nodes") && groups.includes("system:authenticated");
+  if (username !== `system:node:${node}` || !isNode) return `it comes from ${username}`;
+  if (!hasUsages(csr, "server auth")) return "it asks for other usages than a kubelet's";
+  const own = [
+    ...machine.hostNames.map((name) => `DNS:${name}`),
+    ...machine.addresses.map((address) => `IP:${address}`),
+  ];
+  const stray = claim.alternativeNames.find((name) => !own.includes(name));
+  return stray && `${stray} is not a name or address of that machine`;
+}
+
+export interface Review {
+  /** The machines, by name, whose serving certificate is approved. */
+  serving: Set<string>;
+  /** Why each request in the name of one of the machines was left pending. */
+  objections: string[];
+}
+
+/** Approves the pending kubelet requests of these machines. It denies nothing: another approver may know better. */
+export async function approveRequests(
+  kube: KubeClient,
+  machines: readonly LiveMachine[],
+  nodes: readonly string[],
+): Promise<Review> {
+  const review: Review = { serving: new Set(), objections: [] };
+  const byHostName = new Map(machines.flatMap((machine) => machine.hostNames.map((name) => [name, machine] as const)));
+  for (const csr of await kube.list<SigningRequest>(collection)) {
+    const { signerName, request } = csr.spec;
+    const claim = signerName === clientSigner || signerName === servingSigner ? readClaim(request) : undefined;
+    const [commonName = "", ...rest] = claim?.subject ?? [];
+    const node = /^CN=system:node:(.+)$/.exec(commonName)?.[1] ?? "";
+    const machine = byHostName.get(node);
+    if (!claim || !machine || rest.join() !== "O=system:nodes") continue;
+    const joined = machine.hostNames.some((name) => nodes.includes(name));
+    const objection =
+      signerName === clientSigner
+        ? clientObjection(csr, claim, machine, joined)
+        : servingObjection(csr, claim, machine, node);
+    const decisions = csr.status?.conditions?.map(({ type }) => type) ?? [];
+    if (objection && decisions.length === 0)
+      review.objections.push(`${csr.metadata.name} is left pending: ${objection}`);
+    if (objection || decisions.some((type) => type !== "Approved")) continue;
+    if (decisions.length === 0) {
+      const message = `Keelyard made the machine ${machine.name}`;
+      const conditions = [{ type: "Approved", status: "True", reason: "KeelyardApprove", message }];
+      // Its resourceVersion keeps this from reaching another request that has since taken the name.
+      await kube.call("PUT", `${collection}/${csr.metadata.name}/approval`, { ...csr, status: { conditions } });
+    }
+    const isCurrent = Date.parse(csr.metadata.creationTimestamp) > machine.createdAt - clockSkewMs;
+    if (signerName === servingSigner && isCurrent) review.serving.add(machine.name);
+  }
+  return review;
+}

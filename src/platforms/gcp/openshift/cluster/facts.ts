@@ -1,0 +1,44 @@
+import { error } from "../../../../diagnostics/diagnostic.ts";
+import { KeelyardError } from "../../../../diagnostics/failure.ts";
+import { lackingAfter, type Patience } from "../../../../engine/patience.ts";
+import type { KubeClient } from "../../../../kubernetes/client.ts";
+import { patiently } from "./nodes.ts";
+
+interface Service {
+  status?: { loadBalancer?: { ingress?: { ip?: string }[] } };
+}
+
+interface ClusterVersion {
+  status?: { history?: { state: string; version: string }[] };
+}
+
+/** What `wait-for bootstrap-complete` looks for. */
+export async function hasBootstrapped(kube: KubeClient): Promise<boolean> {
+  const map = await kube.find<{ data?: { status?: string } }>("/api/v1/namespaces/kube-system/configmaps/bootstrap");
+  return map?.data?.status === "complete";
+}
+
+/** The release that the cluster last finished moving to. */
+export async function runningVersion(kube: KubeClient): Promise<string | undefined> {
+  const found = await kube.find<ClusterVersion>("/apis/config.openshift.io/v1/clusterversions/version");
+  return found?.status?.history?.find(({ state }) => state === "Completed")?.version;
+}
+
+export async function routerAddress(kube: KubeClient, patience: Patience): Promise<string> {
+  let address: string | undefined;
+  const look = async (): Promise<string[]> => {
+    const service = await kube.find<Service>("/api/v1/namespaces/openshift-ingress/services/router-default");
+    address = service?.status?.loadBalancer?.ingress?.[0]?.ip;
+    return address
+      ? []
+      : [`the Service openshift-ingress/router-default ${service ? "has no address" : "does not exist"}`];
+  };
+  const notes = await lackingAfter(patience, patiently(look));
+  if (address) return address;
+  throw new KeelyardError(
+    error("openshift-timeout", "the router got no load balancer in time", {
+      notes,
+      hint: "apply again to go on waiting; with a router that has no load balancer, set `ingressRecords: false`",
+    }),
+  );
+}

@@ -1,0 +1,71 @@
+import { gunzipSync, gzipSync } from "node:zlib";
+import { parse } from "yaml";
+import { error } from "../../../../diagnostics/diagnostic.ts";
+import { KeelyardError } from "../../../../diagnostics/failure.ts";
+import type { Run } from "../../../../engine/run.ts";
+import type { ClusterAccess } from "../../../../kubernetes/access.ts";
+import { refuseNewer } from "../../../../state/problems.ts";
+import type { Files } from "./directory.ts";
+
+const version = 1;
+
+type Keeper = Pick<Run, "store" | "conceal">;
+
+function fileOf(cluster: string): string {
+  return `openshift/${cluster}/assets.json.gz`;
+}
+
+function concealed(run: Keeper, files: Files): Files {
+  for (const path of ["auth/kubeadmin-password", "master.ign", "worker.ign"]) {
+    const text = files[path]?.trim();
+    if (text) run.conceal(text);
+  }
+  return files;
+}
+
+/** Puts the installer's directory into the state, so that any machine can carry on. */
+export async function storeAssets(run: Keeper, cluster: string, files: Files): Promise<void> {
+  const content = gzipSync(JSON.stringify({ version, files: concealed(run, files) }));
+  await run.store.writeFile(fileOf(cluster), content, { secret: true });
+}
+
+export async function loadAssets(run: Keeper, cluster: string): Promise<Files> {
+  const content = await run.store.readFile(fileOf(cluster));
+  let stored: { version: number; files: Files };
+  try {
+    stored = JSON.parse(gunzipSync(content ?? "").toString());
+  } catch {
+    throw new KeelyardError(
+      error("openshift-assets", `${fileOf(cluster)} in ${run.store.place} is ${content ? "damaged" : "missing"}`, {
+        hint: "it holds the cluster's keys: restore it from a backup of the state, or destroy the cluster",
+      }),
+    );
+  }
+  refuseNewer(fileOf(cluster), stored, version);
+  return concealed(run, stored.files);
+}
+
+export function removeAssets(run: Keeper, cluster: string): Promise<void> {
+  return run.store.removeFile(fileOf(cluster));
+}
+
+interface AdminKubeconfig {
+  clusters: [{ cluster: { server: string; "certificate-authority-data"?: string } }];
+  users: [{ user: { "client-certificate-data": string; "client-key-data": string } }];
+}
+
+/** The installer's admin certificate. */
+export function accessOf(files: Files, context: string, proxyUrl: string | undefined): ClusterAccess {
+  const { clusters, users } = parse(files["auth/kubeconfig"] ?? "", { prettyErrors: false }) as AdminKubeconfig;
+  const [[{ cluster }], [{ user }]] = [clusters, users];
+  return {
+    context,
+    server: cluster.server,
+    caData: cluster["certificate-authority-data"],
+    proxyUrl,
+    user,
+    credentials: async () => ({ certData: user["client-certificate-data"], keyData: user["client-key-data"] }),
+    unreachableHint:
+      "this machine needs a route to the API: run inside the VPC, or set `apiProxy` and `clientNetworks`",
+  };
+}
