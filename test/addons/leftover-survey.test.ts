@@ -1,7 +1,8 @@
 import { createServer } from "node:http";
 import { expect, it } from "vitest";
-import type { Run } from "../../src/engine/run.ts";
+import { createClient } from "../../src/platforms/gcp/api/client.ts";
 import { surveyBalancers } from "../../src/platforms/gcp/leftovers/survey.ts";
+import type { GcpRun } from "../../src/platforms/gcp/run.ts";
 import { fleetOf, fleetText } from "./gke-fleet.ts";
 
 const base = "projects/example-project/global";
@@ -35,7 +36,8 @@ it("reads what each part of a load balancer refers to, and skips aloud what it m
     signal: new AbortController().signal,
     emit: (event: unknown) => events.push(event),
     conceal() {},
-  } as unknown as Run;
+  } as unknown as GcpRun;
+  run.client = createClient(run.env, async () => "test", run.signal);
 
   expect((await surveyBalancers(run, ["example-host"])).map(({ path, uses }) => [path, uses])).toEqual([
     [`${base}/backendServices/s`, [`${base}/healthChecks/h`]],
