@@ -4,33 +4,90 @@ import type { GcpClient } from "../api/client.ts";
 import { unlessProjectAbsent } from "../api/projects.ts";
 import { type Marked, throwawayLabel } from "../mark.ts";
 
-export interface LivePool {
-  name: string;
+/** What a cluster and a pool both report of their health. */
+export interface LiveHealth {
   status: string;
   statusMessage?: string;
   conditions?: { message?: string }[];
-  config?: { labels?: Record<string, string>; accelerators?: unknown[] };
 }
 
-/** What Keelyard reads of a GKE cluster. */
-export interface LiveCluster extends Marked, Omit<LivePool, "config"> {
+export interface LiveNodeConfig {
+  machineType?: string;
+  diskType?: string;
+  diskSizeGb?: number;
+  spot?: boolean;
+  preemptible?: boolean;
+  serviceAccount?: string;
+  labels?: Record<string, string>;
+  metadata?: Record<string, string>;
+  taints?: { key: string; value?: string; effect: string }[];
+  accelerators?: {
+    acceleratorType: string;
+    acceleratorCount: string;
+    gpuDriverInstallationConfig?: { gpuDriverVersion?: string };
+  }[];
+  workloadMetadataConfig?: { mode?: string };
+}
+
+/** What Keelyard reads of container.v1's NodePool. The API leaves out whatever is false, zero or empty. */
+export interface LivePool extends LiveHealth {
+  name: string;
+  version?: string;
+  locations?: string[];
+  /** Per zone. A resize or the autoscaler changes the instance groups, and may leave this as it was. */
+  initialNodeCount?: number;
+  /** The managed instance groups, one per zone. */
+  instanceGroupUrls?: string[];
+  autoscaling?: {
+    enabled?: boolean;
+    autoprovisioned?: boolean;
+    minNodeCount?: number;
+    maxNodeCount?: number;
+    totalMinNodeCount?: number;
+    totalMaxNodeCount?: number;
+  };
+  maxPodsConstraint?: { maxPodsPerNode?: string };
+  networkConfig?: { podRange?: string; enablePrivateNodes?: boolean };
+  upgradeSettings?: { strategy?: string; maxSurge?: number; maxUnavailable?: number };
+  config?: LiveNodeConfig;
+}
+
+/** What Keelyard reads of container.v1's Cluster. */
+export interface LiveCluster extends Marked, LiveHealth {
+  name: string;
   id?: string;
   location: string;
+  locations?: string[];
+  autopilot?: { enabled?: boolean };
   currentMasterVersion?: string;
+  currentNodeCount?: number;
+  releaseChannel?: { channel?: string };
+  maintenancePolicy?: { window?: { dailyMaintenanceWindow?: { startTime: string } } };
   endpoint?: string;
   masterAuth?: { clusterCaCertificate?: string };
-  networkConfig?: { network?: string; subnetwork?: string };
+  networkConfig?: { network?: string; subnetwork?: string; defaultEnablePrivateNodes?: boolean };
+  ipAllocationPolicy?: {
+    useIpAliases?: boolean;
+    clusterSecondaryRangeName?: string;
+    servicesSecondaryRangeName?: string;
+  };
+  defaultMaxPodsConstraint?: { maxPodsPerNode?: string };
   controlPlaneEndpointsConfig?: { dnsEndpointConfig?: { endpoint?: string; allowExternalTraffic?: boolean } };
-  privateClusterConfig?: { enablePrivateEndpoint?: boolean };
-  masterAuthorizedNetworksConfig?: { enabled?: boolean };
+  privateClusterConfig?: {
+    enablePrivateNodes?: boolean;
+    enablePrivateEndpoint?: boolean;
+    masterIpv4CidrBlock?: string;
+    privateEndpointSubnetwork?: string;
+  };
+  masterAuthorizedNetworksConfig?: { enabled?: boolean; cidrBlocks?: { cidrBlock: string; displayName?: string }[] };
   workloadIdentityConfig?: { workloadPool?: string };
   labelFingerprint?: string;
   nodePools?: LivePool[];
 }
 
 /** Every GKE cluster of a project, in one call. */
-export async function listClusters<Cluster = LiveCluster>(client: GcpClient, project: string): Promise<Cluster[]> {
-  type Reply = { clusters?: Cluster[]; missingZones?: string[] };
+export async function listClusters(client: GcpClient, project: string): Promise<LiveCluster[]> {
+  type Reply = { clusters?: LiveCluster[]; missingZones?: string[] };
   const read = client.find<Reply>("container", `projects/${project}/locations/-/clusters`);
   const { clusters = [], missingZones = [] } = (await unlessProjectAbsent(client, project, read)) ?? {};
   if (missingZones.length === 0) return clusters;
@@ -39,7 +96,7 @@ export async function listClusters<Cluster = LiveCluster>(client: GcpClient, pro
   throw new KeelyardError(error("gcp-refused", message, { hint: "wait, then run the same command again" }));
 }
 
-/** An interrupted creation leaves it. */
+/** GKE's first pool is still there if the run that created the cluster was interrupted. */
 export function hasThrowawayPool({ nodePools = [] }: LiveCluster): boolean {
   return nodePools.some(({ name, config }) => name === "default-pool" && config?.labels?.[throwawayLabel]);
 }

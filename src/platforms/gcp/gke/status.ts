@@ -1,6 +1,6 @@
 import type { ClusterStatus } from "../../../engine/status.ts";
 import { contextOf, usesDnsEndpoint } from "./access.ts";
-import { hasThrowawayPool, type LiveCluster, type LivePool } from "./api.ts";
+import { hasThrowawayPool, type LiveCluster, type LiveHealth } from "./api.ts";
 import type { GkeSpec } from "./schema.ts";
 
 type Health = Pick<ClusterStatus, "state" | "detail">;
@@ -8,7 +8,7 @@ type Health = Pick<ClusterStatus, "state" | "detail">;
 const broken = ["ERROR", "DEGRADED", "RUNNING_WITH_ERROR"];
 const serving = ["RUNNING", "RECONCILING"];
 
-function describe(subject: string, { status, statusMessage, conditions }: LiveCluster | LivePool): string {
+function describe(subject: string, { status, statusMessage, conditions }: LiveHealth): string {
   return [`${subject} is ${status}`, statusMessage || conditions?.[0]?.message].filter(Boolean).join(": ");
 }
 

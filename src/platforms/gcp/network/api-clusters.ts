@@ -1,47 +1,9 @@
-import type { Marked } from "../mark.ts";
+import type { LiveCluster, LivePool } from "../gke/api.ts";
 import { podBlockOf, surgeOf } from "./demand.ts";
 import type { LiveTenant } from "./live.ts";
 
-/** The parts of container.v1's NodePool that take addresses or quota. */
-export interface ApiPool {
-  name: string;
-  initialNodeCount?: number;
-  locations?: string[];
-  autoscaling?: { enabled?: boolean } & Partial<
-    Record<"minNodeCount" | "maxNodeCount" | "totalMinNodeCount" | "totalMaxNodeCount", number>
-  >;
-  config?: {
-    machineType?: string;
-    diskType?: string;
-    diskSizeGb?: number;
-    spot?: boolean;
-    preemptible?: boolean;
-    accelerators?: { acceleratorType: string; acceleratorCount: string }[];
-  };
-  maxPodsConstraint?: { maxPodsPerNode?: string };
-  networkConfig?: { podRange?: string; enablePrivateNodes?: boolean };
-  upgradeSettings?: { strategy?: string; maxSurge?: number };
-}
-
-/** The same of its Cluster. */
-export interface ApiCluster extends Marked {
-  name: string;
-  location: string;
-  locations?: string[];
-  currentNodeCount?: number;
-  networkConfig?: { subnetwork?: string };
-  ipAllocationPolicy?: { clusterSecondaryRangeName?: string; servicesSecondaryRangeName?: string };
-  privateClusterConfig?: {
-    masterIpv4CidrBlock?: string;
-    privateEndpointSubnetwork?: string;
-    enablePrivateNodes?: boolean;
-  };
-  defaultMaxPodsConstraint?: { maxPodsPerNode?: string };
-  nodePools?: ApiPool[];
-}
-
-/** Its fewest and its most nodes, in all its zones. */
-export function sizeOfPool(pool: ApiPool, cluster: ApiCluster): { zones: number; least: number; nodes: number } {
+/** The fewest and the most nodes of a pool, over all its zones. */
+export function sizeOfPool(pool: LivePool, cluster: LiveCluster): { zones: number; least: number; nodes: number } {
   const zones = (pool.locations ?? cluster.locations)?.length || 1;
   const fixed = (pool.initialNodeCount ?? 0) * zones;
   if (!pool.autoscaling?.enabled) return { zones, least: fixed, nodes: fixed };
@@ -49,7 +11,7 @@ export function sizeOfPool(pool: ApiPool, cluster: ApiCluster): { zones: number;
   return { zones, least: totalMinNodeCount || minNodeCount * zones, nodes: totalMaxNodeCount || maxNodeCount * zones };
 }
 
-function readPool(pool: ApiPool, cluster: ApiCluster): LiveTenant["pools"][number] {
+function readPool(pool: LivePool, cluster: LiveCluster): LiveTenant["pools"][number] {
   const { upgradeSettings = { maxSurge: 1 } } = pool;
   const { zones, nodes } = sizeOfPool(pool, cluster);
   const maxPods = (pool.maxPodsConstraint ?? cluster.defaultMaxPodsConstraint)?.maxPodsPerNode ?? 110;
@@ -64,7 +26,7 @@ function readPool(pool: ApiPool, cluster: ApiCluster): LiveTenant["pools"][numbe
   };
 }
 
-export function readCluster(cluster: ApiCluster, project: string, ours: boolean): LiveTenant {
+export function readCluster(cluster: LiveCluster, project: string, ours: boolean): LiveTenant {
   const { ipAllocationPolicy: ranges, privateClusterConfig: plane } = cluster;
   const pools = (cluster.nodePools ?? []).map((pool) => readPool(pool, cluster));
   // A pool that was resized still shows its first size, and only the cluster's total gives it away.

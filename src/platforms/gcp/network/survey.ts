@@ -6,7 +6,7 @@ import { listClusters } from "../gke/api.ts";
 import { isNamesake, type Marked, readMark } from "../mark.ts";
 import { lastPart } from "../names.ts";
 import { gcpSections } from "../schema.ts";
-import { type ApiCluster, readCluster } from "./api-clusters.ts";
+import { readCluster } from "./api-clusters.ts";
 import type { LiveAccess, LiveNetworks, LiveSubnet, LiveTenant } from "./live.ts";
 import { type NetworkSpec, networkSections } from "./schema.ts";
 
@@ -110,7 +110,7 @@ async function listTenants(
   home: boolean,
   scope: SurveyScope,
 ): Promise<LiveTenant[]> {
-  const listing = listClusters<ApiCluster>(client, project);
+  const listing = listClusters(client, project);
   const clusters = (await (home ? listing : ifAllowed(listing))) ?? [];
   return clusters.map((cluster) =>
     readCluster(cluster, project, home && (bearsName(cluster, scope.mark) || scope.fleet.clusters.has(cluster.name))),

@@ -5,9 +5,9 @@ import { gibibyte } from "../../../../spec/fields.ts";
 import { clustersOf, type Fleet, sectionsOf } from "../../../../spec/fleet.ts";
 import type { GcpClient } from "../../api/client.ts";
 import { lastPart, regionOf } from "../../names.ts";
-import { type ApiCluster, sizeOfPool } from "../../network/api-clusters.ts";
+import { sizeOfPool } from "../../network/api-clusters.ts";
 import { gcpSections } from "../../schema.ts";
-import { listClusters } from "../api.ts";
+import { type LiveCluster, listClusters } from "../api.ts";
 import { diskTypeOf } from "../pool-schema.ts";
 import { gkeCluster } from "../schema.ts";
 import { locationOf, poolDemand } from "./demands.ts";
@@ -44,7 +44,7 @@ function wantedGroups(fleet: Fleet, names: ReadonlySet<string>): NodeGroup[] {
     });
 }
 
-function runningGroups(cluster: ApiCluster): NodeGroup[] {
+function runningGroups(cluster: LiveCluster): NodeGroup[] {
   return (cluster.nodePools ?? []).map((pool) => {
     const { config = {} } = pool;
     const { least, nodes } = sizeOfPool(pool, cluster);
@@ -113,7 +113,7 @@ export async function checkQuotas(
   const whole = await client.find<Region>("compute", `projects/${project}`);
   if (!whole) return undefined;
   const ours = new Set([...clusters, ...leaving]);
-  const live = await listClusters<ApiCluster>(client, project);
+  const live = await listClusters(client, project);
   const groups = [...wanted, ...live.filter(({ name }) => ours.has(name)).flatMap(runningGroups)];
 
   const cpus = new Map<NodeGroup, number>();

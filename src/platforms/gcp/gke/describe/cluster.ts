@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Arguments } from "../../../../tofu/arguments.ts";
 import { lastPart, regionOf } from "../../names.ts";
+import type { LiveCluster, LivePool } from "../api.ts";
 import { gpuDrivers, taintEffects } from "../pools.ts";
-import type { ApiCluster, ApiPool } from "./api.ts";
 
 /** Leaves out what goes without saying. */
 function unless<Value>(value: Value, usual: unknown): Value | undefined {
@@ -13,19 +13,19 @@ function wordFor(words: Record<string, string>, value: string | undefined): stri
   return Object.keys(words).find((word) => words[word] === value);
 }
 
-function sizeOf({ autoscaling, initialNodeCount = 0 }: ApiPool): unknown {
+function sizeOf({ autoscaling, initialNodeCount = 0 }: LivePool): unknown {
   if (!autoscaling?.enabled) return initialNodeCount;
   return { min: autoscaling.minNodeCount ?? 0, max: autoscaling.maxNodeCount ?? autoscaling.totalMaxNodeCount };
 }
 
-function upgradeOf({ upgradeSettings: settings }: ApiPool): unknown {
+function upgradeOf({ upgradeSettings: settings }: LivePool): unknown {
   if (settings?.strategy === "BLUE_GREEN") return { strategy: "blueGreen" };
   return (
     settings && unless({ maxSurge: unless(settings.maxSurge ?? 0, 1), maxUnavailable: settings.maxUnavailable }, {})
   );
 }
 
-function describePool(pool: ApiPool, cluster: ApiCluster, subnetPodRange: string | undefined): Arguments {
+function describePool(pool: LivePool, cluster: LiveCluster, subnetPodRange: string | undefined): Arguments {
   const { config = {} } = pool;
   const [gpu] = config.accelerators ?? [];
   const metadata = unless(config.metadata, { "disable-legacy-endpoints": "true" });
@@ -58,11 +58,11 @@ function maxPodsOf(constraint: { maxPodsPerNode?: string } | undefined): number 
   return Number(constraint?.maxPodsPerNode ?? 110);
 }
 
-export function isPrivate({ privateClusterConfig, networkConfig }: ApiCluster): boolean {
+export function isPrivate({ privateClusterConfig, networkConfig }: LiveCluster): boolean {
   return Boolean(privateClusterConfig?.enablePrivateNodes ?? networkConfig?.defaultEnablePrivateNodes);
 }
 
-function privacyOf(cluster: ApiCluster): unknown {
+function privacyOf(cluster: LiveCluster): unknown {
   if (!isPrivate(cluster)) return undefined;
   const { masterIpv4CidrBlock, enablePrivateEndpoint } = cluster.privateClusterConfig ?? {};
   return (
@@ -71,7 +71,7 @@ function privacyOf(cluster: ApiCluster): unknown {
   );
 }
 
-function authorizedNetworksOf({ masterAuthorizedNetworksConfig: config }: ApiCluster): unknown {
+function authorizedNetworksOf({ masterAuthorizedNetworksConfig: config }: LiveCluster): unknown {
   if (!config?.enabled) return undefined;
   const { cidrBlocks = [] } = config;
   const named = new Map(
@@ -83,7 +83,7 @@ function authorizedNetworksOf({ masterAuthorizedNetworksConfig: config }: ApiClu
 }
 
 /** A live cluster in the fleet file's keys. What those can't say is added later, as `overrides`. */
-export function describeCluster(cluster: ApiCluster, projectNumber: string): Arguments {
+export function describeCluster(cluster: LiveCluster, projectNumber: string): Arguments {
   const { location, nodePools = [], resourceLabels = {} } = cluster;
   const account = nodePools.map(({ config }) => config?.serviceAccount).find((email) => email?.includes("@"));
   const start = cluster.maintenancePolicy?.window?.dailyMaintenanceWindow?.startTime;

@@ -9,11 +9,15 @@ import { isNamesake, isOurs, readMark } from "../../mark.ts";
 import { lastPart } from "../../names.ts";
 import { networkSections } from "../../network/schema.ts";
 import type { GcpRun } from "../../run.ts";
-import { listClusters } from "../api.ts";
-import type { ApiCluster, ApiSubnet } from "./api.ts";
+import { type LiveCluster, listClusters } from "../api.ts";
 import { describeCluster, isPrivate } from "./cluster.ts";
 
-function obstacle(run: GcpRun, cluster: ApiCluster, earlier: readonly ApiCluster[]): Diagnostic | undefined {
+interface ApiSubnet {
+  ipCidrRange: string;
+  secondaryIpRanges?: { rangeName: string; ipCidrRange: string }[];
+}
+
+function obstacle(run: GcpRun, cluster: LiveCluster, earlier: readonly LiveCluster[]): Diagnostic | undefined {
   const { name } = cluster;
   const mark = readMark(cluster);
   const refuse = (why: string, hint: string): Diagnostic =>
@@ -31,7 +35,7 @@ function obstacle(run: GcpRun, cluster: ApiCluster, earlier: readonly ApiCluster
 }
 
 /** The `networks` keys of a cluster's subnet, unless the file has it already. The lock file keeps the ranges of all but the `first` cluster in it. */
-async function describeSubnet(run: GcpRun, cluster: ApiCluster, taken: boolean, first: boolean): Promise<Arguments> {
+async function describeSubnet(run: GcpRun, cluster: LiveCluster, taken: boolean, first: boolean): Promise<Arguments> {
   const client = run.client;
   const { subnetwork: path = "", network: networkPath = "" } = cluster.networkConfig ?? {};
   const [, host = "", , region, , name = ""] = path.split("/");
@@ -65,9 +69,9 @@ export async function describeFleet(
   run: GcpRun,
   request: AdoptionRequest,
 ): Promise<Pick<Adoption, "description" | "diagnostics">> {
-  const live = (await listClusters(run.client, settingsOf(run).project)) as ApiCluster[];
+  const live = await listClusters(run.client, settingsOf(run).project);
   const diagnostics: Diagnostic[] = [];
-  const described: ApiCluster[] = [];
+  const described: LiveCluster[] = [];
   let networks: Arguments = {};
   for (const cluster of live.filter(({ name }) => request.matches(name) && !run.fleet.clusters.has(name))) {
     // A pattern passes over what is not ours to take: `*` also rebuilds a lost state in a project that others use.
