@@ -167,9 +167,9 @@ describe("secrets", () => {
 });
 
 describe("the route to the API", () => {
-  const patience = { signal: new AbortController().signal, timeoutMs: 0, pollMs: 1 };
+  const polling = { signal: new AbortController().signal, timeoutMs: 0, intervalMs: 1 };
   const resolvingTo = (text: string, found: string[]) =>
-    checkApiName(designOf(text).blueprint, ["203.0.113.1"], patience, async () => found);
+    checkApiName(designOf(text).blueprint, ["203.0.113.1"], polling, async () => found);
 
   test("needs the API's name to lead to its address", async () => {
     await resolvingTo(external(), ["203.0.113.1"]);

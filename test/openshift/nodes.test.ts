@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { approveRequests } from "../../src/platforms/gcp/openshift/cluster/approval.ts";
 import { hasBootstrapped, routerAddress } from "../../src/platforms/gcp/openshift/cluster/facts.ts";
-import { drainNode, joinNodes } from "../../src/platforms/gcp/openshift/cluster/nodes.ts";
+import { drainMachines, joinNodes } from "../../src/platforms/gcp/openshift/cluster/nodes.ts";
 import { type ApiServer, hasApiServer, startApiServer } from "../support/api-server.ts";
 import { refusal } from "../support/refusal.ts";
 import type { Json } from "../support/sandbox.ts";
@@ -12,7 +12,7 @@ const vm = "ocp-x7k2p-worker-0";
 const hostNames = [vm, `${vm}.c.example.internal`, `${vm}.us-east1-b.c.example.internal`];
 const machine = { name: "worker-0", running: true, createdAt: Date.now(), hostNames, addresses: ["10.0.128.2"] };
 const other = { ...machine, name: "worker-1", hostNames: ["ocp-x7k2p-worker-1"], addresses: ["10.0.128.3"] };
-const once = { signal: new AbortController().signal, timeoutMs: 0, pollMs: 50 };
+const once = { signal: new AbortController().signal, timeoutMs: 0, intervalMs: 50 };
 const patient = { ...once, timeoutMs: 200_000 };
 const [client, serving] = [clientAsk(vm), servingAsk(vm, "10.0.128.2")];
 
@@ -123,10 +123,10 @@ describe.skipIf(!(await hasApiServer()))("on a real API server", () => {
       (await kube.list<Json>(pods)).map(({ metadata }) => metadata.name),
       (await kube.call<Json>("GET", `/api/v1/nodes/${vm}`)).spec.unschedulable,
     ];
-    expect((await refusal(drainNode(kube, machine, once))).notes?.[0]).toMatch(/default\/db.*disruption budget/);
+    expect((await refusal(drainMachines(kube, [machine], once))).notes?.[0]).toMatch(/default\/db.*disruption budget/);
     expect(await state()).toEqual([["agent", "db"], undefined]);
     await kube.call("DELETE", `${budgets}/db`);
-    await drainNode(kube, machine, patient);
+    await drainMachines(kube, [machine], patient);
     expect(await state()).toEqual([["agent"], true]);
   });
 

@@ -1,8 +1,8 @@
+import type { Polling } from "../../../../base/poll.ts";
 import { error } from "../../../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../../../diagnostics/failure.ts";
-import { lackingAfter, type Patience } from "../../../../engine/patience.ts";
 import type { KubeClient } from "../../../../kubernetes/client.ts";
-import { patiently } from "./nodes.ts";
+import { pollCluster } from "../../../../kubernetes/drain.ts";
 
 interface Service {
   status?: { loadBalancer?: { ingress?: { ip?: string }[] } };
@@ -24,7 +24,7 @@ export async function runningVersion(kube: KubeClient): Promise<string | undefin
   return found?.status?.history?.find(({ state }) => state === "Completed")?.version;
 }
 
-export async function routerAddress(kube: KubeClient, patience: Patience): Promise<string> {
+export async function routerAddress(kube: KubeClient, polling: Polling): Promise<string> {
   let address: string | undefined;
   const look = async (): Promise<string[]> => {
     const service = await kube.find<Service>("/api/v1/namespaces/openshift-ingress/services/router-default");
@@ -33,7 +33,7 @@ export async function routerAddress(kube: KubeClient, patience: Patience): Promi
       ? []
       : [`the Service openshift-ingress/router-default ${service ? "has no address" : "does not exist"}`];
   };
-  const notes = await lackingAfter(patience, patiently(look));
+  const notes = await pollCluster(look, polling);
   if (address) return address;
   throw new KeelyardError(
     error("openshift-timeout", "the router got no load balancer in time", {

@@ -1,24 +1,14 @@
+import type { Polling } from "../../../../base/poll.ts";
 import { error } from "../../../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../../../diagnostics/failure.ts";
-import { lackingAfter, type Patience } from "../../../../engine/patience.ts";
 import { type KubeClient, KubeError } from "../../../../kubernetes/client.ts";
+import { drainNodes, pollCluster } from "../../../../kubernetes/drain.ts";
 import type { LiveMachine } from "../live-machines.ts";
 import { approveRequests } from "./approval.ts";
 
 interface Node {
   metadata: { name: string; creationTimestamp: string };
   status?: { conditions?: { type: string; status: string }[] };
-}
-
-interface Pod {
-  metadata: {
-    name: string;
-    namespace: string;
-    annotations?: Record<string, string>;
-    ownerReferences?: { kind: string }[];
-    deletionTimestamp?: string;
-  };
-  status?: { phase?: string };
 }
 
 /** Kubernetes forgets an approved request after an hour. */
@@ -33,15 +23,6 @@ function nodeOf(nodes: readonly Node[], machine: LiveMachine): Node | undefined 
 
 function isReady(node: Node): boolean {
   return node.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false;
-}
-
-/** The API servers restart several times during an install, and another approver may get there first. */
-export function patiently(look: () => Promise<string[]>): () => Promise<string[]> {
-  return () =>
-    look().catch((thrown: unknown) => {
-      if (thrown instanceof KubeError && thrown.status !== 401 && thrown.status !== 403) return [thrown.message];
-      throw thrown;
-    });
 }
 
 /** Deletes the machine's Node, if it has one. */
@@ -61,7 +42,7 @@ async function deleteNode(kube: KubeClient, node: Node | undefined): Promise<voi
 export async function joinNodes(
   kube: KubeClient,
   { machines, workers }: { machines: readonly LiveMachine[]; workers: readonly LiveMachine[] },
-  patience: Patience,
+  polling: Polling,
 ): Promise<void> {
   const look = async (): Promise<string[]> => {
     const all = await kube.list<Node>("/api/v1/nodes");
@@ -82,7 +63,7 @@ export async function joinNodes(
     });
     return late.length > 0 ? [...late, ...objections] : [];
   };
-  const lacking = await lackingAfter(patience, patiently(look));
+  const lacking = await pollCluster(look, polling);
   if (lacking.length === 0) return;
   throw new KeelyardError(
     error("openshift-timeout", "not every worker joined the cluster in time", {
@@ -92,42 +73,26 @@ export async function joinNodes(
   );
 }
 
-function isEvictable({ metadata, status }: Pod): boolean {
-  const isMirror = metadata.annotations?.["kubernetes.io/config.mirror"] !== undefined;
-  const isDaemon = metadata.ownerReferences?.some(({ kind }) => kind === "DaemonSet");
-  return !isMirror && !isDaemon && status?.phase !== "Succeeded" && status?.phase !== "Failed";
-}
-
-async function evict(kube: KubeClient, { metadata: { name, namespace, deletionTimestamp } }: Pod): Promise<string> {
-  const eviction = { apiVersion: "policy/v1", kind: "Eviction", metadata: { name, namespace } };
-  try {
-    if (!deletionTimestamp) await kube.call("POST", `/api/v1/namespaces/${namespace}/pods/${name}/eviction`, eviction);
-    return `${namespace}/${name} has not ended`;
-  } catch (thrown) {
-    if (thrown instanceof KubeError && [404, 429].includes(thrown.status))
-      return `${namespace}/${name}: ${thrown.message}`;
-    throw thrown;
-  }
-}
-
-/** Moves the pods off a machine's node, within their disruption budgets. If that fails, the node takes pods again. */
-export async function drainNode(kube: KubeClient, machine: LiveMachine, patience: Patience): Promise<void> {
-  const node = nodeOf(await kube.list<Node>("/api/v1/nodes"), machine);
-  // Only a kubelet ends a pod, so a dead node never empties.
-  if (!node || !isReady(node)) return;
-  const { name } = node.metadata;
-  await kube.call("PATCH", `/api/v1/nodes/${name}`, { spec: { unschedulable: true } });
-  const look = async (): Promise<string[]> => {
-    const pods = await kube.list<Pod>(`/api/v1/pods?fieldSelector=spec.nodeName%3D${name}`);
-    return Promise.all(pods.filter(isEvictable).map((pod) => evict(kube, pod)));
-  };
-  const lacking = await lackingAfter(patience, patiently(look));
-  if (lacking.length === 0) return;
-  await kube.call("PATCH", `/api/v1/nodes/${name}`, { spec: { unschedulable: null } });
+/** Moves the pods off these machines, within their disruption budgets. If that fails, they take pods again. */
+export async function drainMachines(
+  kube: KubeClient,
+  machines: readonly LiveMachine[],
+  polling: Polling,
+): Promise<void> {
+  const blockers = await drainNodes(
+    kube,
+    machines.flatMap(({ hostNames }) => hostNames),
+    polling,
+  );
+  if (blockers.length === 0) return;
   throw new KeelyardError(
-    error("openshift-timeout", `${machine.name} could not be drained, so it stays`, {
-      notes: lacking.slice(0, 12),
-      hint: "make room for those pods elsewhere, or loosen their disruption budget, then apply again",
-    }),
+    error(
+      "openshift-timeout",
+      `${machines.map(({ name }) => name).join(", ")} could not be drained, so no machine was deleted`,
+      {
+        notes: blockers.slice(0, 12),
+        hint: "make room for those pods elsewhere, or loosen their disruption budget, then apply again",
+      },
+    ),
   );
 }

@@ -1,8 +1,8 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import { pollUntilNone } from "../../../../base/poll.ts";
 import { error } from "../../../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../../../diagnostics/failure.ts";
-import { lackingAfter } from "../../../../engine/patience.ts";
 import { sh } from "../../../../kubeadm/ssh/script.ts";
 import { GcpError } from "../../api/client.ts";
 import type { GcpRun } from "../../run.ts";
@@ -13,7 +13,7 @@ import { liveMachines } from "../live-machines.ts";
 import { emailOf } from "../resources/accounts.ts";
 import { bootstrapBucketOf, bootstrapObject } from "../resources/bootstrap.ts";
 import { signUrl } from "../signed-url.ts";
-import { type Job, notesOf, patienceOf } from "./job.ts";
+import { type Job, notesOf, pollingFor } from "./job.ts";
 
 /**
  * A URL of bootstrap.ign that lasts an hour, signed by Google with a key that never leaves it. It is tried first:
@@ -40,18 +40,21 @@ export async function bootstrapUrl(job: Job): Promise<string> {
     email,
   };
   let url = "";
-  const notes = await lackingAfter(patienceOf(run, 8), async () => {
-    try {
-      url = await signUrl({ ...request, at: new Date(), seconds: 3600 }, sign);
-      const status = await client.statusOf(url);
-      return status === 200
-        ? []
-        : [status ? `Cloud Storage answers it with ${status}` : "Cloud Storage does not answer"];
-    } catch (thrown) {
-      if (thrown instanceof GcpError && [403, 404].includes(thrown.status)) return [thrown.message];
-      throw thrown;
-    }
-  });
+  const notes = await pollUntilNone(
+    async () => {
+      try {
+        url = await signUrl({ ...request, at: new Date(), seconds: 3600 }, sign);
+        const status = await client.statusOf(url);
+        return status === 200
+          ? []
+          : [status ? `Cloud Storage answers it with ${status}` : "Cloud Storage does not answer"];
+      } catch (thrown) {
+        if (thrown instanceof GcpError && [403, 404].includes(thrown.status)) return [thrown.message];
+        throw thrown;
+      }
+    },
+    pollingFor(run, 8),
+  );
   if (notes.length === 0) return url;
   throw new KeelyardError(
     error("openshift-bootstrap", `no working URL of ${bootstrapObject} could be signed, so no machine was made`, {

@@ -5,7 +5,7 @@ import { findInstaller } from "../installer/installer.ts";
 import { type Notes, unitOf, writeNotes } from "../notes.ts";
 import { type Stage, stagesFrom, stageTitles } from "../stages.ts";
 import { bootstrapUrl, waitForBootstrap } from "./bootstrap.ts";
-import { converge, type Job, notesOf, patienceOf, step } from "./job.ts";
+import { converge, type Job, notesOf, pollingFor, step } from "./job.ts";
 import { makeAssets } from "./make-assets.ts";
 import { checkApiName } from "./route.ts";
 import { joinWorkers, resize } from "./workers.ts";
@@ -29,7 +29,7 @@ async function checkRoute(job: Job): Promise<void> {
   );
   const addresses = found.flatMap((reserved) => reserved?.address ?? []);
   // A resolver that asked before the record was there remembers that for five minutes.
-  await step(run, name, title, () => checkApiName(blueprint, addresses, patienceOf(run, 7)));
+  await step(run, name, title, () => checkApiName(blueprint, addresses, pollingFor(run, 7)));
 }
 
 async function startMachines(job: Job): Promise<void> {
@@ -41,7 +41,7 @@ async function publishIngress(job: Job): Promise<void> {
   const { run, name } = job;
   if (!notesOf(job).blueprint.ingressRecords) return;
   const address = await withCluster(run, name, "ask for the router's address", (kube) =>
-    routerAddress(kube, patienceOf(run, 30)),
+    routerAddress(kube, pollingFor(run, 30)),
   );
   await writeNotes(run, name, { ingressAddress: address ?? rehearsedRouter });
   await converge(job);

@@ -1,5 +1,5 @@
+import type { Polling } from "../../../../base/poll.ts";
 import type { Change } from "../../../../engine/change.ts";
-import type { Patience } from "../../../../engine/patience.ts";
 import { runStep } from "../../../../engine/step.ts";
 import type { Pass } from "../../../../engine/unit.ts";
 import type { GcpRun } from "../../run.ts";
@@ -24,8 +24,8 @@ export function notesOf({ run, name }: Job): Notes & { assets: AssetFacts } {
   return { ...notes, assets: notes.assets };
 }
 
-export function patienceOf(run: GcpRun, minutes: number): Patience {
-  return { signal: run.signal, timeoutMs: minutes * 60_000, pollMs: run.client.pollMs * 2 };
+export function pollingFor(run: GcpRun, minutes: number): Polling {
+  return { signal: run.signal, timeoutMs: minutes * 60_000, intervalMs: run.client.pollMs * 2 };
 }
 
 /** Shows a piece of work as a step. */

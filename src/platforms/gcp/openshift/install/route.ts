@@ -1,9 +1,10 @@
 import { lookup } from "node:dns/promises";
 import { once } from "node:events";
 import { connect } from "node:net";
+import type { Polling } from "../../../../base/poll.ts";
+import { pollUntilNone } from "../../../../base/poll.ts";
 import { error } from "../../../../diagnostics/diagnostic.ts";
 import { errnoOf, KeelyardError } from "../../../../diagnostics/failure.ts";
-import { lackingAfter, type Patience } from "../../../../engine/patience.ts";
 import { type Blueprint, domainOf } from "../blueprint.ts";
 
 export async function checkProxy(cluster: string, proxy: string | undefined): Promise<void> {
@@ -36,15 +37,15 @@ const systemResolver: Resolve = async (host) => (await lookup(host, { all: true 
 export async function checkApiName(
   blueprint: Blueprint,
   addresses: readonly string[],
-  patience: Patience,
+  polling: Polling,
   resolve: Resolve = systemResolver,
 ): Promise<void> {
   const host = `api.${domainOf(blueprint)}`;
-  const notes = await lackingAfter(patience, async () => {
+  const notes = await pollUntilNone(async () => {
     const found = await resolve(host).catch((): string[] => []);
     if (found.some((address) => addresses.includes(address))) return [];
     return [found.length > 0 ? `it resolves to ${found.join(", ")}` : "it does not resolve"];
-  });
+  }, polling);
   if (notes.length === 0) return;
   const external = blueprint.publish === "External";
   throw new KeelyardError(

@@ -2,10 +2,10 @@ import { isDeepStrictEqual } from "node:util";
 import type { Change } from "../../../../engine/change.ts";
 import type { Blueprint, Machine } from "../blueprint.ts";
 import { withCluster } from "../cluster/connect.ts";
-import { drainNode, forgetNode, joinNodes } from "../cluster/nodes.ts";
+import { drainMachines, forgetNode, joinNodes } from "../cluster/nodes.ts";
 import { type LiveMachine, liveMachines } from "../live-machines.ts";
 import { writeNotes } from "../notes.ts";
-import { converge, type Job, notesOf, patienceOf, step } from "./job.ts";
+import { converge, type Job, notesOf, pollingFor, step } from "./job.ts";
 import { buildOf } from "./settings.ts";
 
 export function isMachine({ type }: Pick<Change, "type">): boolean {
@@ -33,7 +33,7 @@ export async function joinWorkers(job: Job, doomed: readonly Machine[] = []): Pr
     const machines = await machinesOf(job);
     const awaited = blueprint.workers.filter((worker) => !doomed.some((other) => other.name === worker.name));
     const workers = machines.filter((machine) => awaited.some((worker) => worker.name === machine.name));
-    await joinNodes(kube, { machines, workers }, patienceOf(run, 30));
+    await joinNodes(kube, { machines, workers }, pollingFor(run, 30));
   });
   await writeNotes(run, name, { joining: undefined });
 }
@@ -43,9 +43,8 @@ async function retire(job: Job, names: readonly string[], remove: () => Promise<
   const { run, name } = job;
   const leaving = (await machinesOf(job)).filter((machine) => names.includes(machine.name));
   await withCluster(run, name, "drain the workers that go", async (kube) => {
-    for (const machine of leaving) {
-      await step(run, name, `drain ${machine.name}`, () => drainNode(kube, machine, patienceOf(run, 15)));
-    }
+    const polling = pollingFor(run, 15 * leaving.length);
+    await step(run, name, `drain ${names.join(", ")}`, () => drainMachines(kube, leaving, polling));
   });
   await remove();
   await withCluster(run, name, "delete the Nodes of the workers that go", async (kube) => {
