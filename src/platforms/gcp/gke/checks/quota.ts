@@ -11,7 +11,7 @@ import { type LiveCluster, listClusters } from "../api.ts";
 import { diskTypeOf } from "../pool-schema.ts";
 import { gkeCluster } from "../schema.ts";
 import { locationOf, poolDemand } from "./demands.ts";
-import { chargesOf, type NodeGroup, type Quota } from "./quota-charges.ts";
+import { chargesOf, type NodeGroup, type Quota } from "../../quota.ts";
 
 interface Region {
   zones?: string[];

@@ -1,6 +1,6 @@
 import { type Diagnostic, error } from "../../../../diagnostics/diagnostic.ts";
 import { projectNumber } from "../../api/projects.ts";
-import { chargesOf, type Quota } from "../../gke/checks/quota-charges.ts";
+import { chargesOf, type Quota } from "../../quota.ts";
 import type { GcpRun } from "../../run.ts";
 import type { Blueprint, Machine } from "../blueprint.ts";
 import { machineSizeOf } from "../machine-types.ts";
