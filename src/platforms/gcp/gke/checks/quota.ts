@@ -6,12 +6,12 @@ import { clustersOf, type Fleet, sectionsOf } from "../../../../spec/fleet.ts";
 import type { GcpClient } from "../../api/client.ts";
 import { lastPart, regionOf } from "../../names.ts";
 import { sizeOfPool } from "../../network/api-clusters.ts";
+import { chargesOf, type NodeGroup, type Quota } from "../../quota.ts";
 import { gcpSections } from "../../schema.ts";
 import { type LiveCluster, listClusters } from "../api.ts";
 import { diskTypeOf } from "../pool-schema.ts";
 import { gkeCluster } from "../schema.ts";
 import { locationOf, poolDemand } from "./demands.ts";
-import { chargesOf, type NodeGroup, type Quota } from "../../quota.ts";
 
 interface Region {
   zones?: string[];
