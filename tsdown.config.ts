@@ -1,11 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { defineConfig, type TsdownPlugin } from "tsdown";
 
-/**
- * What every command needs: loading their 200 files one by one takes longer than `validate` itself. And p-limit, since
- * the bundler misreads the default export of an ES module that CommonJS requires.
- */
-const inlined = ["commander", "fastest-levenshtein", "picomatch", "yaml", "zod", "p-limit", "yocto-queue"];
+/** What every command needs: loading their 200 files one by one takes longer than `validate` itself. */
+const inlined = ["commander", "fastest-levenshtein", "picomatch", "yaml", "zod"];
 
 const notices: TsdownPlugin = {
   name: "notices",
@@ -18,7 +15,7 @@ const notices: TsdownPlugin = {
   },
 };
 
-/** Each takes all that it imports along, so that `validate` loads two files and not fifty. */
+/** Each group takes its imports along, so that `validate` loads a few files and not fifty. */
 const startup = [
   { name: "program", test: /src[\\/]cli[\\/](program|report|terminal)\.ts$/, priority: 1 },
   { name: "offline", test: /src[\\/]fleet[\\/]operations[\\/](validate|load)\.ts$/ },
@@ -28,20 +25,14 @@ const shared = { platform: "node", target: "node20", fixedExtension: false } as 
 
 export default defineConfig([
   { ...shared, name: "library", entry: { index: "src/index.ts" }, dts: true },
-  { ...shared, name: "cli", entry: { cli: "src/cli/launch.ts" }, dts: false },
   {
     ...shared,
     name: "cli",
-    entry: { "cli/main": "src/cli/main.ts" },
-    format: "cjs",
+    entry: { cli: "src/cli/main.ts" },
     dts: false,
     deps: { alwaysBundle: inlined, onlyBundle: inlined },
     minify: { compress: false, mangle: false, codegen: { removeWhitespace: true } },
-    outputOptions: {
-      chunkFileNames: "cli/[name].[hash].cjs",
-      dynamicImportInCjs: false,
-      codeSplitting: { groups: startup },
-    },
+    outputOptions: { chunkFileNames: "cli/[name].[hash].js", codeSplitting: { groups: startup } },
     plugins: [notices],
   },
 ]);

@@ -1,3 +1,4 @@
+#!/usr/bin/env node
 import { error } from "../diagnostics/diagnostic.ts";
 import { diagnosticsOf, KeelyardError } from "../diagnostics/failure.ts";
 import { commandFirst, commandNamed, parseCommandLine } from "./program.ts";

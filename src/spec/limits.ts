@@ -1,11 +1,11 @@
-/** Past these a file is refused, before the work that they bound is begun. */
+/** A file that is past one of these is refused early, so that it cannot use up time or memory. */
 export const limits = {
   fileBytes: 5 * 1024 ** 2,
   /** In one environment; also the most names that one pattern may yield. */
   clusters: 10_000,
   environments: 100,
   nesting: 64,
-  /** As written, counted by the signs that part them. */
+  /** As written in the file, before anything is expanded. */
   writtenValues: 500_000,
   /** Once aliases, variables and patterns are expanded. */
   values: 2_000_000,

@@ -1,5 +1,5 @@
 import { Composer, type CST, type Document, Lexer, Parser, type YAMLError } from "yaml";
-import { reportBulk } from "./bulk.ts";
+import { figure } from "../base/numbers.ts";
 import { limits } from "./limits.ts";
 import type { Report, Span } from "./tree.ts";
 
@@ -35,21 +35,25 @@ function reportCharacters(content: string, report: Report): boolean {
   return Boolean(bad ?? marker);
 }
 
-/** Feeds the parser by hand, to stop at the first token that is nested too deeply. */
+/** In YAML and in JSON, one of these comes before each value. */
+const valueIndicators = new Set([",", "[", "{", "-", ":", "?"]);
+
+/** Feeds the parser token by token, to stop as soon as the file is past a limit. */
 function tokensOf(content: string, report: Report): CST.Token[] | undefined {
   const parser = new Parser();
   const tokens: CST.Token[] = [];
+  const refuse = (message: string, hint: string): undefined => {
+    report("limit-exceeded", message, { start: parser.offset - 1, end: parser.offset }, hint);
+  };
+  let values = 0;
   for (const lexeme of new Lexer().lex(content.replace(patternKey, `$1${hiddenBrace}`))) {
     for (const token of parser.next(lexeme)) tokens.push(token);
+    if (valueIndicators.has(lexeme)) values++;
+    if (values > limits.writtenValues) {
+      return refuse(`the file holds more than ${figure(limits.writtenValues)} values`, "split the fleet");
+    }
     if (parser.stack.length > limits.nesting + 2) {
-      const span = { start: parser.offset - 1, end: parser.offset };
-      report(
-        "limit-exceeded",
-        `values are nested more than ${limits.nesting} deep`,
-        span,
-        "look for an unclosed [ or {",
-      );
-      return undefined;
+      return refuse(`values are nested more than ${limits.nesting} deep`, "look for an unclosed [ or {");
     }
   }
   return [...tokens, ...parser.end()];
@@ -102,8 +106,8 @@ function isBlank({ contents }: Document.Parsed): boolean {
 
 /** The file's one YAML document, or nothing once the reason is reported. */
 export function parseDocument(content: string, report: Report): Document.Parsed | undefined {
-  const tokens =
-    reportCharacters(content, report) || reportBulk(content, report) ? undefined : tokensOf(content, report);
+  if (reportCharacters(content, report)) return undefined;
+  const tokens = tokensOf(content, report);
   if (!tokens) return undefined;
   // The library's own check for duplicate keys takes quadratic time.
   const composer = new Composer({ uniqueKeys: false, merge: false, schema: "core", resolveKnownTags: false });

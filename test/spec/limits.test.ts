@@ -32,16 +32,16 @@ test("10,000 clusters are within the limit", () => {
   expect(fleetOf(`${head}clusters:\n  c{1..10000}: { platform: toy }\n  c7: { count: 1 }`).clusters.size).toBe(10_000);
 });
 
-test("clusters that are written out are counted before the file is parsed, in YAML and in JSON", () => {
-  const names = Array.from({ length: 10_001 }, (_, index) => `c${index}`);
-  // A parser would stop at the tab.
-  const yaml = `clusters: # all\n\n${names.map((name) => `  ${name}:\n    a: 1\n# ${name}: 1\n`).join("")}\tx`;
-  expect(problems(yaml)).toMatchObject([{ code: "limit-exceeded", line: 3 }]);
-  expect(problems(yaml.replace("  c7:\n    a: 1\n", "").replace("# all", "# all\n\tx"))).toMatchObject([
-    { code: "yaml-tab" },
+test("a file with too many values is refused before the rest of it is parsed", () => {
+  // Parsing it to the end would report the tab.
+  expect(problems(`x-a: [${"a,".repeat(500_001)}]\n\tx`)).toMatchObject([
+    { code: "limit-exceeded", message: "the file holds more than 500,000 values", line: 3 },
   ]);
-  const json = JSON.stringify({ clusters: Object.fromEntries(names.map((name) => [name, {}])) });
-  expect(read(json).diagnostics).toMatchObject([
-    { code: "limit-exceeded", message: "this holds more than 10,000 clusters" },
+});
+
+test("too many clusters are refused in JSON too", () => {
+  const clusters = Object.fromEntries(Array.from({ length: 10_001 }, (_, index) => [`c${index}`, {}]));
+  expect(read(JSON.stringify({ clusters })).diagnostics).toMatchObject([
+    { code: "limit-exceeded", message: "this makes more than 10,000 clusters" },
   ]);
 });
