@@ -1,4 +1,5 @@
-import { readFile, realpath, rename, rm, writeFile } from "node:fs/promises";
+import { readFile, realpath, rm } from "node:fs/promises";
+import { writeAtomically } from "../base/atomic-write.ts";
 import { error } from "../diagnostics/diagnostic.ts";
 import { errnoOf, KeelyardError } from "../diagnostics/failure.ts";
 import { decode } from "../spec/text.ts";
@@ -39,7 +40,7 @@ export async function writeLockSection(
   const before = await readLockFile(path);
   if (formatLock(withSection(before, name, section)) === formatLock(before)) return false;
 
-  // Environments have a state lock each, and share this file.
+  // All environments share this file, so the state lock of one does not protect it.
   const { lock } = await import("proper-lockfile");
   const target = await realpath(path).catch(() => path);
   const release = await lock(target, {
@@ -47,13 +48,11 @@ export async function writeLockSection(
     retries: { retries: 100, minTimeout: 20, maxTimeout: 250 },
     onCompromised: () => {},
   });
-  const draft = `${target}.${process.pid}.tmp`;
   try {
     const next = withSection(await readLockFile(target), name, section);
     if (next.size === 0) await rm(target, { force: true });
-    else await writeFile(draft, formatLock(next), { flush: true }).then(() => rename(draft, target));
+    else await writeAtomically(target, formatLock(next));
   } finally {
-    await rm(draft, { force: true });
     await release().catch(() => {});
   }
   return true;

@@ -1,12 +1,12 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import type { Dispatcher } from "undici";
-import { parseJson } from "../base/json.ts";
+import { type HttpClient, HttpError, type HttpReply, httpClient, isTransient } from "../base/http.ts";
+import { isMap, parseJson } from "../base/json.ts";
+import { retry } from "../base/retry.ts";
 import { error } from "../diagnostics/diagnostic.ts";
-import { errnoOf, KeelyardError, messageOf } from "../diagnostics/failure.ts";
+import { KeelyardError } from "../diagnostics/failure.ts";
 import type { Run } from "../engine/run.ts";
 import type { ClusterAccess } from "./access.ts";
 
-/** The API server's refusal, or with status 0 the lack of any answer. */
+/** The API server refused a call, or, if `status` is 0, did not answer. */
 export class KubeError extends KeelyardError {
   readonly status: number;
 
@@ -29,7 +29,7 @@ export class KubeError extends KeelyardError {
 export interface CallOptions {
   /** @default "application/merge-patch+json" for PATCH, else "application/json" */
   contentType?: string;
-  /** How often to try when there is no answer, or a 502, 503 or 504. A 429 is the caller's to handle. @default 3 */
+  /** How often to try after a transient failure. A 429 is thrown at once: it is how an eviction is refused. @default 3 */
   attempts?: number;
 }
 
@@ -47,70 +47,62 @@ export interface KubeClient {
 type Caller = Pick<Run, "signal"> & Partial<Pick<Run, "env">>;
 type Credentials = Awaited<ReturnType<ClusterAccess["credentials"]>>;
 
-const connectTimeoutMs = 5000;
-
 function pem(data: string | undefined): Buffer | undefined {
   return data === undefined ? undefined : Buffer.from(data, "base64");
 }
 
-async function connect(access: ClusterAccess, credentials: Credentials, env: Run["env"]): Promise<Dispatcher> {
-  const { EnvHttpProxyAgent, ProxyAgent } = await import("undici");
-  const own = "token" in credentials ? {} : { cert: pem(credentials.certData), key: pem(credentials.keyData) };
-  const tls = { ca: pem(access.caData), timeout: connectTimeoutMs, ...own };
-  const options = { connect: tls, requestTls: tls, proxyTls: { timeout: connectTimeoutMs }, connections: 8 };
-  if (access.proxyUrl) return new ProxyAgent({ ...options, uri: access.proxyUrl });
-  return new EnvHttpProxyAgent({ ...options, httpProxy: "", httpsProxy: "", noProxy: "", ...proxyOf(access, env) });
+function connect(access: ClusterAccess, credentials: Credentials, { signal, env = {} }: Caller): HttpClient {
+  const certificate = "token" in credentials ? {} : { cert: pem(credentials.certData), key: pem(credentials.keyData) };
+  return httpClient({
+    env,
+    signal,
+    proxyUrl: access.proxyUrl,
+    tls: { ca: pem(access.caData), ...certificate },
+    connections: 8,
+    connectTimeoutMs: 5000,
+    // The API server gives up on a request after a minute.
+    timeoutMs: 70_000,
+  });
 }
 
-/** The environment's proxy, which Go programs such as helm never use for loopback. */
-function proxyOf(access: ClusterAccess, env: Run["env"]): { httpsProxy?: string; noProxy?: string } {
-  if (/^(localhost|127\.[\d.]+|\[::1\])$/.test(new URL(access.server).hostname)) return {};
-  return { httpsProxy: env.HTTPS_PROXY ?? env.https_proxy ?? "", noProxy: env.NO_PROXY ?? env.no_proxy ?? "" };
+function reasonIn(text: string): string {
+  const status = parseJson(text);
+  const reason = isMap(status) ? status.message : text.trim().slice(0, 300);
+  return String(reason || "no reason was given");
+}
+
+function shouldRetry(thrown: unknown, attempt: number): boolean {
+  return thrown instanceof HttpError && thrown.status !== 429 && isTransient(thrown, attempt);
 }
 
 /** Calls a cluster's API, without any kubeconfig. Pass the run as `caller`. */
-export function kubeClient(access: ClusterAccess, { signal, env = {} }: Caller): KubeClient {
-  let dispatcher: Promise<Dispatcher> | undefined;
+export function kubeClient(access: ClusterAccess, caller: Caller): KubeClient {
+  let http: HttpClient | undefined;
 
-  async function send(method: string, path: string, body: unknown, type: string): Promise<[number, unknown]> {
+  async function send(method: string, path: string, body: unknown, contentType: string): Promise<HttpReply> {
     const credentials = await access.credentials();
-    dispatcher ??= connect(access, credentials, env);
-    const { request } = await import("undici");
-    try {
-      const reply = await request(access.server.replace(/\/$/, "") + path, {
-        method,
-        dispatcher: await dispatcher,
-        signal,
-        // The API server gives up on a request after a minute.
-        headersTimeout: 70_000,
-        bodyTimeout: 70_000,
-        headers: {
-          accept: "application/json, */*",
-          "content-type": type,
-          "user-agent": "keelyard",
-          ...("token" in credentials && { authorization: `Bearer ${credentials.token}` }),
-        },
-        body: body === undefined ? undefined : JSON.stringify(body),
-      });
-      const text = await reply.body.text();
-      return [reply.statusCode, parseJson(text) ?? text];
-    } catch (thrown) {
-      signal.throwIfAborted();
-      return [0, messageOf(thrown) || errnoOf(thrown)];
-    }
+    http ??= connect(access, credentials, caller);
+    return http.send({
+      method,
+      url: access.server.replace(/\/$/, "") + path,
+      headers: {
+        accept: "application/json, */*",
+        "content-type": contentType,
+        authorization: "token" in credentials ? `Bearer ${credentials.token}` : undefined,
+      },
+      body: JSON.stringify(body),
+    });
   }
 
   async function call<Reply>(method: string, path: string, body?: unknown, options: CallOptions = {}): Promise<Reply> {
     const type = options.contentType ?? (method === "PATCH" ? "application/merge-patch+json" : "application/json");
-    for (let attempt = 1; ; attempt++) {
-      const [status, reply] = await send(method, path, body, type);
-      if (status >= 200 && status < 300) return reply as Reply;
-      if (attempt >= (options.attempts ?? 3) || ![0, 502, 503, 504].includes(status)) {
-        const reason =
-          typeof reply === "string" ? reply.trim().slice(0, 300) : (reply as { message?: string })?.message;
-        throw new KubeError(access, status, `${method} ${path}`, reason ?? "no reason was given");
-      }
-      await sleep(250 * 2 ** attempt, undefined, { signal });
+    const retrying = { signal: caller.signal, attempts: options.attempts ?? 3, pauseMs: 700, isTransient: shouldRetry };
+    try {
+      const { content } = await retry(() => send(method, path, body, type), retrying);
+      return (parseJson(content) ?? content.toString()) as Reply;
+    } catch (thrown) {
+      if (!(thrown instanceof HttpError)) throw thrown;
+      throw new KubeError(access, thrown.status, `${method} ${path}`, reasonIn(thrown.text));
     }
   }
 
@@ -136,9 +128,9 @@ export function kubeClient(access: ClusterAccess, { signal, env = {} }: Caller):
   }
 
   async function close(): Promise<void> {
-    const open = dispatcher;
-    dispatcher = undefined;
-    await (await open)?.close();
+    const open = http;
+    http = undefined;
+    await open?.close();
   }
 
   return { call, find, list, close };

@@ -1,10 +1,10 @@
-import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { mkdir, readFile, realpath, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { type Document, isSeq, parseDocument } from "yaml";
+import { writeAtomically } from "../base/atomic-write.ts";
 import { isMap } from "../base/json.ts";
 import { type Diagnostic, error, warning } from "../diagnostics/diagnostic.ts";
 import { errnoOf, KeelyardError } from "../diagnostics/failure.ts";
@@ -45,7 +45,7 @@ async function readUserFile(path: string): Promise<UserFile> {
   const refuse = (problem: string): KeelyardError =>
     new KeelyardError(
       error("kubeconfig-unusable", `can't merge into ${path}: ${problem}`, {
-        hint: "mend that file, or name another in KUBECONFIG; nothing was changed",
+        hint: "fix that file, or name another in KUBECONFIG; nothing was changed",
       }),
     );
   // The parser's own message quotes the line, which may hold a key.
@@ -64,7 +64,8 @@ function put(files: UserFile[], fallback: UserFile, section: keyof typeof sectio
   const indexIn = ({ document }: UserFile): number =>
     entriesOf(document, section).findIndex((each) => each?.name === entry.name);
   const file = files.find((each) => indexIn(each) >= 0) ?? fallback;
-  const [index, { document }] = [indexIn(file), file];
+  const { document } = file;
+  const index = indexIn(file);
   const before = entriesOf(document, section)[index]?.[sections[section]] as Values | undefined;
   // A context's namespace is the user's own choice.
   const body: Values = { ...(section === "contexts" && before), ...(entry[sections[section]] as Values) };
@@ -85,15 +86,7 @@ async function save({ path, text, document }: UserFile): Promise<MergedFile> {
   const merged = /^\s*\{/.test(text ?? "")
     ? `${JSON.stringify(document.toJS(), undefined, 2)}\n`
     : document.toString({ lineWidth: 0, indentSeq: /^\w+:\s*\n +- /m.test(text ?? "") });
-  // A link, as into a folder of dotfiles, stays a link.
-  const target = text === undefined ? path : await realpath(path);
-  const draft = `${target}.${randomUUID()}`;
-  try {
-    await writeFile(draft, merged, { mode: 0o600, flag: "wx", flush: true });
-    await rename(draft, target);
-  } finally {
-    await rm(draft, { force: true });
-  }
+  await writeAtomically(path, merged, 0o600);
   return { file: path, backup };
 }
 

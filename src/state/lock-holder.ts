@@ -18,7 +18,7 @@ const holderSchema = z.object({
   started: z.string(),
   boot: z.string(),
   pidNamespace: z.string(),
-  /** The folder of its list of child processes, which stays on its machine because it means nothing elsewhere. */
+  /** The folder that holds the list of its child processes. The list stays on its machine, where the pids apply. */
   dir: z.string(),
 });
 
@@ -46,7 +46,7 @@ function userName(): string {
   }
 }
 
-/** Undefined for a lock that is damaged, or of a later format: it is held all the same. */
+/** Undefined for a lock that is damaged, or of a later format. Such a lock still counts as held. */
 export function parseHolder(content: Buffer): Holder | undefined {
   return holderSchema.safeParse(parseJson(content)).data;
 }
@@ -66,7 +66,7 @@ export function startChildList(holder: Holder): void {
   appendFileSync(childrenFile(holder), "", { mode: 0o600 });
 }
 
-/** Synchronous, to leave a kill as little room as can be between a child's start and this note of it. */
+/** Synchronous, so that a kill is unlikely to fall between the start of a child and its entry in the list. */
 export function addChild(holder: Holder, pid: number): void {
   const { started } = markOf(pid);
   if (started) appendFileSync(childrenFile(holder), `${pid} ${started}\n`, { mode: 0o600 });
@@ -76,12 +76,12 @@ export function removeChildList(holder: Holder): void {
   rmSync(childrenFile(holder), { force: true });
 }
 
-/** The children that still run, if the holder is certainly dead. Undefined if it runs, or may. */
+/** The children that still run, if the holder is certainly dead. Undefined if it may be alive. */
 export function orphansOf(holder: Holder): ProcessMark[] | undefined {
   const here = processSpace();
   if (!here.boot) return undefined;
   if (holder.boot !== here.boot) {
-    // Cloned machines share a name, but only the holder's own has its list. So this machine has been restarted.
+    // Cloned machines share a host name, but only the holder's machine has the list. If that is this one, it has rebooted.
     return holder.host === hostname() && existsSync(childrenFile(holder)) ? [] : undefined;
   }
   if (holder.pidNamespace !== here.pidNamespace || isRunning(holder)) return undefined;

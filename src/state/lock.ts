@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { poll } from "../base/poll.ts";
 import { error } from "../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../diagnostics/failure.ts";
 import { type Backend, lockKey, swap, toJson } from "./backend.ts";
@@ -14,45 +14,66 @@ import {
 } from "./lock-holder.ts";
 import type { HeldLock, LockRequest } from "./store.ts";
 
-/** How often a holder looks whether its lock has been broken. */
+/** How often a holder checks whether its lock has been broken. */
 const watchMs = 5000;
+/** The OpenTofu of a killed run goes on until its operations end, which takes long for a large pool. */
+const orphanMinutes = 240;
 
 export interface Lock extends HeldLock {
-  /** Looks at once whether the lock has been broken, and aborts `lost` if so. */
+  /** Checks at once whether the lock has been broken, and aborts `lost` if so. */
   check(): Promise<void>;
 }
 
+type Attempt =
+  | { result: "taken"; lock: Lock }
+  | { result: "held"; holder: Holder | undefined }
+  /** The holder is dead, and these processes of its still run. */
+  | { result: "orphans"; pids: string };
+
 export async function takeLock(backend: Backend, localDir: string, request: LockRequest): Promise<Lock> {
-  const deadline = Date.now() + request.timeoutMs;
+  const { signal, timeoutMs } = request;
+  const deadline = Date.now() + timeoutMs;
+  const isFinal = ({ result }: Attempt): boolean => result === "taken" || (result === "held" && Date.now() >= deadline);
   let lastMessage: string | undefined;
-  const wait = async (message: string): Promise<void> => {
+
+  async function attemptAndReport(): Promise<Attempt> {
+    const attempt = await tryLock(backend, localDir, request);
+    if (attempt.result === "taken" || isFinal(attempt)) return attempt;
+    const message =
+      attempt.result === "held"
+        ? `waiting for the lock, held by ${describeHolder(attempt.holder)}`
+        : `a killed run left work under way: waiting for pid ${attempt.pids} to end`;
     if (message !== lastMessage) request.onWait(message);
     lastMessage = message;
-    await sleep(backend.remote ? 1000 : 200, undefined, { signal: request.signal });
-  };
-
-  for (;;) {
-    request.signal.throwIfAborted();
-    const found = await backend.read(lockKey);
-    const other = found && parseHolder(found.content);
-    const orphans = found ? other && orphansOf(other) : [];
-    if (!orphans) {
-      if (Date.now() >= deadline) throw locked(backend, other, request.timeoutMs);
-      await wait(`waiting for the lock, held by ${describeHolder(other)}`);
-    } else if (orphans.length > 0) {
-      await wait(
-        `a killed run left work under way: waiting for pid ${orphans.map(({ pid }) => pid).join(", ")} to end`,
-      );
-    } else {
-      const held = await claim(backend, newHolder(request.command, localDir), found?.version ?? null);
-      if (!held) continue;
-      if (other) {
-        request.onWait(`took over the lock of a run that has died: ${describeHolder(other)}`);
-        removeChildList(other);
-      }
-      return held;
-    }
+    return attempt;
   }
+
+  const last = await poll(attemptAndReport, isFinal, {
+    signal,
+    timeoutMs: timeoutMs + orphanMinutes * 60_000,
+    intervalMs: backend.remote ? 1000 : 200,
+  });
+  if (last.result === "taken") return last.lock;
+  throw last.result === "held" ? locked(backend, last.holder, timeoutMs) : orphansRemain(last.pids);
+}
+
+async function tryLock(backend: Backend, localDir: string, request: LockRequest): Promise<Attempt> {
+  request.signal.throwIfAborted();
+  const found = await backend.read(lockKey);
+  const holder = found && parseHolder(found.content);
+  if (found) {
+    const orphans = holder && orphansOf(holder);
+    if (!orphans) return { result: "held", holder };
+    if (orphans.length > 0) return { result: "orphans", pids: orphans.map(({ pid }) => pid).join(", ") };
+  }
+  const lock = await claim(backend, newHolder(request.command, localDir), found?.version ?? null);
+  // Another run was quicker, so read who that is.
+  if (!lock) return tryLock(backend, localDir, request);
+  if (holder) {
+    request.onWait(`took over the lock of a run that has died: ${describeHolder(holder)}`);
+    removeChildList(holder);
+  }
+  return { result: "taken", lock };
 }
 
 async function claim(backend: Backend, holder: Holder, expected: string | null): Promise<Lock | undefined> {
@@ -103,6 +124,14 @@ function locked(backend: Backend, holder: Holder | undefined, waitedMs: number):
     error("state-locked", `the state is locked by ${describeHolder(holder)}`, {
       notes: [`in ${backend.title}`, ...(waitedMs > 0 ? [`waited ${waitedMs / 1000} s`] : [])],
       hint: "wait for it with --lock-timeout 30m; if that run is certainly dead, run `keelyard unlock`",
+    }),
+  );
+}
+
+function orphansRemain(pids: string): KeelyardError {
+  return new KeelyardError(
+    error("state-locked", `pid ${pids}, left by a killed run, is still running after ${orphanMinutes} minutes`, {
+      hint: "end it with `kill`, then run the same command again",
     }),
   );
 }

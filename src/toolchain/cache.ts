@@ -1,16 +1,18 @@
 import { randomUUID } from "node:crypto";
-import { mkdir, readdir, readFile, realpath, rename, rm, symlink, writeFile } from "node:fs/promises";
+import { mkdir, readdir, readFile, realpath, rename, rm, symlink } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
+import { writeAtomically } from "../base/atomic-write.ts";
 import { digestOf } from "../base/digest.ts";
-import { errnoOf } from "../diagnostics/failure.ts";
+import { poll } from "../base/poll.ts";
+import { error } from "../diagnostics/diagnostic.ts";
+import { errnoOf, KeelyardError } from "../diagnostics/failure.ts";
 import { isRunning } from "../state/processes.ts";
 import type { Env, ToolchainOptions } from "./context.ts";
 import { cacheDir } from "./home.ts";
 
 export const cacheAdvice = "set KEELYARD_CACHE_DIR to a folder that you can write to, with 500 MB free";
 
-/** A small file of the cache whose content follows from `key`. */
+/** The path of a small file in the cache. The same `key` always gives the same path. */
 export function cachedFile(env: Env, folder: string, key: string): string {
   return join(cacheDir(env), folder, digestOf(key).slice(0, 24));
 }
@@ -18,9 +20,7 @@ export function cachedFile(env: Env, folder: string, key: string): string {
 export async function ensureFile(path: string, content: string): Promise<void> {
   if ((await readFile(path, "utf8").catch(() => undefined)) === content) return;
   await mkdir(dirname(path), { recursive: true });
-  const draft = `${path}.${randomUUID()}`;
-  await writeFile(draft, content);
-  await rename(draft, path);
+  await writeAtomically(path, content);
 }
 
 /** The folder of a finished install, provided that it still holds `program`. */
@@ -34,8 +34,8 @@ export async function finishedInstall(link: string, program: string): Promise<st
 }
 
 /**
- * Has `fill` make a folder unless there is one, and returns it. Each attempt gets a folder of its own, which never
- * moves (conda writes its path into files), and `link` points to it only once it is whole.
+ * Returns the installed folder, and calls `fill` to make it if there is none. Each attempt gets its own folder, which
+ * never moves, since conda writes its path into files. `link` points to it only once the install is complete.
  */
 export async function installOnce(
   link: string,
@@ -46,11 +46,11 @@ export async function installOnce(
   const ready = await finishedInstall(link, program);
   if (ready) return ready;
   await mkdir(dirname(link), { recursive: true });
-  const unlock = await takeTurn(link, options);
+  const unlock = await lockInstall(link, options);
   const folder = `${link}@${process.pid}-${randomUUID().slice(0, 8)}`;
   try {
-    const theirs = await finishedInstall(link, program);
-    if (theirs) return theirs;
+    const installedMeanwhile = await finishedInstall(link, program);
+    if (installedMeanwhile) return installedMeanwhile;
     await removeAbandoned(link);
     await fill(folder);
     if (!(await finishedInstall(folder, program))) throw new Error(`the package holds no ${program}`);
@@ -65,18 +65,23 @@ export async function installOnce(
   }
 }
 
-/** This lock only saves a second download: two installs that overlap are each whole. */
-async function takeTurn(link: string, { signal, onNote }: ToolchainOptions): Promise<() => Promise<void>> {
+const lockMinutes = 30;
+
+/** This lock only saves a second download. Two installs that overlap do not harm each other. */
+async function lockInstall(link: string, { signal, onNote }: ToolchainOptions): Promise<() => Promise<void>> {
   const { lock } = await import("proper-lockfile");
-  for (let attempt = 0; ; attempt++) {
-    try {
-      return await lock(link, { realpath: false, stale: 10_000, update: 1000, onCompromised: () => undefined });
-    } catch (thrown) {
+  const tryLock = (): Promise<(() => Promise<void>) | undefined> =>
+    lock(link, { realpath: false, stale: 10_000, update: 1000, onCompromised: () => undefined }).catch((thrown) => {
       if (errnoOf(thrown) !== "ELOCKED") throw thrown;
-      if (attempt === 0) onNote?.(`waiting for another process that is installing ${basename(link)}`);
-      await sleep(200, undefined, { signal });
-    }
-  }
+      return undefined;
+    });
+  let unlock = await tryLock();
+  if (unlock) return unlock;
+  onNote?.(`waiting for another process that is installing ${basename(link)}`);
+  unlock = await poll(tryLock, Boolean, { signal, timeoutMs: lockMinutes * 60_000, intervalMs: 200 });
+  if (unlock) return unlock;
+  const message = `another process has been installing ${basename(link)} for ${lockMinutes} minutes`;
+  throw new KeelyardError(error("tool-install-failed", message, { hint: "end that process, then run again" }));
 }
 
 async function removeAbandoned(link: string): Promise<void> {

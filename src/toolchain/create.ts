@@ -18,8 +18,8 @@ export function createToolchain(options: ToolchainOptions): Toolchain {
 }
 
 async function provideProgram(pin: ProgramPin, options: ToolchainOptions): Promise<Tool> {
-  const { tool, passedOver } = await searchPath(pin, options);
-  return tool ?? { path: join(await install(pin, options, passedOver), pin.program), version: pin.version };
+  const { tool, rejected } = await searchPath(pin, options);
+  return tool ?? { path: join(await install(pin, options, rejected), pin.program), version: pin.version };
 }
 
 async function provideTofu(options: ToolchainOptions): Promise<TofuTool> {

@@ -21,22 +21,20 @@ export async function inspectTools(
   const provider = mirror ? { path: join(mirror, providerFolder), version: providerPin.version } : undefined;
   return {
     tofu: await report(tofuPin, await searchPath(tofuPin, options), options),
-    provider: await report(providerPin, { tool: provider, passedOver: [] }, options),
+    provider: await report(providerPin, { tool: provider, rejected: [] }, options),
     helm: await report(helmPin, await searchPath(helmPin, options), options),
   };
 }
 
 async function report(
   pin: Pin,
-  found: { tool?: Tool; passedOver: string[] },
+  found: { tool?: Tool; rejected: string[] },
   { env }: ToolchainOptions,
 ): Promise<ToolReport> {
   const folder = await installedFolder(pin, env);
   const tool = found.tool ?? (folder ? { path: join(folder, pin.program), version: pin.version } : undefined);
   const summary = tool
     ? `${tool.version} at ${tool.path}`
-    : [...found.passedOver, `${pin.version} will be installed from ${sourceOf(env).title} when first needed`].join(
-        "; ",
-      );
+    : [...found.rejected, `${pin.version} will be installed from ${sourceOf(env).title} when first needed`].join("; ");
   return { title: pin.title, tool, summary };
 }

@@ -39,11 +39,11 @@ export function sourceOf(env: Env): { title: string; conda?: string } {
 }
 
 /** The folder of this pin in the cache, installed now if need be. */
-export async function install(pin: Pin, options: ToolchainOptions, passedOver: string[] = []): Promise<string> {
+export async function install(pin: Pin, options: ToolchainOptions, rejected: string[] = []): Promise<string> {
   const { env, signal, onNote } = options;
   const { title, conda } = sourceOf(env);
   const fill = async (folder: string): Promise<void> => {
-    for (const reason of passedOver) onNote?.(reason);
+    for (const reason of rejected) onNote?.(reason);
     onNote?.(`installing ${pin.title} ${pin.version} from ${title} into ${cacheDir(env)}`);
     if (conda) return installFromConda(conda, [`${pin.condaPackage}==${pin.version}`], folder, options);
     const { installFromRelease } = await import("./release.ts");
@@ -58,7 +58,7 @@ export async function install(pin: Pin, options: ToolchainOptions, passedOver: s
       : "set HTTPS_PROXY or KEELYARD_TOOLS_MIRROR to something that this machine can reach";
     throw new KeelyardError(
       error("tool-install-failed", `could not install ${pin.title} ${pin.version} from ${title}`, {
-        notes: [...passedOver, ...messageOf(thrown).split("\n")],
+        notes: [...rejected, ...messageOf(thrown).split("\n")],
         hint: errnoOf(thrown) ? cacheAdvice : `install it yourself, or ${otherSource}`,
       }),
     );

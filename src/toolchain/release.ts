@@ -1,28 +1,22 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join, posix } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { unzipSync } from "fflate";
 import { Parser } from "tar";
-import { type Dispatcher, EnvHttpProxyAgent, fetch } from "undici";
 import { digestOf } from "../base/digest.ts";
+import { type HttpClient, httpClient, isTransient } from "../base/http.ts";
+import { retry } from "../base/retry.ts";
 import { error } from "../diagnostics/diagnostic.ts";
 import { KeelyardError, messageOf } from "../diagnostics/failure.ts";
 import type { Env, ToolchainOptions } from "./context.ts";
 import type { Pin } from "./pins.ts";
 
-const attempts = 3;
-
 /** Downloads the official release, checks it against its published sum, and puts its one program into `folder`. */
 export async function installFromRelease(pin: Pin, folder: string, { env, signal }: ToolchainOptions): Promise<void> {
-  const dispatcher = new EnvHttpProxyAgent({
-    httpProxy: env.http_proxy ?? env.HTTP_PROXY ?? "",
-    httpsProxy: env.https_proxy ?? env.HTTPS_PROXY ?? "",
-    noProxy: env.no_proxy ?? env.NO_PROXY ?? "",
-  });
+  const http = httpClient({ env, signal, timeoutMs: 300_000 });
   try {
     const name = posix.basename(pin.release.archive);
-    const sums = await download(addressOf(pin.release.sums, env), dispatcher, signal);
-    const archive = await download(addressOf(pin.release.archive, env), dispatcher, signal);
+    const sums = await download(addressOf(pin.release.sums, env), http, signal);
+    const archive = await download(addressOf(pin.release.archive, env), http, signal);
     checkSum(name, archive, sums.toString());
 
     const { member } = pin.release;
@@ -34,7 +28,7 @@ export async function installFromRelease(pin: Pin, folder: string, { env, signal
     await mkdir(dirname(path), { recursive: true });
     await writeFile(path, program, { mode: 0o755, flush: true });
   } finally {
-    await dispatcher.destroy();
+    await http.close();
   }
 }
 
@@ -43,24 +37,17 @@ function addressOf(official: string, env: Env): URL {
   return new URL(mirror ? `${mirror}/${official}` : `https://${official}`);
 }
 
-async function download(address: URL, dispatcher: Dispatcher, signal: AbortSignal | undefined): Promise<Buffer> {
-  const bare = address.origin + address.pathname;
+async function download(address: URL, http: HttpClient, signal: AbortSignal | undefined): Promise<Buffer> {
+  // A mirror's address may hold a password, which no message may show.
+  const url = address.origin + address.pathname;
   const login = `${decodeURIComponent(address.username)}:${decodeURIComponent(address.password)}`;
-  const headers = address.username ? { authorization: `Basic ${Buffer.from(login).toString("base64")}` } : undefined;
-  for (let attempt = 1; ; attempt++) {
-    let passing = true;
-    try {
-      const response = await fetch(bare, { dispatcher, signal, headers });
-      const content = Buffer.from(await response.arrayBuffer());
-      if (response.ok) return content;
-      passing = response.status === 429 || response.status >= 500;
-      throw new Error(`HTTP ${response.status}`);
-    } catch (thrown) {
-      signal?.throwIfAborted();
-      const cause = thrown instanceof Error ? (thrown.cause ?? thrown) : thrown;
-      if (!passing || attempt === attempts) throw new Error(`${bare}: ${messageOf(cause)}`);
-    }
-    await sleep(attempt * 500, undefined, { signal });
+  const headers = address.username ? { authorization: `Basic ${Buffer.from(login).toString("base64")}` } : {};
+  const request = { url, headers, followRedirects: true };
+  try {
+    return (await retry(() => http.send(request), { signal, attempts: 3, pauseMs: 700, isTransient })).content;
+  } catch (thrown) {
+    signal?.throwIfAborted();
+    throw new Error(`${url}: ${messageOf(thrown)}`);
   }
 }
 

@@ -3,6 +3,7 @@ import { accessSync, constants, readdirSync, realpathSync, statSync } from "node
 import { readFile } from "node:fs/promises";
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { promisify } from "node:util";
+import { compareVersions } from "../base/versions.ts";
 import { cachedFile, ensureFile } from "./cache.ts";
 import type { Env, ToolchainOptions } from "./context.ts";
 import { homeDir } from "./home.ts";
@@ -24,33 +25,36 @@ export function programsOnPath(command: string, env: Env): string[] {
   return [...folders].map((folder) => join(folder, command)).filter(isProgram);
 }
 
-/** The first suitable program on PATH, and a phrase for each one that was passed over. */
+/** The first suitable program on PATH, and the reason why each earlier one was rejected. */
 export async function searchPath(
   pin: ProgramPin,
   options: ToolchainOptions,
-): Promise<{ tool?: Tool; passedOver: string[] }> {
-  const passedOver: string[] = [];
+): Promise<{ tool?: Tool; rejected: string[] }> {
+  const rejected: string[] = [];
   for (const path of programsOnPath(pin.command, options.env)) {
     const version = await versionOf(path, pin, options);
-    if (version && suits(version, pin.oldest)) return { tool: { path, version }, passedOver };
-    passedOver.push(
+    if (version && isSuitable(version, pin.oldest)) return { tool: { path, version }, rejected };
+    rejected.push(
       version
         ? `${path} is ${version}, and Keelyard needs a ${Number.parseInt(pin.oldest, 10)}.x release from ${pin.oldest} on`
-        : `${path} does not tell its version`,
+        : `${path} does not report its version`,
     );
   }
-  return { passedOver };
+  return { rejected };
 }
 
-function suits(version: string, oldest: string): boolean {
+function isSuitable(version: string, oldest: string): boolean {
   return (
     !version.includes("-") &&
     Number.parseInt(version, 10) === Number.parseInt(oldest, 10) &&
-    version.localeCompare(oldest, "en", { numeric: true }) >= 0
+    compareVersions(version, oldest) >= 0
   );
 }
 
-/** A version manager's shim is small, or a link to the manager, and what it runs changes while it does not. */
+/**
+ * A program's version is cached by its file's size and time. That is wrong for a version manager's shim, which stays the
+ * same while the version changes. A shim is a small file, or a link to a program of another name.
+ */
 const largestShim = 32 * 1024 ** 2;
 
 async function versionOf(

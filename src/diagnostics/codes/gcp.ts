@@ -7,6 +7,10 @@ export const gcpCodes = {
   },
   "gcp-refused": { meaning: "A Google API refused a call.", fix: "Mend the cause in Google's message." },
   "gcp-unreachable": { meaning: "A Google API did not answer.", fix: "Check the network and `HTTPS_PROXY`." },
+  "gcp-timeout": {
+    meaning: "An operation on Google Cloud was still running when Keelyard stopped waiting for it.",
+    fix: "Run the same command again once it has ended.",
+  },
   "gcp-missing": {
     meaning: "The file has resources on Google Cloud, and no `gcp` key.",
     fix: "Add `gcp` with a project and a region.",

@@ -1,9 +1,9 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { type Dispatcher, EnvHttpProxyAgent, fetch } from "undici";
 import { z } from "zod";
+import { type HttpClient, HttpError, type HttpReply, httpClient, isTransient } from "../../base/http.ts";
 import { parseJson } from "../../base/json.ts";
+import { retry } from "../../base/retry.ts";
 import { error } from "../../diagnostics/diagnostic.ts";
-import { KeelyardError, messageOf } from "../../diagnostics/failure.ts";
+import { KeelyardError } from "../../diagnostics/failure.ts";
 import { type Backend, type Expected, folders, type Stored } from "../backend.ts";
 import type { TofuBackend } from "../store.ts";
 
@@ -15,12 +15,6 @@ export interface GoogleAccess {
   impersonate?: string;
 }
 
-interface Reply {
-  status: number;
-  content: Buffer;
-  generation: string | null;
-}
-
 const written = z.object({ generation: z.string() });
 const page = z.object({
   items: z.array(z.object({ name: z.string() })).default([]),
@@ -29,7 +23,7 @@ const page = z.object({
 const refusal = z.object({ error: z.object({ message: z.string() }) });
 
 /** Enough to outlast Cloud Storage's limit of one write a second to an object, and a short outage. */
-const attempts = 8;
+const retrying = { attempts: 8, pauseMs: 400, isTransient };
 
 export class GcsBackend implements Backend {
   readonly remote = true;
@@ -38,7 +32,7 @@ export class GcsBackend implements Backend {
   readonly #prefix: string;
   readonly #google: GoogleAccess;
   readonly #endpoint: string;
-  readonly #dispatcher: Dispatcher;
+  readonly #http: HttpClient;
   #bucketSeen = false;
 
   constructor(bucket: string, folder: string, google: GoogleAccess) {
@@ -47,29 +41,23 @@ export class GcsBackend implements Backend {
     this.#bucket = bucket;
     this.#prefix = `${folder}/`;
     this.#google = google;
-    this.#endpoint = (env.GOOGLE_STORAGE_CUSTOM_ENDPOINT || "https://storage.googleapis.com/storage/v1").replace(
-      /\/*$/,
-      "/",
-    );
-    this.#dispatcher = new EnvHttpProxyAgent({
-      httpProxy: "",
-      httpsProxy: env.https_proxy ?? env.HTTPS_PROXY ?? "",
-      noProxy: env.no_proxy ?? env.NO_PROXY ?? "",
-      headersTimeout: 60_000,
-      bodyTimeout: 60_000,
-    });
+    const endpoint = env.GOOGLE_STORAGE_CUSTOM_ENDPOINT || "https://storage.googleapis.com/storage/v1";
+    this.#endpoint = endpoint.replace(/\/*$/, "/");
+    // It has no signal: an interrupted run still has to save its record and release its lock.
+    this.#http = httpClient({ env, timeoutMs: 60_000 });
   }
 
   async read(key: string): Promise<Stored | undefined> {
     const reply = await this.#call("GET", this.#objectPath(key), { alt: "media" }, [404]);
     if (reply.status === 404) {
-      // A mistyped bucket answers 404 too, and must not pass for empty state. A listing tells the two apart.
+      // A mistyped bucket answers 404 too, and must not be taken for an empty state. A listing tells the two apart.
       if (!this.#bucketSeen) await this.list(folders.tofu);
       return undefined;
     }
     this.#bucketSeen = true;
-    if (!reply.generation) throw this.#failure("the reply has no x-goog-generation header");
-    return { content: reply.content, version: reply.generation };
+    const version = reply.headers["x-goog-generation"];
+    if (typeof version !== "string") throw this.#failure("the reply has no x-goog-generation header");
+    return { content: reply.content, version };
   }
 
   async write(key: string, content: Buffer, expected?: Expected): Promise<string | undefined> {
@@ -109,7 +97,7 @@ export class GcsBackend implements Backend {
   }
 
   close(): Promise<void> {
-    return this.#dispatcher.destroy();
+    return this.#http.close();
   }
 
   #objectPath(key: string): string {
@@ -120,37 +108,25 @@ export class GcsBackend implements Backend {
     method: string,
     path: string,
     query: Record<string, string | undefined>,
-    accepted: number[],
+    accept: number[],
     body?: Buffer,
-  ): Promise<Reply> {
+  ): Promise<HttpReply> {
     const url = new URL(path, this.#endpoint);
     for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, value);
-    for (let attempt = 1; ; attempt++) {
-      const reply = await this.#send(method, url, await this.#google.token(), body);
-      if ((reply.status >= 200 && reply.status < 300) || accepted.includes(reply.status)) return reply;
-      const passing = [0, 408, 429].includes(reply.status) || reply.status >= 500;
-      if (!passing || attempt >= (reply.status === 0 ? attempts / 2 : attempts)) {
-        const said = refusal.safeParse(parseJson(reply.content)).data?.error.message ?? reply.content.toString();
-        throw this.#failure(`${reply.status ? `HTTP ${reply.status}: ` : ""}${said.slice(0, 400)}`, reply.status);
-      }
-      await sleep(2 ** attempt * 100 * (1 + Math.random()));
-    }
+    const send = async (): Promise<HttpReply> => {
+      const authorization = `Bearer ${await this.#google.token()}`;
+      const headers = { authorization, "content-type": body && "application/octet-stream" };
+      return this.#http.send({ method, url, headers, body, accept });
+    };
+    return retry(send, retrying).catch((thrown: unknown) => {
+      if (!(thrown instanceof HttpError)) throw thrown;
+      const { status, text } = thrown;
+      const reason = refusal.safeParse(parseJson(text)).data?.error.message ?? text.slice(0, 400);
+      throw this.#failure(status === 0 ? reason : `HTTP ${status}: ${reason}`, status);
+    });
   }
 
-  /** Status 0 stands for no reply. */
-  async #send(method: string, url: URL, token: string, body: Buffer | undefined): Promise<Reply> {
-    const headers = { authorization: `Bearer ${token}`, ...(body && { "content-type": "application/octet-stream" }) };
-    try {
-      const response = await fetch(url, { method, headers, body, dispatcher: this.#dispatcher });
-      const content = Buffer.from(await response.arrayBuffer());
-      return { status: response.status, content, generation: response.headers.get("x-goog-generation") };
-    } catch (thrown) {
-      const cause = thrown instanceof Error ? (thrown.cause ?? thrown) : thrown;
-      return { status: 0, content: Buffer.from(messageOf(cause)), generation: null };
-    }
-  }
-
-  #parse<Shape>(schema: z.ZodType<Shape>, reply: Reply): Shape {
+  #parse<Shape>(schema: z.ZodType<Shape>, reply: HttpReply): Shape {
     const parsed = schema.safeParse(parseJson(reply.content));
     if (!parsed.success) throw this.#failure("the reply is not one of Cloud Storage's");
     return parsed.data;

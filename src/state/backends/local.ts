@@ -1,13 +1,14 @@
-import { randomUUID } from "node:crypto";
-import { appendFile, mkdir, open, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { appendFile, mkdir, open, readdir, readFile, rm } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
+import { writeAtomically } from "../../base/atomic-write.ts";
 import { digestOf } from "../../base/digest.ts";
 import { parseJson } from "../../base/json.ts";
 import { errnoOf } from "../../diagnostics/failure.ts";
 import { type Backend, type Expected, rootOf, type Stored, tofuKey } from "../backend.ts";
 import type { TofuBackend } from "../store.ts";
 
-const draftSuffix = ".keelyard-draft";
+/** What a killed write leaves beside its file: `NAME.UUID.SUFFIX`. */
+const draftName = /\.[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\.[a-z-]+$/;
 
 /** OpenTofu's copy of the state as it was before its last change. */
 const backupSuffix = ".backup";
@@ -24,23 +25,17 @@ export class LocalBackend implements Backend {
 
   async read(key: string): Promise<Stored | undefined> {
     const path = join(this.#dir, key);
-    const content = rootOf(key) ? (await wholeTofuState(path))?.content : await readIfPresent(path);
+    const content = rootOf(key) ? (await intactTofuState(path))?.content : await readIfPresent(path);
     return content && { content, version: digestOf(content) };
   }
 
   async write(key: string, content: Buffer, expected?: Expected): Promise<string | undefined> {
     const path = join(this.#dir, key);
-    const draft = `${path}.${randomUUID()}${draftSuffix}`;
     await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-    try {
-      await writeFile(draft, content, { mode: 0o600, flush: true });
-      if (!(await this.#onlyIf(key, expected, () => rename(draft, path)))) return undefined;
-    } finally {
-      await rm(draft, { force: true });
-    }
+    if (!(await this.#onlyIf(key, expected, () => writeAtomically(path, content, 0o600)))) return undefined;
     const folder = await open(dirname(path));
     await folder.sync().finally(() => folder.close());
-    // The backup may be under an earlier passphrase, or under none.
+    // The backup may be encrypted with an earlier passphrase, or not at all.
     if (rootOf(key)) await rm(path + backupSuffix, { force: true });
     return digestOf(content);
   }
@@ -54,16 +49,16 @@ export class LocalBackend implements Backend {
   async list(folder: string): Promise<string[]> {
     const entries = await readdir(join(this.#dir, folder), { recursive: true, withFileTypes: true }).catch(ifAbsent);
     return (entries ?? [])
-      .filter((entry) => entry.isFile() && !entry.name.endsWith(draftSuffix))
+      .filter((entry) => entry.isFile() && !draftName.test(entry.name))
       .map((entry) => relative(this.#dir, join(entry.parentPath, entry.name)))
       .filter((key) => !key.endsWith(`.tfstate${backupSuffix}`));
   }
 
   async tofu(root: string, writable: boolean): Promise<TofuBackend> {
     const path = join(this.#dir, tofuKey(root));
-    const whole = await wholeTofuState(path);
-    if (!writable) return { config: { local: { path: whole?.path ?? path } }, env: {} };
-    if (whole?.path !== path) await this.write(tofuKey(root), whole?.content ?? Buffer.alloc(0));
+    const intact = await intactTofuState(path);
+    if (!writable) return { config: { local: { path: intact?.path ?? path } }, env: {} };
+    if (intact?.path !== path) await this.write(tofuKey(root), intact?.content ?? Buffer.alloc(0));
     // OpenTofu writes both files in place, so they keep the mode that they are given here.
     await appendFile(path + backupSuffix, "", { mode: 0o600 });
     return { config: { local: { path } }, env: {} };
@@ -71,7 +66,7 @@ export class LocalBackend implements Backend {
 
   async close(): Promise<void> {}
 
-  /** A file system has no conditional rename, so a brief lock joins the comparison to the change. */
+  /** A file system has no conditional rename, so a short lock covers both the comparison and the change. */
   async #onlyIf(key: string, expected: Expected | undefined, change: () => Promise<void>): Promise<boolean> {
     if (expected === undefined) return change().then(() => true);
     const { lock } = await import("proper-lockfile");
@@ -91,8 +86,8 @@ export class LocalBackend implements Backend {
   }
 }
 
-/** OpenTofu empties its state file before it writes it, so a kill or a full disk can leave only the backup whole. */
-async function wholeTofuState(statePath: string): Promise<{ path: string; content: Buffer } | undefined> {
+/** OpenTofu empties its state file before it writes it, so a kill or a full disk can leave only the backup intact. */
+async function intactTofuState(statePath: string): Promise<{ path: string; content: Buffer } | undefined> {
   for (const path of [statePath, statePath + backupSuffix]) {
     const content = await readIfPresent(path);
     if (content && parseJson(content) !== undefined) return { path, content };

@@ -1,17 +1,27 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
+import { retry } from "../../base/retry.ts";
 import { error } from "../../diagnostics/diagnostic.ts";
 import { errnoOf, KeelyardError, messageOf } from "../../diagnostics/failure.ts";
 
 const at = ["state", "postgres", "url"];
 const sslModes = ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"];
-const attempts = 4;
+
+/** The SQLSTATE of an error from the server. Undefined if there was no answer. */
+function codeOf(thrown: unknown): string | undefined {
+  return thrown instanceof pg.DatabaseError ? String(thrown.code) : undefined;
+}
+
+/** Classes 08, 53 and 57 are a broken connection, a server short of resources, and a server that is restarting. */
+function isTransient(thrown: unknown): boolean {
+  const code = codeOf(thrown);
+  return code === undefined || /^(08|53|57)/.test(code);
+}
 
 /** Statements on one database, each of which is safe to send twice. */
 export class PostgresConnection {
   readonly title: string;
   readonly #url: URL;
-  /** libpq's default is TLS if the server offers it. Neither driver has that, so we settle it for both. */
+  /** libpq's default is TLS if the server offers it. Neither our driver nor OpenTofu's can do that, so we find out for both. */
   #mayDropTls: boolean;
   #pool: pg.Pool;
 
@@ -42,25 +52,29 @@ export class PostgresConnection {
 
   /** The rows, or undefined if the table or its schema does not exist. */
   async query<Row extends pg.QueryResultRow>(text: string, values?: unknown[]): Promise<Row[] | undefined> {
-    for (let attempt = 1; ; attempt++) {
-      const pool = this.#pool;
-      try {
-        return (await pool.query<Row>(text, values)).rows ?? [];
-      } catch (thrown) {
-        const code = thrown instanceof pg.DatabaseError ? (thrown.code ?? "") : undefined;
-        if (code === "42P01" || code === "3F000") return undefined;
-        if (this.#mayDropTls && messageOf(thrown).includes("does not support SSL")) this.#dropTls();
-        if (pool !== this.#pool) continue;
-        // Classes 08, 53 and 57: a broken connection, a server short of resources, and one that is restarting.
-        const passing = code === undefined || /^(08|53|57)/.test(code);
-        if (!passing || attempt >= attempts) throw this.#failure(thrown, code);
-        await sleep(2 ** attempt * 150);
-      }
+    try {
+      return await retry(() => this.#send<Row>(text, values), { attempts: 4, pauseMs: 400, isTransient });
+    } catch (thrown) {
+      const code = codeOf(thrown);
+      if (code === "42P01" || code === "3F000") return undefined;
+      throw this.#failure(thrown);
     }
   }
 
   close(): Promise<void> {
     return this.#pool.end();
+  }
+
+  async #send<Row extends pg.QueryResultRow>(text: string, values: unknown[] | undefined): Promise<Row[]> {
+    const pool = this.#pool;
+    try {
+      return (await pool.query<Row>(text, values)).rows ?? [];
+    } catch (thrown) {
+      if (this.#mayDropTls && messageOf(thrown).includes("does not support SSL")) this.#dropTls();
+      // This statement, or another one beside it, has switched to a pool without TLS.
+      if (pool !== this.#pool) return this.#send(text, values);
+      throw thrown;
+    }
   }
 
   #dropTls(): void {
@@ -84,7 +98,7 @@ export class PostgresConnection {
     return pool.on("error", () => undefined);
   }
 
-  #failure(thrown: unknown, code: string | undefined): KeelyardError {
+  #failure(thrown: unknown): KeelyardError {
     const hints: Record<string, string> = {
       "28P01": "check the user and the password in the URL",
       "28000": "check the user in the URL, and the server's pg_hba.conf",
@@ -94,7 +108,8 @@ export class PostgresConnection {
     return new KeelyardError(
       error("state-unreachable", `cannot use the state in ${this.title}: ${messageOf(thrown) || errnoOf(thrown)}`, {
         at,
-        hint: hints[code ?? ""] ?? "check the URL, the server and the network, then run the same command again",
+        hint:
+          hints[String(codeOf(thrown))] ?? "check the URL, the server and the network, then run the same command again",
       }),
     );
   }

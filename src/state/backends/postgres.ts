@@ -116,7 +116,7 @@ export class PostgresBackend implements Backend {
   }
 }
 
-/** A workspace's name must need no escaping in a URL, and dots part the fleet, the environment and the root. */
+/** A workspace's name must need no escaping in a URL, and dots separate the fleet, the environment and the root. */
 function escapeName(name: string): string {
   return name.replace(/[^A-Za-z0-9-]/gu, (character) => Buffer.from(character).toString("hex").replace(/../g, "~$&"));
 }

@@ -1,10 +1,12 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
-import type { Dispatcher } from "undici";
+import { HttpError, type HttpReply, httpClient, isTransient } from "../../../base/http.ts";
+import { parseJson } from "../../../base/json.ts";
+import type { Env } from "../../../base/proxy.ts";
+import { retry } from "../../../base/retry.ts";
 import { error } from "../../../diagnostics/diagnostic.ts";
-import { KeelyardError, messageOf } from "../../../diagnostics/failure.ts";
+import { KeelyardError } from "../../../diagnostics/failure.ts";
 
-/** Each service's address, and the X of the provider's `GOOGLE_X_CUSTOM_ENDPOINT` that moves it. */
+/** Each service's address, and its NAME in `GOOGLE_NAME_CUSTOM_ENDPOINT`, which overrides it for the provider too. */
 const services = {
   compute: ["https://compute.googleapis.com/compute/v1/", "COMPUTE"],
   container: ["https://container.googleapis.com/v1/", "CONTAINER"],
@@ -20,7 +22,6 @@ const services = {
 } as const;
 
 export type Service = keyof typeof services;
-type Env = Readonly<Record<string, string | undefined>>;
 
 export class GcpError extends KeelyardError {
   readonly status: number;
@@ -35,7 +36,7 @@ export class GcpError extends KeelyardError {
     super(
       error("gcp-refused", `Google answered ${status}: ${reasonIn(text)}`, {
         notes: [call],
-        hint: hints[status] ?? "mend the cause, or wait if it is Google's, then run again",
+        hint: hints[status] ?? "fix the cause, or wait if the fault is Google's, then run again",
       }),
     );
     this.status = status;
@@ -52,9 +53,9 @@ function reasonIn(text: string): string {
 }
 
 export interface GcpClient {
-  /** Throws `GcpError` for any reply but a success, after retrying those that pass. */
+  /** Throws `GcpError` for any reply but a success, after retrying transient failures. */
   call<Reply>(method: string, service: Service, path: string, body?: unknown): Promise<Reply>;
-  /** A read that gives undefined where the thing is absent, or its API is off, so that it can't exist. */
+  /** A read that gives undefined if the resource does not exist, or if its API is not enabled. */
   find<Reply>(service: Service, path: string, method?: string): Promise<Reply | undefined>;
   /** Every page of a list, which is empty where `find` would give undefined. `field` may be an aggregated map. */
   list<Item>(service: Service, path: string, field: string): Promise<Item[]>;
@@ -63,14 +64,18 @@ export interface GcpClient {
   originOf(service: Service): string;
   /** The status of one GET without credentials, or 0 if there is no answer. */
   statusOf(url: string): Promise<number>;
-  /** How long to wait between two looks at an operation. */
+  /** How long to wait between two checks of an operation. */
   pollMs: number;
 }
 
-const attempts = 8;
+/** Compute reports its rate limits with a 403. */
+function isRateLimit(thrown: unknown): boolean {
+  return thrown instanceof HttpError && thrown.status === 403 && /rateLimitExceeded/i.test(thrown.text);
+}
 
-function isPassing(status: number, text: string): boolean {
-  return status === 429 || (status >= 500 && status !== 501) || (status === 403 && /rateLimitExceeded/i.test(text));
+function unreachable(url: string, why: string): KeelyardError {
+  const hint = "check this machine's network and its HTTPS_PROXY";
+  return new KeelyardError(error("gcp-unreachable", `can't reach ${new URL(url).host}: ${why}`, { hint }));
 }
 
 function pollInterval(env: Env): number {
@@ -81,28 +86,11 @@ function pollInterval(env: Env): number {
 export function createClient(env: Env, token: () => Promise<string>, signal: AbortSignal): GcpClient {
   const limit = pLimit(16);
   const pollMs = pollInterval(env);
-  let dispatcher: Dispatcher | undefined;
+  const http = httpClient({ env, signal, timeoutMs: 120_000 });
 
-  async function send(method: string, url: string, bearer: string, body: unknown): Promise<[number, string]> {
-    const { EnvHttpProxyAgent, request } = await import("undici");
-    dispatcher ??= new EnvHttpProxyAgent({
-      httpProxy: env.http_proxy ?? env.HTTP_PROXY ?? "",
-      httpsProxy: env.https_proxy ?? env.HTTPS_PROXY ?? "",
-      noProxy: env.no_proxy ?? env.NO_PROXY ?? "",
-    });
-    const reply = await request(url, {
-      method,
-      dispatcher,
-      signal,
-      headersTimeout: 120_000,
-      headers: {
-        ...(bearer && { authorization: `Bearer ${bearer}` }),
-        "content-type": "application/json",
-        "user-agent": "keelyard",
-      },
-      body: body === undefined ? undefined : JSON.stringify(body),
-    });
-    return [reply.statusCode, await reply.body.text()];
+  async function send(method: string, url: string, body: unknown): Promise<HttpReply> {
+    const headers = { authorization: `Bearer ${await token()}`, "content-type": "application/json" };
+    return limit(http.send, { method, url, headers, body: JSON.stringify(body) });
   }
 
   function urlOf(service: Service, path: string): string {
@@ -115,22 +103,19 @@ export function createClient(env: Env, token: () => Promise<string>, signal: Abo
 
   async function call<Reply>(method: string, service: Service, path: string, body?: unknown): Promise<Reply> {
     const url = urlOf(service, path);
-    for (let attempt = 1; ; attempt++) {
-      const bearer = await token();
-      const [status, text] = await limit(send, method, url, bearer, body).catch((thrown): [number, string] => {
-        signal.throwIfAborted();
-        return [0, messageOf(thrown)];
-      });
-      if (status >= 200 && status < 300) return (text ? JSON.parse(text) : {}) as Reply;
-      if (status === 0 && attempt >= 4) {
-        const hint = "check this machine's network and its HTTPS_PROXY";
-        throw new KeelyardError(error("gcp-unreachable", `can't reach ${new URL(url).host}: ${text}`, { hint }));
-      }
-      if (status !== 0 && (attempt === attempts || !isPassing(status, text))) {
-        throw new GcpError(status, `${method} ${url}`, text);
-      }
-      await sleep(Math.min((pollMs / 4) * 2 ** attempt, 30_000) * (0.5 + Math.random() / 2), undefined, { signal });
-    }
+    const { content } = await retry(() => send(method, url, body), {
+      signal,
+      attempts: 8,
+      pauseMs: pollMs / 2,
+      isTransient: (thrown, attempt) => isTransient(thrown, attempt) || isRateLimit(thrown),
+    }).catch((thrown: unknown) => {
+      if (!(thrown instanceof HttpError)) throw thrown;
+      if (thrown.status === 0) throw unreachable(url, thrown.text);
+      throw new GcpError(thrown.status, `${method} ${url}`, thrown.text);
+    });
+    const reply = content.length === 0 ? {} : parseJson(content);
+    if (reply === undefined) throw unreachable(url, "the reply is not JSON, so it may be a proxy's");
+    return reply as Reply;
   }
 
   async function find<Reply>(service: Service, path: string, method = "GET"): Promise<Reply | undefined> {
@@ -157,9 +142,9 @@ export function createClient(env: Env, token: () => Promise<string>, signal: Abo
 
   const originOf = (service: Service): string => new URL(urlOf(service, "")).origin;
   const statusOf = (url: string): Promise<number> =>
-    send("GET", url, "", undefined).then(
-      ([status]) => status,
-      () => 0,
+    http.send({ url }).then(
+      ({ status }) => status,
+      (thrown: unknown) => (thrown instanceof HttpError ? thrown.status : 0),
     );
 
   return { call, find, list, token, originOf, statusOf, pollMs };

@@ -1,8 +1,9 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { poll } from "../../../base/poll.ts";
 import { error } from "../../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../../diagnostics/failure.ts";
 import type { GcpRun } from "../run.ts";
 import { GcpError, type Service } from "./client.ts";
+import { stillRunning } from "./operations.ts";
 
 interface Operation {
   selfLink: string;
@@ -11,12 +12,12 @@ interface Operation {
   error?: { errors: { message: string }[] };
 }
 
-const longestOperationMs = 20 * 60_000;
+const operationMinutes = 20;
 
-/** The path in its API of what a link names. */
+/** The API path of the resource that a self link names. */
 export const pathOf = (link: string): string => link.slice(link.indexOf("projects/"));
 
-/** Undefined if the thing is gone already. */
+/** A call that gives undefined if the resource is already gone. */
 export function unlessGone<Reply>(
   run: GcpRun,
   method: string,
@@ -30,20 +31,22 @@ export function unlessGone<Reply>(
 }
 
 async function operate(run: GcpRun, method: string, path: string): Promise<void> {
-  const [client, deadline] = [run.client, Date.now() + longestOperationMs];
-  let operation = await unlessGone<Operation>(run, method, "compute", path);
-  while (operation && operation.status !== "DONE" && Date.now() < deadline) {
-    await sleep(client.pollMs, undefined, { signal: run.signal });
-    operation = await client.call<Operation>("GET", "compute", pathOf(operation.selfLink));
-  }
-  if (!operation || operation.httpErrorStatusCode === 404 || (operation.status === "DONE" && !operation.error)) return;
-  const notes = operation.error?.errors.map(({ message }) => message) ?? ["it is still running"];
+  const { client, signal } = run;
+  const started = await unlessGone<Operation>(run, method, "compute", path);
+  if (!started) return;
+  const read = (): Promise<Operation> => client.call("GET", "compute", pathOf(started.selfLink));
+  const isDone = ({ status }: Operation): boolean => status === "DONE";
+  const polling = { signal, timeoutMs: operationMinutes * 60_000, intervalMs: client.pollMs };
+  const operation = isDone(started) ? started : await poll(read, isDone, polling);
+  if (!isDone(operation)) throw stillRunning(`${method} ${path}`, operationMinutes);
+  if (!operation.error || operation.httpErrorStatusCode === 404) return;
+  const notes = operation.error.errors.map(({ message }) => message);
   throw new KeelyardError(
-    error("gcp-refused", `${method} ${path} failed`, { notes, hint: "mend the cause, then run again" }),
+    error("gcp-refused", `${method} ${path} failed`, { notes, hint: "fix the cause, then run again" }),
   );
 }
 
-/** Runs a Compute operation on each path. All have ended before the first that failed is thrown. */
+/** Runs a Compute operation on each path. If one fails, it waits for the others before it throws. */
 export async function operateAll(run: GcpRun, method: "POST" | "DELETE", paths: readonly string[]): Promise<void> {
   const calls = paths.map((path) => operate(run, method, path));
   await Promise.allSettled(calls);
