@@ -43,6 +43,12 @@ function checkRemoved(fleet: Fleet): Diagnostic[] {
   });
 }
 
+/** `replaced` may name anything, declared or not, so only the form of its patterns is checked. */
+function checkReplaced(fleet: Fleet): Diagnostic[] {
+  matchNames(fleet.replaced);
+  return [];
+}
+
 /** A malformed pattern is thrown, without its place. */
 function placing(key: string, check: () => Diagnostic[]): Diagnostic[] {
   try {
@@ -56,6 +62,7 @@ function placing(key: string, check: () => Diagnostic[]): Diagnostic[] {
 export function checkFile(fleet: Fleet): Diagnostic[] {
   return [
     ...placing("removed", () => checkRemoved(fleet)),
+    ...placing("replaced", () => checkReplaced(fleet)),
     ...placing("rollout", () => checkWaves(fleet)),
     ...platformsOf(fleet).flatMap((platform) => platform.check?.(fleet) ?? []),
   ];

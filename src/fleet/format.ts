@@ -30,6 +30,10 @@ export const runSections = {
     .array(names)
     .default([])
     .describe("Clusters, cluster/pools and DNS zones that have left the file and may be deleted, as --allow-delete."),
+  replaced: z
+    .array(names)
+    .default([])
+    .describe("Clusters, cluster/pools and other guarded names that stay in the file and may each be replaced once."),
 };
 
 export const fleetFormat: FleetFormat = {

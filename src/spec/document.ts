@@ -65,7 +65,7 @@ export function documentOf(root: Mapping, format: FleetFormat): FleetDocument {
   };
 }
 
-type Contents = Pick<Fleet, "name" | "document" | "sections" | "clusters">;
+type Contents = Pick<Fleet, "name" | "document" | "sections" | "clusters" | "replaced">;
 
 /** Holds a document to the format. The contents are whole only if there is no problem. */
 export function parseContents(
@@ -91,5 +91,6 @@ export function parseContents(
       problems.push({ ...problem, message, at: [...at, ...problem.at] });
     }
   }
-  return { contents: { name: document.name, document, sections, clusters }, problems };
+  const replaced = Array.isArray(sections.replaced) ? sections.replaced : [];
+  return { contents: { name: document.name, document, sections, clusters, replaced }, problems };
 }

@@ -29,9 +29,16 @@ test.each([
   ],
   ["gcp-missing", { web: cluster() }, { gcp: undefined }],
   ["removed-still-declared", { web: cluster() }, { removed: ["web/default"] }],
+  ["pattern-invalid", { web: cluster() }, { replaced: ["web/{a"] }],
   ["wave-empty", { web: cluster() }, { rollout: { waves: ["*", "web"] } }],
 ])("%s is found offline, with its line", async (code, clusters, rest) => {
   expect((await check(fleetFile(clusters, rest))).diagnostics).toMatchObject([{ code, line: expect.any(Number) }]);
+});
+
+test("`replaced` may name what the file declares", async () => {
+  const file = workspace({ "keelyard.yaml": fleetFile({ web: cluster() }, { replaced: ["web/default"] }) }).dir;
+  expect((await validate({ file })).diagnostics).toEqual([]);
+  expect((await loadFleet({ file })).replaced).toEqual(["web/default"]);
 });
 
 test("derived names are pinned, since a changed one replaces a resource", () => {
