@@ -170,7 +170,8 @@ C
   image pause '["/pause"]'
   mkdir root
   image busybox null
-  program "$cache"/programs/debian/usr/bin/etcd*
+  # The etcd images that Kubernetes builds hold no etcdutl.
+  program "$cache"/programs/debian/usr/bin/etcd{,ctl}
   image etcd:3.5.16-0 null
 
   # This CoreDNS is older than the `disable` lines of kubeadm's Corefile.
