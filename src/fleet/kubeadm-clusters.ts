@@ -1,20 +1,20 @@
 import { error } from "../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../diagnostics/failure.ts";
 import type { Run } from "../engine/run.ts";
-import type { Blueprint } from "../kubeadm/machine.ts";
-import { readNotes } from "../kubeadm/notes.ts";
+import type { DesiredCluster } from "../kubeadm/machine.ts";
+import { readState } from "../kubeadm/state.ts";
 import { sectionsOf } from "../spec/fleet.ts";
 import { Keyring } from "../state/keyring.ts";
 import { stateSections } from "../state/schema.ts";
 import type { Session } from "./session.ts";
 
 /** The selected kubeadm clusters that have been applied. Throws if there is none. */
-export async function appliedBlueprints(session: Session): Promise<Blueprint[]> {
+export async function appliedClusters(session: Session): Promise<DesiredCluster[]> {
   const { run, selected } = session;
-  const applied = selected.filter((name) => readNotes(run, name)?.foundation);
-  const found = await Promise.all(applied.map(async (name) => (await session.runtimeOf(name)).blueprint?.(name)));
-  const blueprints = found.filter((blueprint) => blueprint !== undefined);
-  if (blueprints.length > 0) return blueprints;
+  const applied = selected.filter((name) => readState(run, name)?.foundation);
+  const found = await Promise.all(applied.map(async (name) => (await session.runtimeOf(name)).desired?.(name)));
+  const clusters = found.filter((desired) => desired !== undefined);
+  if (clusters.length > 0) return clusters;
   const what = selected.length === 1 ? `${selected[0]} is no` : "there is no";
   throw new KeelyardError(
     error("not-kubeadm", `${what} kubeadm cluster that has been applied`, {

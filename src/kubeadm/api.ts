@@ -5,7 +5,7 @@ import type { ListedNode } from "../kubernetes/nodes.ts";
 import { nodeStateOf } from "../kubernetes/nodes.ts";
 import type { Cluster, KubeNode } from "./cluster.ts";
 import type { Host } from "./host.ts";
-import { patiently, type Script, sh } from "./ssh/script.ts";
+import { retryFor, type Script, sh } from "./ssh/script.ts";
 import { compareVersions } from "./version.ts";
 
 export const drainedAnnotation = "keelyard/drained";
@@ -23,10 +23,10 @@ function nodeOf(node: ListedNode): KubeNode {
 /** Reads the nodes through the best control plane that answers, which becomes the leader. */
 export async function readNodes(cluster: Cluster, avoiding?: Host): Promise<Map<string, KubeNode> | undefined> {
   const going = (host: Host): number => Number(host === avoiding) * 2 + Number(host.leaving || Boolean(host.rebuild));
-  const candidates = cluster.holders
+  const candidates = cluster.joinedControlPlanes
     .filter((host) => host.facts)
     .sort(
-      (one, other) => going(one) - going(other) || compareVersions(other.held.version ?? "", one.held.version ?? ""),
+      (one, other) => going(one) - going(other) || compareVersions(other.done.version ?? "", one.done.version ?? ""),
     );
   for (const host of candidates) {
     const { code, stdout } = await host.attempt(sh`${kubectl(host)} get nodes -o json`);
@@ -42,12 +42,12 @@ export async function readNodes(cluster: Cluster, avoiding?: Host): Promise<Map<
 }
 
 /** Looks until nothing is amiss, and gives what still is when the time is up. */
-export function settle(cluster: Cluster, look: () => Promise<string[]>, patienceMs: number): Promise<string[]> {
-  return lackingAfter({ timeoutMs: patienceMs, pollMs: 2000, signal: cluster.run.signal }, look);
+export function settle(cluster: Cluster, look: () => Promise<string[]>, timeoutMs: number): Promise<string[]> {
+  return lackingAfter({ timeoutMs: timeoutMs, pollMs: 2000, signal: cluster.run.signal }, look);
 }
 
-export function apiDown({ name, blueprint }: Cluster): KeelyardError {
-  const lost = blueprint.disposable ? "delete their VMs, apply, and run" : "list others in their place, and run";
+export function apiDown({ name, desired }: Cluster): KeelyardError {
+  const lost = desired.disposable ? "delete their VMs, apply, and run" : "list others in their place, and run";
   return new KeelyardError(
     error("control-plane-down", `no API server of ${name} answers`, {
       cluster: name,
@@ -59,7 +59,8 @@ export function apiDown({ name, blueprint }: Cluster): KeelyardError {
 /** A control plane whose API server answers, waited for if need be. */
 export async function findLeader(cluster: Cluster, avoiding?: Host): Promise<Host> {
   const look = async (): Promise<string[]> => ((await readNodes(cluster, avoiding)) ? [] : ["no answer"]);
-  if (cluster.holders.some((host) => host.facts)) await settle(cluster, look, cluster.settings.timeouts.ready);
+  if (cluster.joinedControlPlanes.some((host) => host.facts))
+    await settle(cluster, look, cluster.settings.timeouts.ready);
   if (!cluster.leader) throw apiDown(cluster);
   return cluster.leader;
 }
@@ -67,12 +68,12 @@ export async function findLeader(cluster: Cluster, avoiding?: Host): Promise<Hos
 /** Runs a kubectl command that is safe to repeat, through the leader. */
 export async function callApi(cluster: Cluster, what: string, words: Script): Promise<string> {
   const leader = cluster.leader ?? (await findLeader(cluster));
-  return String(await leader.ask(what, patiently(60_000, sh`${kubectl(leader)} ${words}`)));
+  return String(await leader.ask(what, retryFor(60_000, sh`${kubectl(leader)} ${words}`)));
 }
 
 /** The version that a joining control plane gets. Half-way through an upgrade it is the new one. */
-export function clusterVersion({ holders, settings }: Cluster): string {
-  const versions = holders.map((host) => host.facts?.apiVersion ?? host.held.version ?? "");
+export function clusterVersion({ joinedControlPlanes, settings }: Cluster): string {
+  const versions = joinedControlPlanes.map((host) => host.facts?.apiVersion ?? host.done.version ?? "");
   return versions.sort(compareVersions).at(-1) ?? settings.version;
 }
 

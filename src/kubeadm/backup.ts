@@ -2,15 +2,15 @@ import { randomUUID } from "node:crypto";
 import { apiDown } from "./api.ts";
 import type { Cluster } from "./cluster.ts";
 import { backupFolder, backupScript } from "./config/backup-files.ts";
+import { gatherFacts } from "./gather-facts.ts";
 import { sh } from "./ssh/script.ts";
-import { survey } from "./survey.ts";
 
 /** Asks each control plane in turn, since etcd gives a snapshot even when the API is down. Gives the archive. */
 export function takeBackup(cluster: Cluster): Promise<Buffer> {
   return cluster.step("save etcd and the PKI", async () => {
-    await survey(cluster, { hosts: cluster.holders, hasty: true });
-    const holders = cluster.holders.filter((host) => host.facts);
-    const [first, ...others] = [...new Set([cluster.leader ?? [], holders].flat())];
+    await gatherFacts(cluster, { hosts: cluster.joinedControlPlanes, tryOnce: true });
+    const joinedControlPlanes = cluster.joinedControlPlanes.filter((host) => host.facts);
+    const [first, ...others] = [...new Set([cluster.leader ?? [], joinedControlPlanes].flat())];
     if (!first) throw apiDown(cluster);
     const file = `${backupFolder}/.${randomUUID()}`;
     const script = sh`trap ${`rm -f ${file}`} EXIT

@@ -2,10 +2,10 @@ import type { Change, FieldChange } from "../engine/change.ts";
 import { clusterVersion } from "./api.ts";
 import type { Cluster } from "./cluster.ts";
 import type { Host } from "./host.ts";
-import { markings } from "./labels.ts";
-import { unitId } from "./notes.ts";
+import { labelChanges } from "./labels.ts";
 import { startKubelets } from "./phases/start-kubelets.ts";
 import { upgradeOrder } from "./phases/upgrade-nodes.ts";
+import { unitId } from "./state.ts";
 
 type Line = Omit<Change, "unit" | "cluster">;
 
@@ -13,8 +13,8 @@ const aspects = { host: "containerd", kubeadm: "controlPlane", kubelet: "kubelet
 
 /** A platform that deletes machines guards them itself. */
 function guardOf(cluster: Cluster, host: Host): Pick<Change, "guard" | "pool"> {
-  const { role, pool } = host.note ?? host.machine;
-  if (cluster.written.disposable) return {};
+  const { role, pool } = host.recorded ?? host.machine;
+  if (cluster.declared.disposable) return {};
   if (role === "controlPlane") return { guard: `${cluster.name}/${host.name}` };
   const lasts = cluster.workers.some(({ machine }) => machine.pool === pool);
   return host.leaving && !lasts ? { guard: `${cluster.name}/${pool}`, pool: true } : {};
@@ -22,12 +22,12 @@ function guardOf(cluster: Cluster, host: Host): Pick<Change, "guard" | "pool"> {
 
 function updateOf(cluster: Cluster, host: Host, order: Host[][]): Omit<Line, "type" | "name"> | undefined {
   const step = order.findIndex((group) => group.includes(host));
-  const noted = host.note?.stamps;
+  const noted = host.recorded?.stamps;
   const stale = (["host", "kubeadm", "kubelet", "backups"] as const).filter((aspect) => cluster.lacks(host, aspect));
   const fields: FieldChange[] = [
-    ...(step < 0 ? [] : [{ path: "version", before: host.held.version, after: cluster.settings.version }]),
+    ...(step < 0 ? [] : [{ path: "version", before: host.done.version, after: cluster.settings.version }]),
     ...stale.map((aspect) => ({ path: aspects[aspect] })),
-    ...Object.entries(markings(cluster, host)).flatMap(([path, words]) =>
+    ...Object.entries(labelChanges(cluster, host)).flatMap(([path, words]) =>
       words.length > 0 ? { path, after: words.join(" ") } : [],
     ),
   ];
@@ -50,12 +50,12 @@ function updateOf(cluster: Cluster, host: Host, order: Host[][]): Omit<Line, "ty
 function nodeLines(cluster: Cluster, host: Host, order: Host[][]): Line[] {
   const node = { type: "kubeadm_node", name: host.name };
   if (host.leaving) return [{ ...node, action: "delete", ...guardOf(cluster, host) }];
-  if (host.rebuild && host.note)
+  if (host.rebuild && host.recorded)
     return [{ ...node, action: "replace", reason: host.rebuild, ...guardOf(cluster, host) }];
   if (host.joined) return [updateOf(cluster, host, order) ?? []].flat().map((update) => ({ ...node, ...update }));
-  const unjoined = host.note?.stamps?.version ? "it is no longer a node" : "an earlier join did not finish";
+  const unjoined = host.recorded?.stamps?.version ? "it is no longer a node" : "an earlier join did not finish";
   const again = host.machine.state === "absent" ? "its machine is made anew" : unjoined;
-  return [{ ...node, action: "create", ...(host.note && { reason: again }) }];
+  return [{ ...node, action: "create", ...(host.recorded && { reason: again }) }];
 }
 
 function exportLines(cluster: Cluster, host: Host): Line[] {
@@ -63,19 +63,19 @@ function exportLines(cluster: Cluster, host: Host): Line[] {
   if (host.leaving) return [{ ...line, action: "delete" }];
   if (!cluster.lacks(host, "nfs")) return [];
   return [
-    host.note && host.machine.state !== "absent"
+    host.recorded && host.machine.state !== "absent"
       ? { ...line, action: "update", reason: "its clients or its disk have changed" }
       : { ...line, action: "create" },
   ];
 }
 
 function clusterLines(cluster: Cluster, order: Host[][]): Line[] {
-  const { name, notes, settings } = cluster;
+  const { name, state, settings } = cluster;
   const line = { type: "kubeadm_cluster", name };
-  if (!notes?.foundation) return [{ ...line, action: "create" }];
+  if (!state?.foundation) return [{ ...line, action: "create" }];
   if (order.length === 0)
-    return notes.settled ? [] : [{ ...line, action: "update", reason: "the last run did not finish" }];
-  const before = order[0]?.[0]?.held.version;
+    return state.settled ? [] : [{ ...line, action: "update", reason: "the last run did not finish" }];
+  const before = order[0]?.[0]?.done.version;
   const steps = order.map((group) => group.map((host) => host.name).join(" and "));
   const snapshot = clusterVersion(cluster) === settings.version ? [] : ["a snapshot of etcd"];
   const reason = `in this order: ${[...snapshot, ...steps].join(", ")}`;
@@ -88,7 +88,7 @@ function stamped({ name }: Cluster, lines: Line[]): Change[] {
 
 /** What it takes to bring a cluster in line with the file, from what has been found of it. */
 export function changesOf(cluster: Cluster): Change[] {
-  const { name, notes, written, hosts } = cluster;
+  const { name, state, declared, hosts } = cluster;
   const order = upgradeOrder(cluster);
   const storage: Line = { type: "nfs_storage", name, action: "delete", guard: `${name}/nfs` };
   return stamped(cluster, [
@@ -96,17 +96,17 @@ export function changesOf(cluster: Cluster): Change[] {
     ...hosts.flatMap((host) =>
       host.machine.role === "nfs" ? exportLines(cluster, host) : nodeLines(cluster, host, order),
     ),
-    ...(notes?.nfs && !written.nfs ? [storage] : []),
-    ...(notes?.foundation && !notes.nfs && written.nfs?.server
+    ...(state?.nfs && !declared.nfs ? [storage] : []),
+    ...(state?.foundation && !state.nfs && declared.nfs?.server
       ? [{ type: storage.type, name, action: "create" } as const]
       : []),
   ]);
 }
 
 export function removalOf(cluster: Cluster): Change[] {
-  const { name, notes, written } = cluster;
-  if (!notes || (written.disposable && Object.keys(notes.machines).length === 0)) return [];
-  const machines = written.disposable ? [] : Object.values(notes.machines);
+  const { name, state, declared } = cluster;
+  if (!state || (declared.disposable && Object.keys(state.machines).length === 0)) return [];
+  const machines = declared.disposable ? [] : Object.values(state.machines);
   return stamped(cluster, [
     { type: "kubeadm_cluster", name, action: "delete", guard: name },
     ...machines.map(

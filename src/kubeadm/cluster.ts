@@ -6,11 +6,11 @@ import { runStep } from "../engine/step.ts";
 import type { NodeState } from "../kubernetes/nodes.ts";
 import { compareNames } from "../spec/names.ts";
 import { Host } from "./host.ts";
-import { type Blueprint, labelsOf, type Machine, taintsOf } from "./machine.ts";
-import { type MachineNote, type Notes, readNotes, unitId, updateNotes } from "./notes.ts";
+import { type DesiredCluster, labelsOf, type Machine, taintsOf } from "./machine.ts";
+import { type DoneMarkers, wantedMarkers } from "./markers.ts";
 import { HostKeys } from "./ssh/host-keys.ts";
 import { Network } from "./ssh/network.ts";
-import { type Stamps, wantedStamps } from "./stamps.ts";
+import { type KubeadmState, type RecordedMachine, readState, unitId, updateState } from "./state.ts";
 
 export interface KubeNode extends NodeState {
   /** Keelyard cordoned it, and has not let pods back yet. */
@@ -34,38 +34,38 @@ export class Cluster {
   nodes: Map<string, KubeNode> | undefined;
   readonly warnings: Diagnostic[] = [];
   /** As its platform describes it. */
-  readonly written: Blueprint;
+  readonly declared: DesiredCluster;
 
-  constructor(run: Run, blueprint: Blueprint, hostKeys = new HostKeys(run, blueprint.name)) {
+  constructor(run: Run, desired: DesiredCluster, hostKeys = new HostKeys(run, desired.name)) {
     this.run = run;
-    this.written = blueprint;
+    this.declared = desired;
     this.hostKeys = hostKeys;
-    this.network = new Network(run, blueprint, hostKeys);
-    const noted = structuredClone(this.notes?.machines ?? {});
-    const left = Object.values(noted).filter(({ name }) => !blueprint.machines.some((one) => one.name === name));
+    this.network = new Network(run, desired, hostKeys);
+    const noted = structuredClone(this.state?.machines ?? {});
+    const left = Object.values(noted).filter(({ name }) => !desired.machines.some((one) => one.name === name));
     left.sort((one, other) => compareNames(one.name, other.name));
     this.hosts = [
-      ...blueprint.machines.map((machine) => new Host(this.network, machine, noted[machine.name], false)),
-      ...left.map((note) => new Host(this.network, machineOf(note), note, true)),
+      ...desired.machines.map((machine) => new Host(this.network, machine, noted[machine.name], false)),
+      ...left.map((recorded) => new Host(this.network, machineOf(recorded), recorded, true)),
     ];
   }
 
   get name(): string {
-    return this.written.name;
+    return this.declared.name;
   }
 
-  get settings(): Blueprint["settings"] {
-    return this.written.settings;
+  get settings(): DesiredCluster["settings"] {
+    return this.declared.settings;
   }
 
-  get notes(): Readonly<Notes> | undefined {
-    return readNotes(this.run, this.name);
+  get state(): Readonly<KubeadmState> | undefined {
+    return readState(this.run, this.name);
   }
 
   /** With the names and addresses that the machines have turned out to have. */
-  get blueprint(): Blueprint {
+  get desired(): DesiredCluster {
     const machines = this.hosts.filter((host) => !host.leaving).map((host) => host.placed);
-    return { ...this.written, machines };
+    return { ...this.declared, machines };
   }
 
   /** The control planes and workers that the file lists. */
@@ -82,20 +82,20 @@ export class Cluster {
   }
 
   /** The control planes that hold the cluster now, whatever the file says of them. */
-  get holders(): Host[] {
-    return this.hosts.filter((host) => host.joined && (host.note ?? host.machine).role === "controlPlane");
+  get joinedControlPlanes(): Host[] {
+    return this.hosts.filter((host) => host.joined && (host.recorded ?? host.machine).role === "controlPlane");
   }
 
-  wanted(host: Host): Stamps {
-    return wantedStamps(host.machine.role === "nfs" ? this.blueprint : this.written, host.machine);
+  wanted(host: Host): DoneMarkers {
+    return wantedMarkers(host.machine.role === "nfs" ? this.desired : this.declared, host.machine);
   }
 
-  lacks(host: Host, aspect: keyof Stamps): boolean {
-    return host.held[aspect] !== this.wanted(host)[aspect];
+  lacks(host: Host, aspect: keyof DoneMarkers): boolean {
+    return host.done[aspect] !== this.wanted(host)[aspect];
   }
 
-  remember(change: (notes: Notes) => void): Promise<void> {
-    return updateNotes(this.run, this.name, change);
+  updateState(change: (state: KubeadmState) => void): Promise<void> {
+    return updateState(this.run, this.name, change);
   }
 
   say(message: string): void {
@@ -131,26 +131,26 @@ export class Cluster {
   }
 }
 
-function machineOf({ stamps: _, ...machine }: MachineNote): Machine {
+function machineOf({ stamps: _, ...machine }: RecordedMachine): Machine {
   return { ...machine, state: "running" };
 }
 
 /** The cluster as the record has it, for work on machines that the file lists otherwise or no more. */
-export function recordedCluster(run: Run, blueprint: Blueprint, hostKeys?: HostKeys): Cluster {
-  const machines = Object.values(readNotes(run, blueprint.name)?.machines ?? {}).map((note): Machine => {
-    const listed = blueprint.machines.find(({ name }) => name === note.name);
-    return { ...machineOf(note), ...(listed && { hostKey: listed.hostKey, sshPort: listed.sshPort }) };
+export function recordedCluster(run: Run, desired: DesiredCluster, hostKeys?: HostKeys): Cluster {
+  const machines = Object.values(readState(run, desired.name)?.machines ?? {}).map((recorded): Machine => {
+    const listed = desired.machines.find(({ name }) => name === recorded.name);
+    return { ...machineOf(recorded), ...(listed && { hostKey: listed.hostKey, sshPort: listed.sshPort }) };
   });
-  return new Cluster(run, { ...blueprint, machines }, hostKeys);
+  return new Cluster(run, { ...desired, machines }, hostKeys);
 }
 
 /** What the record is to say of a host once it is as the file wants it. */
-export function noteOf(cluster: Cluster, host: Host): MachineNote {
+export function recordOf(cluster: Cluster, host: Host): RecordedMachine {
   const { state: _, ...machine } = host.placed;
   return {
     ...machine,
     labels: labelsOf(host.machine),
-    taints: taintsOf(cluster.written, host.machine),
-    stamps: host.held,
+    taints: taintsOf(cluster.declared, host.machine),
+    stamps: host.done,
   };
 }

@@ -10,18 +10,18 @@ import { clusterAddons, networkAddons } from "./addons.ts";
 import { awaitNodes } from "./api.ts";
 import type { KubeadmSpec } from "./checks/outline.ts";
 import { Cluster, recordedCluster } from "./cluster.ts";
+import { gatherFacts } from "./gather-facts.ts";
 import { healthOf } from "./health.ts";
 import { storedAccess } from "./kubeconfig.ts";
-import { type Blueprint, nfsShare } from "./machine.ts";
+import { type DesiredCluster, nfsShare } from "./machine.ts";
 import type { KubeadmRuntime, MachineSource } from "./machine-source.ts";
 import { awaitMachine, retireMachine, whileDrained } from "./maintain.ts";
-import { forgetCluster, readNotes, unitId } from "./notes.ts";
-import { recoverNotes } from "./recover.ts";
+import { recoverState } from "./recover.ts";
 import { authorizedKeys } from "./ssh/credentials.ts";
 import { HostKeys } from "./ssh/host-keys.ts";
 import { Network } from "./ssh/network.ts";
 import { serveProxy } from "./ssh/proxy.ts";
-import { survey } from "./survey.ts";
+import { forgetCluster, readState, unitId } from "./state.ts";
 import { kubeadmUnit } from "./unit.ts";
 
 /** Makes a value once for each cluster. */
@@ -50,7 +50,7 @@ export function openKubeadm(run: Run, source: MachineSource): KubeadmRuntime {
     return spec;
   }
 
-  async function blueprint(name: string): Promise<Blueprint> {
+  async function desired(name: string): Promise<DesiredCluster> {
     const settings = specOf(name);
     const { machines, virtualIp } = await source.describe(name);
     const { endpoint } = settings.controlPlane;
@@ -66,15 +66,15 @@ export function openKubeadm(run: Run, source: MachineSource): KubeadmRuntime {
   }
 
   async function open(name: string): Promise<Cluster> {
-    return new Cluster(run, await blueprint(name), hostKeysOf(name));
+    return new Cluster(run, await desired(name), hostKeysOf(name));
   }
 
   function maintain(name: string, work: (cluster: Cluster) => Promise<void>): Promise<void> {
-    return turnOf(name)(async () => recordedCluster(run, await blueprint(name), hostKeysOf(name)).use(work));
+    return turnOf(name)(async () => recordedCluster(run, await desired(name), hostKeysOf(name)).use(work));
   }
 
   const proxyOf = perCluster(async (name) => {
-    const [described, access] = [await blueprint(name), await storedAccess(run, name)];
+    const [described, access] = [await desired(name), await storedAccess(run, name)];
     return serveProxy(access?.server ?? "", () => new Network(run, described, hostKeysOf(name)));
   });
 
@@ -86,7 +86,7 @@ export function openKubeadm(run: Run, source: MachineSource): KubeadmRuntime {
 
   async function awaitPodNetwork(name: string): Promise<void> {
     await (await open(name)).use(async (cluster) => {
-      await survey(cluster, { hosts: cluster.holders, hasty: true });
+      await gatherFacts(cluster, { hosts: cluster.joinedControlPlanes, tryOnce: true });
       await cluster.step("wait for the pod network", () => awaitNodes(cluster, cluster.members, { networked: true }));
     });
   }
@@ -106,9 +106,9 @@ export function openKubeadm(run: Run, source: MachineSource): KubeadmRuntime {
       clusters: network.clusters,
       needs: (name) => [unitId(name), network.id],
       async addons(name) {
-        const described = await blueprint(name);
+        const described = await desired(name);
         const workers = described.machines.filter(({ role }) => role === "worker").length;
-        const share = readNotes(run, name)?.nfs ?? nfsShare(described);
+        const share = readState(run, name)?.nfs ?? nfsShare(described);
         return clusterAddons(specOf(name), { workers, nfsServer: share?.split(":")[0] });
       },
       access: ownAccess,
@@ -140,8 +140,8 @@ export function openKubeadm(run: Run, source: MachineSource): KubeadmRuntime {
       return { clusters: each.flatMap((one) => one.clusters), diagnostics: each.flatMap((one) => one.diagnostics) };
     },
     access: (name, use) => (use === "own" ? ownAccess(name) : storedAccess(run, name)),
-    blueprint,
-    adopt: async (name) => (await open(name)).use(recoverNotes),
+    desired,
+    adopt: async (name) => (await open(name)).use(recoverState),
     authorizedKeys: (name) =>
       turnOf(`key of ${name}`)(() => authorizedKeys(run, { name, settings: specOf(name), disposable })),
     retire: (name, machine) => maintain(name, (cluster) => retireMachine(cluster, machine)),

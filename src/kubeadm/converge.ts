@@ -7,8 +7,9 @@ import { apiDown, findLeader, hasPodNetwork } from "./api.ts";
 import { changesOf } from "./changes.ts";
 import { checkFoundation, checkVersionStep, foundationOf, isLost, lastControlPlane, lost } from "./checks/change.ts";
 import { checkHosts } from "./checks/hosts.ts";
-import { type Cluster, noteOf } from "./cluster.ts";
+import { type Cluster, recordOf } from "./cluster.ts";
 import { checkExpiry, nearestExpiry } from "./expiry.ts";
+import { gatherFacts } from "./gather-facts.ts";
 import type { Host } from "./host.ts";
 import { nfsShare } from "./machine.ts";
 import { type Phase, runPhases } from "./phase.ts";
@@ -16,7 +17,7 @@ import { awaitNewNodes, resumeNodes } from "./phases/await-nodes.ts";
 import { claimHosts } from "./phases/claim-hosts.ts";
 import { initControlPlane } from "./phases/init-control-plane.ts";
 import { installPackages } from "./phases/install-packages.ts";
-import { closeJoins, joinControlPlanes, joinWorkers } from "./phases/join-nodes.ts";
+import { deleteLeftJoinToken, joinControlPlanes, joinWorkers } from "./phases/join-nodes.ts";
 import { labelNodes } from "./phases/label-nodes.ts";
 import { configureControlPlanes, configureHosts, configureKubelets } from "./phases/reconfigure.ts";
 import { clearLostNodes, removeControlPlanes, removeWorkers } from "./phases/remove-nodes.ts";
@@ -25,7 +26,6 @@ import { exportNfs, withdrawNfs } from "./phases/serve-nfs.ts";
 import { setUpBackups } from "./phases/set-up-backups.ts";
 import { startKubelets } from "./phases/start-kubelets.ts";
 import { snapshotEtcd, upgradeControlPlanes, upgradeWorkers } from "./phases/upgrade-nodes.ts";
-import { survey } from "./survey.ts";
 
 /** From one running control plane to the whole cluster. New nodes join before old ones go. */
 export const completeCluster: Phase[] = [
@@ -39,7 +39,7 @@ export const completeCluster: Phase[] = [
   snapshotEtcd,
   upgradeControlPlanes,
   joinWorkers,
-  closeJoins,
+  deleteLeftJoinToken,
   awaitNewNodes,
   labelNodes,
   removeWorkers,
@@ -61,28 +61,28 @@ const applyCluster: Phase[] = [
 ];
 
 /** `--replace` takes a host by its address or its Node's name, with `CLUSTER/` before it or not. */
-function namesOf({ name: cluster, written }: Cluster, { name, note }: Host): string[] {
-  if (written.disposable) return [name];
-  return [...new Set([name, note?.nodeName ?? name])].flatMap((one) => [one, `${cluster}/${one}`]);
+function namesOf({ name: cluster, declared }: Cluster, { name, recorded }: Host): string[] {
+  if (declared.disposable) return [name];
+  return [...new Set([name, recorded?.nodeName ?? name])].flatMap((one) => [one, `${cluster}/${one}`]);
 }
 
 export function markRebuilds(cluster: Cluster, replace: readonly string[]): void {
-  if (cluster.written.disposable) return;
+  if (cluster.declared.disposable) return;
   for (const host of cluster.hosts.filter(({ leaving }) => !leaving)) {
-    const { machine, note } = host;
+    const { machine, recorded } = host;
     if (namesOf(cluster, host).some((name) => replace.includes(name))) {
       host.rebuild = "named in --replace";
       cluster.hostKeys.distrust(host.name);
-    } else if (note && note.role !== machine.role) {
+    } else if (recorded && recorded.role !== machine.role) {
       host.rebuild = "its role has changed";
-    } else if (note && machine.nodeName && machine.nodeName !== note.nodeName) {
+    } else if (recorded && machine.nodeName && machine.nodeName !== recorded.nodeName) {
       host.rebuild = "a Node can't be renamed";
     }
   }
 }
 
 function checkControlPlane(cluster: Cluster): Diagnostic[] {
-  const { holders, controlPlanes, leader, run } = cluster;
+  const { joinedControlPlanes, controlPlanes, leader, run } = cluster;
   const awaited = controlPlanes.some(
     ({ machine, joined, facts }) => machine.state !== "running" || (joined && facts?.kubeletRuns === false),
   );
@@ -97,8 +97,9 @@ function checkControlPlane(cluster: Cluster): Diagnostic[] {
           },
         ];
   }
-  if (holders.length > 0 && holders.every((host) => host.rebuild)) return [lastControlPlane(cluster)];
-  return !leader && !awaited && holders.length > 0 && !run.sandbox ? apiDown(cluster).diagnostics : [];
+  if (joinedControlPlanes.length > 0 && joinedControlPlanes.every((host) => host.rebuild))
+    return [lastControlPlane(cluster)];
+  return !leader && !awaited && joinedControlPlanes.length > 0 && !run.sandbox ? apiDown(cluster).diagnostics : [];
 }
 
 function unwellNodes({ name, members, nodes }: Cluster): Diagnostic[] {
@@ -128,8 +129,8 @@ function judge(cluster: Cluster): Diagnostic[] {
 export async function planCluster(cluster: Cluster, replace: readonly string[]): Promise<UnitPlan> {
   markRebuilds(cluster, replace);
   // A VM that we made and have not begun on may still be booting, and has nothing to tell.
-  const hosts = cluster.hosts.filter((host) => host.note || !cluster.written.disposable);
-  if (!cluster.run.sandbox) await survey(cluster, { hosts });
+  const hosts = cluster.hosts.filter((host) => host.recorded || !cluster.declared.disposable);
+  if (!cluster.run.sandbox) await gatherFacts(cluster, { hosts });
   const diagnostics = [
     ...judge(cluster),
     ...unwellNodes(cluster),
@@ -139,17 +140,17 @@ export async function planCluster(cluster: Cluster, replace: readonly string[]):
   return { changes: changesOf(cluster), diagnostics, machines };
 }
 
-/** Notes that the cluster is as the file wants it. A rehearsal has only these notes to plan from. */
-export async function noteSettled(cluster: Cluster): Promise<void> {
-  const { blueprint } = cluster;
+/** Records that the cluster is as the file wants it. A rehearsal has only the record to plan from. */
+export async function recordFinished(cluster: Cluster): Promise<void> {
+  const { desired } = cluster;
   const hosts = cluster.hosts.filter((host) => !host.leaving);
-  await cluster.remember((notes) => {
-    notes.machines = Object.fromEntries(
-      hosts.map((host) => [host.name, { ...noteOf(cluster, host), stamps: cluster.wanted(host) }]),
+  await cluster.updateState((state) => {
+    state.machines = Object.fromEntries(
+      hosts.map((host) => [host.name, { ...recordOf(cluster, host), stamps: cluster.wanted(host) }]),
     );
-    notes.foundation ??= foundationOf(blueprint);
-    notes.nfs = nfsShare(blueprint);
-    notes.settled = true;
+    state.foundation ??= foundationOf(desired);
+    state.nfs = nfsShare(desired);
+    state.settled = true;
   });
 }
 
@@ -163,26 +164,26 @@ export async function convergeCluster(
   else await cluster.step("check the machines", () => inspect(cluster));
   // An update without fields only puts back into service what the plan took to be so.
   confirm(changesOf(cluster).filter(({ action, fields }) => action !== "update" || fields));
-  await cluster.remember((notes) => Object.assign(notes, { settled: false }));
+  await cluster.updateState((state) => Object.assign(state, { settled: false }));
   await cluster.hostKeys.save();
   await runPhases(cluster, applyCluster);
-  await noteSettled(cluster);
+  await recordFinished(cluster);
   if (cluster.run.sandbox || cluster.settings.cni !== "none" || hasPodNetwork(cluster)) return;
   const hint = "its nodes become Ready once you install one, for instance under `addons.charts`";
   cluster.warnings.push(warning("no-pod-network", `${cluster.name} has no pod network yet`, { hint }));
 }
 
 async function inspect(cluster: Cluster): Promise<void> {
-  await survey(cluster, { beforeChange: true });
+  await gatherFacts(cluster, { beforeChange: true });
   // Its platform may have started the control planes a moment ago.
   const starting =
-    cluster.holders.length > 0 &&
+    cluster.joinedControlPlanes.length > 0 &&
     cluster.controlPlanes.every((host) => host.facts && (host.facts.kubeletRuns || !host.joined));
   if (starting && !cluster.leader) await findLeader(cluster);
   const problems = judge(cluster);
   if (problems.length > 0) throw new KeelyardError(problems.map((problem) => ({ ...problem, severity: "error" })));
   for (const host of cluster.members) {
     const known = host.joined && !host.rebuild && host.facts?.kubeletRuns && cluster.nodes?.has(host.nodeName);
-    host.settled = Boolean(known);
+    host.undisturbed = Boolean(known);
   }
 }

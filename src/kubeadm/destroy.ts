@@ -1,15 +1,15 @@
 import { KeelyardError } from "../diagnostics/failure.ts";
 import type { Cluster } from "./cluster.ts";
-import { forgetCluster, storedFile } from "./notes.ts";
+import { gatherFacts } from "./gather-facts.ts";
 import { runPhases } from "./phase.ts";
 import { resetHosts } from "./phases/reset-hosts.ts";
-import { survey } from "./survey.ts";
+import { forgetCluster, storedFile } from "./state.ts";
 
 /** A machine that can't be reset would keep the cluster's keys, so giving it up takes a change to the file. */
 async function reachAll(cluster: Cluster): Promise<void> {
-  const hosts = cluster.hosts.filter((host) => host.note);
-  await survey(cluster, { hosts, beforeChange: true });
-  const silent = hosts.flatMap((host) => (host.leaving ? [] : (host.silence ?? [])));
+  const hosts = cluster.hosts.filter((host) => host.recorded);
+  await gatherFacts(cluster, { hosts, beforeChange: true });
+  const silent = hosts.flatMap((host) => (host.leaving ? [] : (host.failure ?? [])));
   const hint =
     "nothing was reset; if it is lost for good, declare the cluster without that machine and destroy it then";
   if (silent.length > 0)
@@ -19,11 +19,11 @@ async function reachAll(cluster: Cluster): Promise<void> {
 }
 
 export async function destroyCluster(cluster: Cluster): Promise<void> {
-  const { run, name, written } = cluster;
-  if (written.disposable) {
+  const { run, name, declared } = cluster;
+  if (declared.disposable) {
     // The SSH key stays for as long as a machine may.
     await run.store.removeFile(storedFile(name, "kubeconfig"));
-    await cluster.remember((notes) => Object.assign(notes, { machines: {}, foundation: undefined, nfs: undefined }));
+    await cluster.updateState((state) => Object.assign(state, { machines: {}, foundation: undefined, nfs: undefined }));
     return;
   }
   if (!run.sandbox) await cluster.step("reach the machines", () => reachAll(cluster));

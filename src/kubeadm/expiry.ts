@@ -7,8 +7,8 @@ const warningDays = 60;
 const dayMs = 86_400_000;
 
 /** The control planes' certificate that runs out first. kubelet renews its own. */
-export function nearestExpiry({ holders }: Cluster): (Expiry & { host: string }) | undefined {
-  const all = holders.flatMap(
+export function nearestExpiry({ joinedControlPlanes }: Cluster): (Expiry & { host: string }) | undefined {
+  const all = joinedControlPlanes.flatMap(
     ({ name: host, facts }) => facts?.certificates.map((found) => ({ ...found, host })) ?? [],
   );
   return nearest(all.filter(({ name }) => name !== kubeletCertificate));

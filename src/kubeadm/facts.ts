@@ -1,7 +1,7 @@
 import { type Certificate, readCertificate } from "./certificates.ts";
 import { ownerFile } from "./config/backup-files.ts";
+import { markerFolder } from "./markers.ts";
 import { sh } from "./ssh/script.ts";
-import { stampFolder } from "./stamps.ts";
 
 /** What a machine says of itself. */
 export interface Facts {
@@ -27,7 +27,7 @@ export interface Facts {
   hasPodNetwork: boolean;
   /** Of its API server's manifest. */
   apiVersion?: string;
-  stamps: Record<string, string>;
+  markers: Record<string, string>;
   certificates: Certificate[];
 }
 
@@ -52,7 +52,7 @@ export const factsScript = sh`
   systemctl is-active -q kubelet && systemctl is-active -q containerd && echo kubeletRuns yes
   for path in /etc/cni/net.d/*.{conf,conflist,json}; do echo hasPodNetwork yes; done
   sed -n 's/^ *image: .*:v/apiVersion /p' /etc/kubernetes/manifests/kube-apiserver.yaml
-  for path in ${stampFolder}/*; do
+  for path in ${markerFolder}/*; do
     [[ $path = *.sums ]] || { [ -e "$path.sums" ] && ! sha256sum --status -c "$path.sums"; } || echo stamp "\${path##*/}" "$(cat "$path")"
   done
   for path in /etc/kubernetes/pki/{,etcd/}*.crt ${kubeletCertificate}; do
@@ -86,7 +86,7 @@ export function parseFacts(output: string): Facts {
     kubeletRuns: Boolean(one("kubeletRuns")),
     hasPodNetwork: Boolean(one("hasPodNetwork")),
     apiVersion: one("apiVersion"),
-    stamps: Object.fromEntries(all("stamp")),
+    markers: Object.fromEntries(all("stamp")),
     certificates: all("certificate").flatMap(
       ([name = "", pem = ""]) => readCertificate(name, Buffer.from(pem, "base64")) ?? [],
     ),

@@ -2,7 +2,7 @@ import type { Diagnostic } from "../diagnostics/diagnostic.ts";
 import { isLost } from "./checks/change.ts";
 import type { Cluster } from "./cluster.ts";
 import { checkExpiry, nearestExpiry } from "./expiry.ts";
-import { survey } from "./survey.ts";
+import { gatherFacts } from "./gather-facts.ts";
 import { compareVersions } from "./version.ts";
 
 export interface Health {
@@ -14,45 +14,45 @@ export interface Health {
 }
 
 function verdict(cluster: Cluster): Pick<Health, "state" | "detail"> {
-  const { notes, members, nodes, run } = cluster;
+  const { state, members, nodes, run } = cluster;
   const missing = members.filter((host) => !host.joined || host.machine.state !== "running");
-  const failed = run.record.clusters[cluster.name]?.last === "failed" && !notes?.settled;
-  if (!notes?.foundation)
+  const failed = run.record.clusters[cluster.name]?.last === "failed" && !state?.settled;
+  if (!state?.foundation)
     return { state: failed ? "failed" : "partial", detail: "its first control plane has not run" };
   if (isLost(cluster)) return { state: "failed", detail: "no control plane holds its data" };
   if (!nodes && !run.sandbox) {
-    const [cause] = cluster.holders.flatMap((host) => host.silence ?? []);
+    const [cause] = cluster.joinedControlPlanes.flatMap((host) => host.failure ?? []);
     return { state: "failed", detail: cause?.message ?? "no API server answers" };
   }
   const unwell = members.filter((host) => missing.includes(host) || (nodes && !nodes.get(host.nodeName)?.ready));
   if (unwell.length > 0) return { state: "partial", detail: `not Ready: ${unwell.map(({ name }) => name).join(", ")}` };
-  return notes.settled
+  return state.settled
     ? { state: "ready" }
     : { state: failed ? "failed" : "partial", detail: "the last run did not finish" };
 }
 
 /** From the control planes and the API. A rehearsal has only the record. */
 export async function healthOf(cluster: Cluster): Promise<Health> {
-  const { notes, name } = cluster;
-  if (!notes || Object.keys(notes.machines).length === 0) {
-    const begun = cluster.written.disposable && cluster.hosts.some(({ machine }) => machine.state !== "absent");
+  const { state, name } = cluster;
+  if (!state || Object.keys(state.machines).length === 0) {
+    const begun = cluster.declared.disposable && cluster.hosts.some(({ machine }) => machine.state !== "absent");
     return { state: begun ? "partial" : "absent", outputs: {}, diagnostics: [] };
   }
   if (cluster.run.sandbox) cluster.skip("read the nodes and certificates");
-  else await survey(cluster, { hosts: cluster.holders, hasty: true });
+  else await gatherFacts(cluster, { hosts: cluster.joinedControlPlanes, tryOnce: true });
   const nodes = [...(cluster.nodes?.values() ?? [])];
   const versions = cluster.nodes
     ? nodes.map(({ version }) => version)
-    : cluster.members.flatMap(({ held }) => held.version ?? []);
+    : cluster.members.flatMap(({ done }) => done.version ?? []);
   const expiry = nearestExpiry(cluster);
   return {
     ...verdict(cluster),
     version: versions.sort(compareVersions)[0],
     outputs: {
-      ...(notes.foundation && { endpoint: `https://${notes.foundation.endpoint}` }),
+      ...(state.foundation && { endpoint: `https://${state.foundation.endpoint}` }),
       ...(cluster.nodes && { nodes: `${nodes.filter(({ ready }) => ready).length} of ${nodes.length} Ready` }),
       ...(expiry && { certificatesExpire: expiry.expires.toISOString() }),
-      ...(notes.nfs && { nfs: notes.nfs }),
+      ...(state.nfs && { nfs: state.nfs }),
     },
     diagnostics: checkExpiry(name, expiry),
   };

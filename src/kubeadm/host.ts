@@ -4,35 +4,35 @@ import { KeelyardError } from "../diagnostics/failure.ts";
 import type { Placed } from "./config/documents.ts";
 import type { Facts } from "./facts.ts";
 import type { Machine } from "./machine.ts";
-import type { MachineNote } from "./notes.ts";
+import type { DoneMarkers } from "./markers.ts";
 import type { Execution } from "./ssh/execute.ts";
 import type { Network } from "./ssh/network.ts";
 import { type Script, sh } from "./ssh/script.ts";
-import type { Stamps } from "./stamps.ts";
+import type { RecordedMachine } from "./state.ts";
 
-const jobFolder = "/run/keelyard";
+const changeFolder = "/run/keelyard";
 
 /** Prints `yes` while a change is going on. */
-export const changeUnderWay = sh`[ -e ${jobFolder}/lock ] && ! flock -n ${jobFolder}/lock true && echo yes`;
+export const changeUnderWay = sh`[ -e ${changeFolder}/lock ] && ! flock -n ${changeFolder}/lock true && echo yes`;
 
 /** Waits for a change that an earlier run left going on the machine. */
-export const awaitEarlierChange = sh`if [ -e ${jobFolder}/lock ]; then flock ${jobFolder}/lock true; fi`;
+export const awaitEarlierChange = sh`if [ -e ${changeFolder}/lock ]; then flock ${changeFolder}/lock true; fi`;
 
 /**
  * A change writes to a file, not to the connection, so it runs to its end whatever becomes of us. Sent again, it gives
  * the first result.
  */
 function once(what: string, script: Script): Script {
-  const job = `${jobFolder}/${what.replace(/\W+/g, "-")}-${randomUUID()}`;
-  return sh`mkdir -p -m 700 ${jobFolder}; exec 9>${jobFolder}/lock; flock 9
-    if [ ! -e ${job}.code ]; then
-      find ${jobFolder} -name '*-*' -mtime +0 -delete
+  const file = `${changeFolder}/${what.replace(/\W+/g, "-")}-${randomUUID()}`;
+  return sh`mkdir -p -m 700 ${changeFolder}; exec 9>${changeFolder}/lock; flock 9
+    if [ ! -e ${file}.code ]; then
+      find ${changeFolder} -name '*-*' -mtime +0 -delete
       set +e
       (set -e; ${script}
-      ) </dev/null >${job}.log 2>&1 9>&-
-      echo $? >${job}.code
+      ) </dev/null >${file}.log 2>&1 9>&-
+      echo $? >${file}.code
     fi
-    tail -n 100 ${job}.log >&2; exit "$(cat ${job}.code)"`;
+    tail -n 100 ${file}.log >&2; exit "$(cat ${file}.code)"`;
 }
 
 export function lastLines(output: string, count = 10): string[] {
@@ -44,28 +44,28 @@ export function lastLines(output: string, count = 10): string[] {
 export class Host {
   readonly machine: Machine;
   /** What the record says it is in the cluster. It goes when the machine is retired. */
-  note: MachineNote | undefined;
+  recorded: RecordedMachine | undefined;
   /** The file no longer lists it. */
   readonly leaving: boolean;
   /** Why it must leave the cluster and join again. */
   rebuild: string | undefined;
   facts: Facts | undefined;
   /** Why there are no facts. */
-  silence: Diagnostic[] | undefined;
+  failure: Diagnostic[] | undefined;
   /** It is a node of some other cluster, so nothing on it may be touched. */
   foreign = false;
   /** It was a running node when the operation began, and has stayed one. */
-  settled = false;
+  undisturbed = false;
   /** What is finished on it: from its facts, or else from the record. */
-  held: Stamps;
+  done: DoneMarkers;
   readonly #network: Network;
 
-  constructor(network: Network, machine: Machine, note: MachineNote | undefined, leaving: boolean) {
+  constructor(network: Network, machine: Machine, recorded: RecordedMachine | undefined, leaving: boolean) {
     this.#network = network;
     this.machine = machine;
-    this.note = note;
+    this.recorded = recorded;
     this.leaving = leaving;
-    this.held = machine.state === "absent" ? {} : { ...note?.stamps };
+    this.done = machine.state === "absent" ? {} : { ...recorded?.stamps };
   }
 
   get name(): string {
@@ -77,21 +77,23 @@ export class Host {
   }
 
   get joined(): boolean {
-    return this.held.version !== undefined;
+    return this.done.version !== undefined;
   }
 
   /** A node keeps the name that it joined under, even if its host name changes. */
   get nodeName(): string {
-    const kept = this.joined || !this.facts ? this.note?.nodeName : undefined;
+    const kept = this.joined || !this.facts ? this.recorded?.nodeName : undefined;
     return this.machine.nodeName ?? kept ?? this.facts?.hostname ?? this.name;
   }
 
   get nodeAddress(): string {
     const { nodeAddress, address = "" } = this.machine;
-    if (nodeAddress || !this.facts) return nodeAddress ?? this.note?.nodeAddress ?? address;
+    if (nodeAddress || !this.facts) return nodeAddress ?? this.recorded?.nodeAddress ?? address;
     const own = this.facts.addresses.map((one) => one.address);
     return (
-      [address, this.note?.nodeAddress].find((one) => one && own.includes(one)) ?? this.facts.defaultAddress ?? address
+      [address, this.recorded?.nodeAddress].find((one) => one && own.includes(one)) ??
+      this.facts.defaultAddress ??
+      address
     );
   }
 
@@ -119,7 +121,7 @@ export class Host {
     throw new KeelyardError(
       error("host-step-failed", `${what} failed on ${this.name}`, {
         notes: lastLines(stderr),
-        hint: `mend the cause and run the same command again; on the machine, see ${jobFolder}/*.log and \`journalctl -u kubelet\``,
+        hint: `fix the cause and run the same command again; on the machine, see ${changeFolder}/*.log and \`journalctl -u kubelet\``,
       }),
     );
   }

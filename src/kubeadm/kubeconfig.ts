@@ -2,7 +2,7 @@ import { parse } from "yaml";
 import { z } from "zod";
 import type { Run } from "../engine/run.ts";
 import type { ClusterAccess } from "../kubernetes/access.ts";
-import { storedFile } from "./notes.ts";
+import { storedFile } from "./state.ts";
 
 /** The part of kubeadm's admin.conf that we use. */
 const adminConf = z.object({

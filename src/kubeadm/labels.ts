@@ -12,12 +12,12 @@ function taintWord({ key, value, effect }: AnyTaint): string {
  * The arguments of `kubectl label` and `kubectl taint` that bring a Node in line. Only what Keelyard once set is
  * removed, so other people's labels and taints stay.
  */
-export function markings(cluster: Cluster, host: Host): { labels: string[]; taints: string[] } {
-  const { labels: given = {}, taints: givenTaints = [] } = host.note ?? {};
+export function labelChanges(cluster: Cluster, host: Host): { labels: string[]; taints: string[] } {
+  const { labels: given = {}, taints: givenTaints = [] } = host.recorded ?? {};
   const node = cluster.nodes?.get(host.nodeName);
   const [has, hasTaints]: [Record<string, string>, AnyTaint[]] = [node?.labels ?? given, node?.taints ?? givenTaints];
   const wants = labelsOf(host.machine);
-  const wantsTaints = taintsOf(cluster.written, host.machine);
+  const wantsTaints = taintsOf(cluster.declared, host.machine);
   const among = (taints: readonly AnyTaint[], { key, effect }: AnyTaint): boolean =>
     taints.some((other) => other.key === key && other.effect === effect);
   return {

@@ -1,7 +1,7 @@
 import type { PlatformStatus } from "../engine/status.ts";
 import type { Unit } from "../engine/unit.ts";
 import type { PlatformRuntime } from "../platforms/platform.ts";
-import type { Blueprint, Machines } from "./machine.ts";
+import type { DesiredCluster, Machines } from "./machine.ts";
 
 /** What a platform tells `openKubeadm`. The clusters' settings are read from the fleet. */
 export interface MachineSource {
@@ -23,7 +23,7 @@ export interface KubeadmRuntime {
   units(): Promise<Unit[]>;
   status(clusters: readonly string[]): Promise<PlatformStatus>;
   access: NonNullable<PlatformRuntime["access"]>;
-  blueprint(cluster: string): Promise<Blueprint>;
+  desired(cluster: string): Promise<DesiredCluster>;
   /**
    * The `authorized_keys` lines for a new machine. A key that Keelyard has to make is made and stored on the first call
    * that holds the lock; before that, the list is empty.

@@ -34,7 +34,7 @@ export interface Machines {
 }
 
 /** A cluster as the file wants it. */
-export interface Blueprint extends Machines {
+export interface DesiredCluster extends Machines {
   name: string;
   settings: Settings;
   /** The user's own load balancer. */
@@ -45,14 +45,14 @@ export interface Blueprint extends Machines {
 }
 
 /** SERVER:PATH of the StorageClass's folder. Undefined without NFS, and until its server has an address. */
-export function nfsShare({ nfs, machines }: Blueprint): string | undefined {
+export function nfsShare({ nfs, machines }: DesiredCluster): string | undefined {
   const own = machines.find(({ role }) => role === "nfs");
   const server = nfs?.server ?? own?.nodeAddress ?? own?.address;
   return nfs && server && `${server}:${nfs.path}`;
 }
 
 /** HOST:PORT of the API. A lone control plane with nothing in front of it is its own endpoint. */
-export function apiEndpoint({ endpoint, virtualIp, machines }: Blueprint): string | undefined {
+export function apiEndpoint({ endpoint, virtualIp, machines }: DesiredCluster): string | undefined {
   const first = machines.find(({ role }) => role === "controlPlane");
   const host = endpoint ?? virtualIp ?? first?.nodeAddress ?? first?.address;
   return host === undefined || host.includes(":") ? host : `${host}:6443`;
@@ -63,7 +63,7 @@ export function labelsOf({ labels, pool }: Machine): Record<string, string> {
 }
 
 /** Control planes take pods only while the cluster has no workers. */
-export function taintsOf({ machines }: Blueprint, machine: Machine): Taint[] {
+export function taintsOf({ machines }: DesiredCluster, machine: Machine): Taint[] {
   if (machine.role !== "controlPlane") return machine.taints ?? [];
   const alone = machines.every(({ role }) => role !== "worker");
   return alone ? [] : [{ key: "node-role.kubernetes.io/control-plane", effect: "NoSchedule" }];

@@ -2,29 +2,33 @@ import { KeelyardError } from "../diagnostics/failure.ts";
 import { awaitNodes } from "./api.ts";
 import type { Cluster } from "./cluster.ts";
 import { drain, undrain } from "./drain.ts";
+import { gatherFacts, readFacts } from "./gather-facts.ts";
 import type { Host } from "./host.ts";
 import { guardQuorum } from "./quorum.ts";
 import { retire } from "./retire.ts";
 import { awaitKubelet } from "./scripts/runtime.ts";
 import { awaitControlPlane } from "./scripts/static-pods.ts";
 import { sh } from "./ssh/script.ts";
-import { learnFacts, survey } from "./survey.ts";
 
-function notedNode({ hosts }: Cluster, name: string): Host | undefined {
+function recordedNode({ hosts }: Cluster, name: string): Host | undefined {
   return hosts.find((host) => host.name === name && host.machine.role !== "nfs");
 }
 
 function lookAround(cluster: Cluster, host: Host): Promise<void> {
-  return survey(cluster, { hosts: [...new Set([host, ...cluster.holders])], hasty: true, beforeChange: true });
+  return gatherFacts(cluster, {
+    hosts: [...new Set([host, ...cluster.joinedControlPlanes])],
+    tryOnce: true,
+    beforeChange: true,
+  });
 }
 
 /** For a platform that is about to delete a machine. `cluster` is the recorded one. */
 export async function retireMachine(cluster: Cluster, name: string): Promise<void> {
-  const host = notedNode(cluster, name);
+  const host = recordedNode(cluster, name);
   const step = `take ${name} out of the cluster`;
   if (host && cluster.run.sandbox) cluster.skip(step);
   else if (host) await cluster.step(step, () => lookAround(cluster, host).then(() => retire(cluster, host)));
-  if (cluster.notes?.machines[name]) await cluster.remember((notes) => delete notes.machines[name]);
+  if (cluster.state?.machines[name]) await cluster.updateState((state) => delete state.machines[name]);
   await cluster.hostKeys.forget(name);
 }
 
@@ -36,19 +40,19 @@ export async function awaitMachine(cluster: Cluster, name: string): Promise<void
   if (cluster.run.sandbox) return cluster.skip(step);
   await cluster.step(step, async () => {
     await cluster.network.reach(host.machine, cluster.settings.timeouts.boot, true);
-    await learnFacts(cluster, host, true);
+    await readFacts(cluster, host, true);
     if (host.joined && host.isControlPlane) await host.ask("waiting for the API", awaitControlPlane(cluster, host));
   });
 }
 
 /** For a platform that has to restart a machine. `cluster` is the recorded one. */
 export async function whileDrained(cluster: Cluster, name: string, restart: () => Promise<void>): Promise<void> {
-  const host = notedNode(cluster, name);
+  const host = recordedNode(cluster, name);
   if (host && cluster.run.sandbox) cluster.skip(`drain ${name}`);
   if (!host || cluster.run.sandbox) return restart();
   await lookAround(cluster, host);
-  if (!host.joined || cluster.holders.length === 0) return restart();
-  if (!host.facts) throw new KeelyardError(host.silence ?? []);
+  if (!host.joined || cluster.joinedControlPlanes.length === 0) return restart();
+  if (!host.facts) throw new KeelyardError(host.failure ?? []);
   await cluster.step(`drain ${name}`, async () => {
     if (host.isControlPlane) await guardQuorum(cluster, host, "restart");
     await drain(cluster, host);

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { parseJson } from "../base/json.ts";
 import type { Run } from "../engine/run.ts";
-import type { Blueprint } from "./machine.ts";
+import type { DesiredCluster } from "./machine.ts";
 
 /** Whose a machine or a backup is. The ranges are here because a backup fits only a cluster that has the same. */
 export const ownerSchema = z.object({
@@ -16,7 +16,7 @@ export const ownerSchema = z.object({
 
 export type Owner = z.output<typeof ownerSchema>;
 
-export function ownerOf({ mark }: Run, { name, settings }: Blueprint): Owner {
+export function ownerOf({ mark }: Run, { name, settings }: DesiredCluster): Owner {
   return { version: 1, ...mark, cluster: name, ...settings.ranges };
 }
 

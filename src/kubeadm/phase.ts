@@ -9,14 +9,14 @@ export interface Phase {
   run(cluster: Cluster, hosts: Host[]): Promise<void>;
 }
 
-async function noteProgress(cluster: Cluster): Promise<void> {
-  const moved = cluster.hosts.filter(({ name, held, facts }) => {
-    const note = cluster.notes?.machines[name];
-    return facts && note && JSON.stringify(note.stamps ?? {}) !== JSON.stringify(held);
+async function recordProgress(cluster: Cluster): Promise<void> {
+  const moved = cluster.hosts.filter(({ name, done, facts }) => {
+    const recorded = cluster.state?.machines[name];
+    return facts && recorded && JSON.stringify(recorded.stamps ?? {}) !== JSON.stringify(done);
   });
   if (moved.length === 0) return;
-  await cluster.remember(({ machines }) => {
-    for (const { name, held } of moved) Object.assign(machines[name] ?? {}, { stamps: { ...held } });
+  await cluster.updateState(({ machines }) => {
+    for (const { name, done } of moved) Object.assign(machines[name] ?? {}, { stamps: { ...done } });
   });
 }
 
@@ -30,6 +30,6 @@ export async function runPhases(cluster: Cluster, phases: readonly Phase[]): Pro
     const hosts = phase.hosts(cluster);
     if (hosts.length === 0) continue;
     await cluster.step(phase.title, () => phase.run(cluster, hosts));
-    await noteProgress(cluster);
+    await recordProgress(cluster);
   }
 }

@@ -4,7 +4,7 @@ import { findLeader, settle } from "./api.ts";
 import type { Cluster } from "./cluster.ts";
 import { etcdFunctions } from "./config/backup-files.ts";
 import type { Host } from "./host.ts";
-import { patiently, sh } from "./ssh/script.ts";
+import { retryFor, sh } from "./ssh/script.ts";
 
 export interface Member {
   /** Hexadecimal, since JSON numbers can't hold it. */
@@ -47,7 +47,7 @@ export function keepsQuorum(members: readonly Member[], member: Member, loss: Lo
 
 async function readMembers(leader: Host): Promise<Member[]> {
   const script = sh`${etcdFunctions}
-    ${patiently(60_000, sh`etcdctl member list`)}
+    ${retryFor(60_000, sh`etcdctl member list`)}
     etcdctl endpoint health --cluster -w json || true`;
   return parseMembers(String(await leader.ask("listing etcd's members", script)));
 }
@@ -55,7 +55,7 @@ async function readMembers(leader: Host): Promise<Member[]> {
 /** Throws unless etcd can spare this host's member, and gives the member if there is one. */
 export async function guardQuorum(cluster: Cluster, host: Host, loss: Loss): Promise<Member | undefined> {
   const leader = await findLeader(cluster, loss === "removal" ? host : undefined);
-  const { nodeName, nodeAddress } = host.note ?? host;
+  const { nodeName, nodeAddress } = host.recorded ?? host;
   let member: Member | undefined;
   const look = async (): Promise<string[]> => {
     const members = await readMembers(leader);
@@ -79,6 +79,6 @@ export async function guardQuorum(cluster: Cluster, host: Host, loss: Loss): Pro
 export async function removeMember(leader: Host, { id }: Member): Promise<void> {
   const gone = sh`{ members=$(etcdctl member list) && ! grep -q ${`^${id},`} <<<"$members"; }`;
   const script = sh`${etcdFunctions}
-    ${patiently(120_000, sh`etcdctl member remove ${id} || ${gone}`)}`;
+    ${retryFor(120_000, sh`etcdctl member remove ${id} || ${gone}`)}`;
   await leader.ask("removing an etcd member", script);
 }

@@ -4,6 +4,7 @@ import type { Cluster } from "./cluster.ts";
 import { initDocuments } from "./config/documents.ts";
 import { checkExpiry, nearestExpiry } from "./expiry.ts";
 import { kubeletCertificate } from "./facts.ts";
+import { gatherFacts, readFacts } from "./gather-facts.ts";
 import type { Host } from "./host.ts";
 import { type Phase, runPhases } from "./phase.ts";
 import { awaitNewNodes } from "./phases/await-nodes.ts";
@@ -13,16 +14,15 @@ import { configFile, withConfig } from "./scripts/kubeadm.ts";
 import { restartKubelet } from "./scripts/runtime.ts";
 import { awaitControlPlane, awaitEndpoint, restartStaticPods } from "./scripts/static-pods.ts";
 import { putFile, type Script, sh } from "./ssh/script.ts";
-import { learnFacts, survey } from "./survey.ts";
 
 /** With its settings in a file, kubeadm needs no API server. */
 function offline(cluster: Cluster, host: Host): Script {
-  return withConfig(initDocuments(cluster.blueprint, host.placed, { version: host.facts?.apiVersion }));
+  return withConfig(initDocuments(cluster.desired, host.placed, { version: host.facts?.apiVersion }));
 }
 
 const renewFiles: Phase = {
   title: "renew the certificates",
-  hosts: ({ holders }) => holders,
+  hosts: ({ joinedControlPlanes }) => joinedControlPlanes,
   run: (cluster, hosts) =>
     cluster.each(hosts, (host) =>
       host.change("kubeadm certs renew", sh`${offline(cluster, host)}\nkubeadm certs renew all --config ${configFile}`),
@@ -39,7 +39,7 @@ const readmitKubelets: Phase = {
         facts?.certificates.some(({ name, expires }) => name === kubeletCertificate && expires.getTime() < Date.now()),
     ),
   async run(cluster, hosts) {
-    const [signer] = cluster.holders;
+    const [signer] = cluster.joinedControlPlanes;
     if (!signer) throw apiDown(cluster);
     for (const host of hosts) {
       const issue = sh`${offline(cluster, signer)}
@@ -58,7 +58,7 @@ const readmitKubelets: Phase = {
 
 const restartControlPlanes: Phase = {
   title: "restart the control planes",
-  hosts: ({ holders }) => holders,
+  hosts: ({ joinedControlPlanes }) => joinedControlPlanes,
   async run(cluster, hosts) {
     const restart = (host: Host): Promise<void> =>
       host.change(
@@ -79,21 +79,21 @@ const restartControlPlanes: Phase = {
 /** Gives the nearest expiry afterwards. `cluster` is the recorded one. */
 export async function renewCertificates(cluster: Cluster): Promise<Date | undefined> {
   if (!cluster.run.sandbox) {
-    await cluster.step("read the certificates", () => survey(cluster, { beforeChange: true }));
-    const silent = cluster.holders.flatMap((host) => host.silence ?? []);
-    if (silent.length > 0 || cluster.holders.length === 0)
+    await cluster.step("read the certificates", () => gatherFacts(cluster, { beforeChange: true }));
+    const silent = cluster.joinedControlPlanes.flatMap((host) => host.failure ?? []);
+    if (silent.length > 0 || cluster.joinedControlPlanes.length === 0)
       throw silent.length > 0 ? new KeelyardError(silent) : apiDown(cluster);
     const stranded = readmitKubelets.hosts(cluster);
-    for (const host of cluster.members) host.settled = !stranded.includes(host);
+    for (const host of cluster.members) host.undisturbed = !stranded.includes(host);
     cluster.warnings.push(
       ...cluster.workers
-        .flatMap((host) => host.silence ?? [])
+        .flatMap((host) => host.failure ?? [])
         .map((problem) => ({ ...problem, severity: "warning" as const })),
     );
   }
   await runPhases(cluster, [renewFiles, readmitKubelets, restartControlPlanes, saveKubeconfig, awaitNewNodes]);
   if (cluster.run.sandbox) return undefined;
-  await cluster.each(cluster.holders, (host) => learnFacts(cluster, host));
+  await cluster.each(cluster.joinedControlPlanes, (host) => readFacts(cluster, host));
   const expiry = nearestExpiry(cluster);
   cluster.warnings.push(...checkExpiry(cluster.name, expiry));
   return expiry?.expires;

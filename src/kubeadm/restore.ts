@@ -7,8 +7,9 @@ import { checkHosts } from "./checks/hosts.ts";
 import type { Cluster } from "./cluster.ts";
 import { etcdFunctions } from "./config/backup-files.ts";
 import { initDocuments } from "./config/documents.ts";
-import { completeCluster, markRebuilds, noteSettled } from "./converge.ts";
+import { completeCluster, markRebuilds, recordFinished } from "./converge.ts";
 import { authorityOf } from "./facts.ts";
+import { gatherFacts } from "./gather-facts.ts";
 import type { Host } from "./host.ts";
 import { type Phase, runPhases } from "./phase.ts";
 import { claimHosts } from "./phases/claim-hosts.ts";
@@ -18,7 +19,6 @@ import { notReset, reset } from "./retire.ts";
 import { configFile, withConfig } from "./scripts/kubeadm.ts";
 import { restartKubelet } from "./scripts/runtime.ts";
 import { putFile, sh } from "./ssh/script.ts";
-import { survey } from "./survey.ts";
 
 const stage = "/var/lib/keelyard/restore";
 const setAside = "/var/lib/keelyard/before-restore";
@@ -26,7 +26,7 @@ const setAside = "/var/lib/keelyard/before-restore";
 /** Throws unless the machines can take a backup. `replace` names those that were reinstalled. It changes nothing. */
 export async function checkRestore(cluster: Cluster, replace: readonly string[]): Promise<void> {
   markRebuilds(cluster, replace);
-  await survey(cluster, { beforeChange: true });
+  await gatherFacts(cluster, { beforeChange: true });
   const unbuilt = cluster.members
     .filter(({ machine }) => machine.state !== "running")
     .map(({ name, machine }) =>
@@ -53,16 +53,20 @@ function clearNodes(backup: Backup): Phase {
       const keep = sh`if [ -d /var/lib/etcd/member ]; then
           rm -rf ${setAside}; mkdir -p -m 700 ${setAside}; cp -a /var/lib/etcd /etc/kubernetes/pki ${setAside}
         fi`;
-      const ours = hosts.filter((host) => host.facts && !host.foreign && host.note);
+      const ours = hosts.filter((host) => host.facts && !host.foreign && host.recorded);
       await cluster.each(ours, (host) => host.change("setting the present data aside", keep));
       await cluster.each(ours, (host) => reset(cluster, host));
       cluster.warnings.push(...hosts.filter((host) => host.leaving && !ours.includes(host)).map(notReset));
-      const foundation = { ...foundationOf(cluster.blueprint), authority: backup.authority };
-      await cluster.remember((notes) => {
-        notes.foundation = foundation;
-        for (const { name } of hosts) delete notes.machines[name];
+      const foundation = { ...foundationOf(cluster.desired), authority: backup.authority };
+      await cluster.updateState((state) => {
+        state.foundation = foundation;
+        for (const { name } of hosts) delete state.machines[name];
       });
-      for (const host of hosts) Object.assign(host, { note: undefined, rebuild: undefined, held: {} });
+      for (const host of hosts) {
+        host.recorded = undefined;
+        host.rebuild = undefined;
+        host.done = {};
+      }
       cluster.hosts = cluster.hosts.filter((host) => !(host.leaving && hosts.includes(host)));
     },
   };
@@ -83,7 +87,7 @@ function startFrom(backup: Backup): Phase {
         );
         await host.change(
           "unpacking the snapshot",
-          sh`${withConfig(initDocuments(cluster.blueprint, host.placed))}
+          sh`${withConfig(initDocuments(cluster.desired, host.placed))}
             ${etcdFunctions}
             kubeadm config images pull --config ${configFile}
             etcd_image=$(kubeadm config images list --config ${configFile} | grep /etcd:)
@@ -115,7 +119,7 @@ const reuniteNodes: Phase = {
 
 /** Follows `checkRestore`. If it is cut short, it is simply run again. */
 export async function restoreCluster(cluster: Cluster, backup: Backup): Promise<void> {
-  await cluster.remember((notes) => Object.assign(notes, { settled: false }));
+  await cluster.updateState((state) => Object.assign(state, { settled: false }));
   await cluster.hostKeys.save();
   await runPhases(cluster, [
     clearNodes(backup),
@@ -125,5 +129,5 @@ export async function restoreCluster(cluster: Cluster, backup: Backup): Promise<
     reuniteNodes,
     ...completeCluster,
   ]);
-  await noteSettled(cluster);
+  await recordFinished(cluster);
 }

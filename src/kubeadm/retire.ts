@@ -7,18 +7,18 @@ import { etcdFunctions } from "./config/backup-files.ts";
 import { kubeVipManifest } from "./config/kube-vip.ts";
 import { drain } from "./drain.ts";
 import type { Host } from "./host.ts";
+import { markerFolder } from "./markers.ts";
 import { guardQuorum, type Member, removeMember } from "./quorum.ts";
 import { resetNode } from "./scripts/reset.ts";
 import { podFunctions } from "./scripts/static-pods.ts";
 import { sh } from "./ssh/script.ts";
-import { stampFolder } from "./stamps.ts";
 
 /** Hands the virtual IP and the API's clients to the others, while its etcd member still votes. */
 async function stepDown(host: Host): Promise<void> {
   await host.change(
     "stopping the API server",
     sh`${podFunctions}
-      rm -f ${stampFolder}/version ${kubeVipManifest} /etc/kubernetes/manifests/kube-apiserver.yaml
+      rm -f ${markerFolder}/version ${kubeVipManifest} /etc/kubernetes/manifests/kube-apiserver.yaml
       gone() { [ -z "$(running kube-vip)$(running kube-apiserver)" ]; }
       for _ in $(seq 45); do if gone; then break; fi; sleep 1; done`,
   );
@@ -32,20 +32,21 @@ async function passLeadership(host: Host, member: Member, heir: Host): Promise<v
 }
 
 export async function reset(cluster: Cluster, host: Host): Promise<void> {
-  await host.change("kubeadm reset", resetNode(cluster.blueprint));
-  host.held = {};
+  await host.change("kubeadm reset", resetNode(cluster.desired));
+  host.done = {};
   if (host.facts) host.facts.occupied = false;
 }
 
 async function leave(cluster: Cluster, host: Host, reachable: boolean): Promise<void> {
-  const { role, nodeName = host.nodeName } = host.note ?? host.placed;
+  const { role, nodeName = host.nodeName } = host.recorded ?? host.placed;
   const isControlPlane = role === "controlPlane";
-  if (cluster.holders.every((holder) => holder === host)) throw new KeelyardError(lastControlPlane(cluster));
+  if (cluster.joinedControlPlanes.every((holder) => holder === host))
+    throw new KeelyardError(lastControlPlane(cluster));
   if (isControlPlane) await guardQuorum(cluster, host, "removal");
   if (host.joined) await drain(cluster, host, nodeName);
   // The drain may have taken minutes.
   const member = isControlPlane ? await guardQuorum(cluster, host, "removal") : undefined;
-  host.held = {};
+  host.done = {};
   const leader = await findLeader(cluster);
   if (reachable && member?.healthy) {
     await stepDown(host);
@@ -64,14 +65,14 @@ async function leave(cluster: Cluster, host: Host, reachable: boolean): Promise<
  */
 export async function retire(cluster: Cluster, host: Host): Promise<void> {
   const reachable = host.facts !== undefined && !host.foreign;
-  if (cluster.holders.length > 0) await leave(cluster, host, reachable);
+  if (cluster.joinedControlPlanes.length > 0) await leave(cluster, host, reachable);
   else if (reachable) await reset(cluster, host);
-  await cluster.remember((notes) => delete notes.machines[host.name]);
-  host.note = undefined;
+  await cluster.updateState((state) => delete state.machines[host.name]);
+  host.recorded = undefined;
   if (!host.leaving) return;
   cluster.hosts = cluster.hosts.filter((other) => other !== host);
   await cluster.hostKeys.forget(host.name);
-  if (!reachable && !cluster.blueprint.disposable) cluster.warnings.push(notReset(host));
+  if (!reachable && !cluster.desired.disposable) cluster.warnings.push(notReset(host));
 }
 
 export function notReset(host: Host): Diagnostic {

@@ -4,7 +4,7 @@ import { removalOf } from "./changes.ts";
 import type { Cluster } from "./cluster.ts";
 import { convergeCluster, planCluster } from "./converge.ts";
 import { destroyCluster } from "./destroy.ts";
-import { unitId } from "./notes.ts";
+import { unitId } from "./state.ts";
 
 /** One cluster's unit. `open` describes the cluster as it is at that moment. */
 export function kubeadmUnit(name: string, needs: readonly string[], open: () => Promise<Cluster>): Unit {

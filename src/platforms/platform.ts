@@ -6,7 +6,7 @@ import type { Change } from "../engine/change.ts";
 import type { Run } from "../engine/run.ts";
 import type { PlatformStatus } from "../engine/status.ts";
 import type { Unit } from "../engine/unit.ts";
-import type { Blueprint } from "../kubeadm/machine.ts";
+import type { DesiredCluster } from "../kubeadm/machine.ts";
 import type { ClusterAccess } from "../kubernetes/access.ts";
 import type { Fleet } from "../spec/fleet.ts";
 
@@ -84,7 +84,7 @@ export interface PlatformRuntime {
   /** Undefined while the cluster does not exist. For Keelyard's `own` use it may hold only until the command ends. */
   access?(cluster: string, use?: "own"): Promise<ClusterAccess | undefined>;
   /** For a platform that runs kubeadm: the cluster as the file wants it, with its machines. */
-  blueprint?(cluster: string): Promise<Blueprint>;
+  desired?(cluster: string): Promise<DesiredCluster>;
   /** Undefined until the cluster has a web console. */
   consoleLogin?(cluster: string): Promise<ConsoleLogin | undefined>;
   doctor?(): Promise<Checkup[]>;

@@ -1,5 +1,5 @@
 import { merge, type Tree } from "../../src/kubeadm/config/merge.ts";
-import type { Blueprint } from "../../src/kubeadm/machine.ts";
+import type { DesiredCluster } from "../../src/kubeadm/machine.ts";
 import { machinesOf } from "../../src/platforms/hosts/machines.ts";
 import { hostsCluster } from "../../src/platforms/hosts/schema.ts";
 
@@ -23,7 +23,7 @@ export function specOf(keys: Tree = {}) {
   return hostsCluster.parse(merge(edge, keys));
 }
 
-export function blueprintOf(keys: Tree = {}): Blueprint {
+export function desiredClusterOf(keys: Tree = {}): DesiredCluster {
   const settings = specOf(keys);
   const machines = machinesOf(settings).map(({ machine }) => machine);
   return { name: "edge", settings, machines, ...settings.controlPlane, nfs: settings.nfs, disposable: false };

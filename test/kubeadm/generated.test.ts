@@ -9,13 +9,13 @@ import { kubeVipPod } from "../../src/kubeadm/config/kube-vip.ts";
 import { putFile, sh } from "../../src/kubeadm/ssh/script.ts";
 import { workspace } from "../support/cli.ts";
 import { program } from "../support/programs.ts";
-import { blueprintOf, specOf } from "./fleet.ts";
+import { desiredClusterOf, specOf } from "./fleet.ts";
 
 const kubeadm = await program("kubeadm", "kubernetes-server=1.34");
 const plane: Placed = { name: "a", role: "controlPlane", state: "running", nodeName: "123", nodeAddress: "192.0.2.11" };
 
 describe.skipIf(!kubeadm)("the real kubeadm", () => {
-  const invitation = { token: "abcdef.0123456789abcdef", caHash: `sha256:${"0".repeat(64)}` };
+  const credentials = { token: "abcdef.0123456789abcdef", caHash: `sha256:${"0".repeat(64)}` };
   const validate = (documents: string) =>
     execFileSync(kubeadm ?? "", ["config", "validate", "--config", workspace({ file: documents }).path("file")], {
       encoding: "utf8",
@@ -23,18 +23,18 @@ describe.skipIf(!kubeadm)("the real kubeadm", () => {
     });
 
   test("accepts what we write for init and for both kinds of join", () => {
-    const blueprint = blueprintOf();
+    const desired = desiredClusterOf();
     const worker: Placed = { ...plane, role: "worker", taints: [{ key: "gpu", value: "true", effect: "NoSchedule" }] };
-    expect(validate(initDocuments(blueprint, plane))).toBe("ok\n");
-    expect(validate(joinDocument(blueprint, plane, { ...invitation, certificateKey: "ab".repeat(32) }))).toBe("ok\n");
-    expect(validate(joinDocument(blueprint, worker, invitation))).toBe("ok\n");
+    expect(validate(initDocuments(desired, plane))).toBe("ok\n");
+    expect(validate(joinDocument(desired, plane, { ...credentials, certificateKey: "ab".repeat(32) }))).toBe("ok\n");
+    expect(validate(joinDocument(desired, worker, credentials))).toBe("ok\n");
   });
 });
 
 test("a lone control plane gets the virtual IP as its endpoint, so that it can grow", () => {
   const overrides = { kubeadm: { init: { nodeRegistration: { kubeletExtraArgs: [{ name: "v", value: "2" }] } } } };
-  const blueprint = blueprintOf({ controlPlane: { hosts: ["192.0.2.11"] }, overrides });
-  const [init, cluster] = parseAllDocuments(initDocuments(blueprint, plane)).map((document) => document.toJS());
+  const desired = desiredClusterOf({ controlPlane: { hosts: ["192.0.2.11"] }, overrides });
+  const [init, cluster] = parseAllDocuments(initDocuments(desired, plane)).map((document) => document.toJS());
   expect(cluster.controlPlaneEndpoint).toBe("192.0.2.10:6443");
   expect(init.nodeRegistration.kubeletExtraArgs).toEqual([
     { name: "node-ip", value: "192.0.2.11" },

@@ -6,12 +6,12 @@ import type { Tree } from "../../src/kubeadm/config/merge.ts";
 import { checkExpiry } from "../../src/kubeadm/expiry.ts";
 import { parseFacts } from "../../src/kubeadm/facts.ts";
 import { keepsQuorum, type Member, parseMembers } from "../../src/kubeadm/quorum.ts";
-import { blueprintOf } from "./fleet.ts";
+import { desiredClusterOf } from "./fleet.ts";
 
 describe("a control plane", () => {
   function verdict(said: Record<string, string | number>, keys: Tree = {}) {
-    const blueprint = blueprintOf({ controlPlane: { hosts: ["192.0.2.11"] }, nodePools: null, ...keys });
-    const cluster = new Cluster({ record: { units: {} } } as Run, blueprint);
+    const desired = desiredClusterOf({ controlPlane: { hosts: ["192.0.2.11"] }, nodePools: null, ...keys });
+    const cluster = new Cluster({ record: { units: {} } } as Run, desired);
     const fit = {
       hostname: "CP-1",
       system: "ubuntu debian",

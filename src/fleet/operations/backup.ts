@@ -7,7 +7,7 @@ import { takeBackup } from "../../kubeadm/backup.ts";
 import { readBackup } from "../../kubeadm/backup-file.ts";
 import { type Cluster, recordedCluster } from "../../kubeadm/cluster.ts";
 import type { Fleet } from "../../spec/fleet.ts";
-import { appliedBlueprints, backupKey, backupKeyring } from "../kubeadm-clusters.ts";
+import { appliedClusters, backupKey, backupKeyring } from "../kubeadm-clusters.ts";
 import type { RunOptions } from "../options.ts";
 import type { RunResult } from "../results.ts";
 import { withSession } from "../session.ts";
@@ -59,12 +59,12 @@ async function save(cluster: Cluster, file: string): Promise<SavedBackup> {
 export function backup(fleet: Fleet, options: BackupOptions = {}): Promise<BackupResult> {
   const empty = { backups: [] as SavedBackup[] };
   return withSession(fleet, options, { command: "backup", writable: false, empty }, async (session) => {
-    const blueprints = await appliedBlueprints(session);
+    const clusters = await appliedClusters(session);
     const backups: SavedBackup[] = [];
-    for (const blueprint of blueprints) {
-      await recordedCluster(session.run, blueprint)
+    for (const desired of clusters) {
+      await recordedCluster(session.run, desired)
         .use(async (cluster) => {
-          const file = fileFor(cluster, options.out, blueprints.length > 1);
+          const file = fileFor(cluster, options.out, clusters.length > 1);
           if (cluster.run.sandbox) cluster.skip("save etcd and the PKI");
           else backups.push(await save(cluster, file));
         })

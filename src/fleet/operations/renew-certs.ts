@@ -1,7 +1,7 @@
 import { recordedCluster } from "../../kubeadm/cluster.ts";
 import { renewCertificates } from "../../kubeadm/renew.ts";
 import type { Fleet } from "../../spec/fleet.ts";
-import { appliedBlueprints } from "../kubeadm-clusters.ts";
+import { appliedClusters } from "../kubeadm-clusters.ts";
 import type { WriteOptions } from "../options.ts";
 import type { RunResult } from "../results.ts";
 import { withSession } from "../session.ts";
@@ -21,8 +21,8 @@ export function renewCerts(fleet: Fleet, options: RenewOptions = {}): Promise<Re
     options,
     { command: "renew-certs", writable: true, empty: { renewed } },
     async (session) => {
-      for (const blueprint of await appliedBlueprints(session)) {
-        const cluster = recordedCluster(session.run, blueprint);
+      for (const desired of await appliedClusters(session)) {
+        const cluster = recordedCluster(session.run, desired);
         const expires = await cluster.use(renewCertificates).finally(() => session.report(cluster.warnings));
         if (expires) renewed.push({ cluster: cluster.name, expires: expires.toISOString() });
       }

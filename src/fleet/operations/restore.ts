@@ -5,12 +5,12 @@ import type { Change } from "../../engine/change.ts";
 import type { Run } from "../../engine/run.ts";
 import { type Backup, damagedBackup, readBackup, refuseMismatch } from "../../kubeadm/backup-file.ts";
 import { Cluster } from "../../kubeadm/cluster.ts";
-import { unitId } from "../../kubeadm/notes.ts";
 import { ownerOf } from "../../kubeadm/owner.ts";
 import { checkRestore, restoreCluster } from "../../kubeadm/restore.ts";
+import { unitId } from "../../kubeadm/state.ts";
 import type { Fleet } from "../../spec/fleet.ts";
 import { obtainConsent } from "../consent.ts";
-import { appliedBlueprints, backupKey, backupKeyring } from "../kubeadm-clusters.ts";
+import { appliedClusters, backupKey, backupKeyring } from "../kubeadm-clusters.ts";
 import type { WriteOptions } from "../options.ts";
 import type { RunResult } from "../results.ts";
 import { withSession } from "../session.ts";
@@ -53,13 +53,13 @@ export function restore(fleet: Fleet, options: RestoreOptions): Promise<RestoreR
   const intent = { command: "restore", writable: true, empty: found };
   return withSession(fleet, { ...options, only: [name] }, intent, async (session) => {
     const { run } = session;
-    const [blueprint] = await appliedBlueprints(session);
-    if (blueprint?.name !== name) {
+    const [desired] = await appliedClusters(session);
+    if (desired?.name !== name) {
       throw new KeelyardError(error("not-kubeadm", "a restore takes one cluster", { hint: "give its whole name" }));
     }
     const backup = await openBackup(run, from);
-    refuseMismatch(backup, from, ownerOf(run, blueprint), blueprint.settings.version);
-    return new Cluster(run, blueprint).use(async (cluster) => {
+    refuseMismatch(backup, from, ownerOf(run, desired), desired.settings.version);
+    return new Cluster(run, desired).use(async (cluster) => {
       if (!run.sandbox) await cluster.step("check the machines", () => checkRestore(cluster, replace));
       const reason = `all of its objects go back to ${backup.createdAt}`;
       found.changes = [

@@ -1,21 +1,21 @@
 import { type Diagnostic, error } from "../../diagnostics/diagnostic.ts";
 import type { Cluster } from "../cluster.ts";
-import { apiEndpoint, type Blueprint, nfsShare } from "../machine.ts";
-import type { Foundation } from "../notes.ts";
+import { apiEndpoint, type DesiredCluster, nfsShare } from "../machine.ts";
+import type { Foundation } from "../state.ts";
 import { compareVersions, minorOf } from "../version.ts";
 
-export function foundationOf(blueprint: Blueprint): Foundation {
-  const { ranges, cni } = blueprint.settings;
-  return { endpoint: apiEndpoint(blueprint) ?? "", ...ranges, cni };
+export function foundationOf(desired: DesiredCluster): Foundation {
+  const { ranges, cni } = desired.settings;
+  return { endpoint: apiEndpoint(desired) ?? "", ...ranges, cni };
 }
 
 const places = { endpoint: ["controlPlane"], pods: ["ranges", "pods"], services: ["ranges", "services"], cni: ["cni"] };
 const titles = { endpoint: "API address", pods: "pod range", services: "service range", cni: "pod network" };
 
-export function checkFoundation({ name, notes, blueprint }: Cluster): Diagnostic[] {
-  const wanted = foundationOf(blueprint);
+export function checkFoundation({ name, state, desired }: Cluster): Diagnostic[] {
+  const wanted = foundationOf(desired);
   const changed = (["endpoint", "pods", "services", "cni"] as const).flatMap((key) => {
-    const made = notes?.foundation?.[key];
+    const made = state?.foundation?.[key];
     if (!made || !wanted[key] || made === wanted[key]) return [];
     return error("cluster-setting-fixed", `the ${titles[key]} of ${name} can't change from ${made} to ${wanted[key]}`, {
       cluster: name,
@@ -23,11 +23,11 @@ export function checkFoundation({ name, notes, blueprint }: Cluster): Diagnostic
       hint: "put it back, or make a new cluster",
     });
   });
-  const share = nfsShare(blueprint);
-  if (!notes?.nfs || !share || share === notes.nfs || share.startsWith(":")) return changed;
+  const share = nfsShare(desired);
+  if (!state?.nfs || !share || share === state.nfs || share.startsWith(":")) return changed;
   return [
     ...changed,
-    error("cluster-setting-fixed", `the volumes of ${name} are on ${notes.nfs}, and can't move to ${share}`, {
+    error("cluster-setting-fixed", `the volumes of ${name} are on ${state.nfs}, and can't move to ${share}`, {
       cluster: name,
       at: ["clusters", name, "nfs"],
       hint: "put it back; or copy the data, apply without `nfs`, and then with the new one",
@@ -39,7 +39,7 @@ export function checkFoundation({ name, notes, blueprint }: Cluster): Diagnostic
 export function checkVersionStep({ name, hosts, settings: { version } }: Cluster): Diagnostic[] {
   const versions = hosts
     .filter((host) => host.joined && !host.leaving)
-    .flatMap((host) => [host.held.version ?? [], host.facts?.apiVersion ?? []].flat())
+    .flatMap((host) => [host.done.version ?? [], host.facts?.apiVersion ?? []].flat())
     .sort(compareVersions);
   const [lowest, highest] = [versions[0], versions.at(-1)];
   if (!lowest || !highest) return [];
@@ -65,7 +65,7 @@ export function checkVersionStep({ name, hosts, settings: { version } }: Cluster
 
 /** The cluster once ran, and no machine holds its data any more. */
 export function isLost(cluster: Cluster): boolean {
-  return cluster.notes?.foundation !== undefined && cluster.holders.length === 0;
+  return cluster.state?.foundation !== undefined && cluster.joinedControlPlanes.length === 0;
 }
 
 export function lost({ name }: Cluster): Diagnostic {

@@ -27,9 +27,9 @@ function checkNetwork(cluster: Cluster, host: Host): Diagnostic[] {
       `set its \`nodeAddress\` to one of ${own}`,
     );
   }
-  if (host.joined && host.note?.nodeAddress && host.note.nodeAddress !== link.address && !host.rebuild) {
+  if (host.joined && host.recorded?.nodeAddress && host.recorded.nodeAddress !== link.address && !host.rebuild) {
     return wrong(
-      `${host.name} joined as ${host.note.nodeAddress}, and now has ${link.address}`,
+      `${host.name} joined as ${host.recorded.nodeAddress}, and now has ${link.address}`,
       `give it its old address back, or run apply --replace ${host.name}`,
     );
   }
@@ -39,7 +39,7 @@ function checkNetwork(cluster: Cluster, host: Host): Diagnostic[] {
     const message = `the ${clash[0]} range ${clash[1]} overlaps ${formatCidr(segment)}, the network of ${host.name}`;
     return wrong(message, `set \`ranges.${clash[0]}\` to a range that is not in use`);
   }
-  const { virtualIp } = cluster.blueprint;
+  const { virtualIp } = cluster.desired;
   if (virtualIp === link.address) return wrong(`the virtual IP is the address of ${host.name}`, "choose a spare one");
   if (!virtualIp || !host.isControlPlane || contains(segment, parseAddress(virtualIp))) return [];
   return wrong(
@@ -106,7 +106,7 @@ function checkDuplicates(cluster: Cluster): Diagnostic[] {
       return error("host-duplicate", `${twin.name} and ${host.name} have the same ${kind}, ${read(host)}`, { hint });
     }),
   );
-  const noted = new Set(cluster.hosts.map((host) => host.note?.nodeName));
+  const noted = new Set(cluster.hosts.map((host) => host.recorded?.nodeName));
   const strangers = hosts
     .filter((host) => !host.joined && !host.foreign && cluster.nodes?.has(host.nodeName) && !noted.has(host.nodeName))
     .map(({ name, nodeName: node }) =>
@@ -122,7 +122,7 @@ export function checkHosts(cluster: Cluster): Diagnostic[] {
   const each = cluster.hosts.flatMap((host) => {
     const { facts } = host;
     if (host.leaving) return [];
-    if (!facts) return host.silence ?? [];
+    if (!facts) return host.failure ?? [];
     return [
       ...checkOwner(host, facts),
       ...(host.joined && !host.rebuild ? [] : checkFitness(host, facts)),

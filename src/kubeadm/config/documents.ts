@@ -1,4 +1,4 @@
-import { apiEndpoint, type Blueprint, type Machine, taintsOf } from "../machine.ts";
+import { apiEndpoint, type DesiredCluster, type Machine, taintsOf } from "../machine.ts";
 import { merge, type Tree } from "./merge.ts";
 
 const apiVersion = "kubeadm.k8s.io/v1beta4";
@@ -6,15 +6,15 @@ const apiVersion = "kubeadm.k8s.io/v1beta4";
 /** A machine whose name and address are known. */
 export type Placed = Machine & { nodeName: string; nodeAddress: string };
 
-export interface Invitation {
+export interface JoinCredentials {
   token: string;
   caHash: string;
   /** For a control plane: opens the certificates that were uploaded for it. */
   certificateKey?: string;
 }
 
-function shared(blueprint: Blueprint, machine: Placed): Tree {
-  const patience = `${Math.ceil(blueprint.settings.timeouts.ready / 1000)}s`;
+function shared(desired: DesiredCluster, machine: Placed): Tree {
+  const patience = `${Math.ceil(desired.settings.timeouts.ready / 1000)}s`;
   return {
     apiVersion,
     nodeRegistration: {
@@ -22,7 +22,7 @@ function shared(blueprint: Blueprint, machine: Placed): Tree {
       criSocket: "unix:///run/containerd/containerd.sock",
       // Without it, kubelet may report the virtual IP as its own.
       kubeletExtraArgs: [{ name: "node-ip", value: machine.nodeAddress }],
-      taints: taintsOf(blueprint, machine),
+      taints: taintsOf(desired, machine),
     },
     timeouts: { controlPlaneComponentHealthCheck: patience, discovery: patience },
   };
@@ -35,13 +35,13 @@ function stream(documents: Tree[]): string {
 
 /** What `kubeadm init` and its phases read on a control plane. */
 export function initDocuments(
-  blueprint: Blueprint,
+  desired: DesiredCluster,
   machine: Placed,
   extra: { version?: string; certificateKey?: string } = {},
 ): string {
-  const { version, ranges, mirrors, overrides } = blueprint.settings;
+  const { version, ranges, mirrors, overrides } = desired.settings;
   const init = {
-    ...shared(blueprint, machine),
+    ...shared(desired, machine),
     kind: "InitConfiguration",
     localAPIEndpoint: { advertiseAddress: machine.nodeAddress },
     // Each join gets a token of its own, so the one that init insists on need not last.
@@ -51,9 +51,9 @@ export function initDocuments(
   const cluster = {
     apiVersion,
     kind: "ClusterConfiguration",
-    clusterName: blueprint.name,
+    clusterName: desired.name,
     kubernetesVersion: `v${extra.version ?? version}`,
-    controlPlaneEndpoint: apiEndpoint(blueprint),
+    controlPlaneEndpoint: apiEndpoint(desired),
     imageRepository: mirrors.images,
     networking: { podSubnet: ranges.pods, serviceSubnet: ranges.services },
   };
@@ -71,15 +71,15 @@ export function initDocuments(
   ]);
 }
 
-export function joinDocument(blueprint: Blueprint, machine: Placed, invitation: Invitation): string {
-  const { token, caHash, certificateKey } = invitation;
+export function joinDocument(desired: DesiredCluster, machine: Placed, credentials: JoinCredentials): string {
+  const { token, caHash, certificateKey } = credentials;
   const join = {
-    ...shared(blueprint, machine),
+    ...shared(desired, machine),
     kind: "JoinConfiguration",
-    discovery: { bootstrapToken: { apiServerEndpoint: apiEndpoint(blueprint), token, caCertHashes: [caHash] } },
+    discovery: { bootstrapToken: { apiServerEndpoint: apiEndpoint(desired), token, caCertHashes: [caHash] } },
     ...(machine.role === "controlPlane" && {
       controlPlane: { localAPIEndpoint: { advertiseAddress: machine.nodeAddress }, certificateKey },
     }),
   };
-  return stream([merge(join, blueprint.settings.overrides.kubeadm.join)]);
+  return stream([merge(join, desired.settings.overrides.kubeadm.join)]);
 }

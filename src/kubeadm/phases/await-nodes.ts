@@ -5,7 +5,7 @@ import type { Phase } from "../phase.ts";
 /** A node that was unwell before this run, and that the run did not touch, is `plan`'s warning and no failure. */
 export const awaitNewNodes: Phase = {
   title: "wait for the nodes",
-  hosts: ({ members }) => members.filter((host) => !host.settled),
+  hosts: ({ members }) => members.filter((host) => !host.undisturbed),
   run: (cluster, hosts) => awaitNodes(cluster, hosts),
 };
 

@@ -1,4 +1,4 @@
-import { noteOf } from "../cluster.ts";
+import { recordOf } from "../cluster.ts";
 import { ownerFile } from "../config/backup-files.ts";
 import { ownerOf } from "../owner.ts";
 import type { Phase } from "../phase.ts";
@@ -8,13 +8,13 @@ import { putFile } from "../ssh/script.ts";
 export const claimHosts: Phase = {
   title: "mark the machines",
   hosts: ({ hosts }) =>
-    hosts.filter((host) => !host.leaving && (!host.note || (!host.joined && host.machine.role !== "nfs"))),
+    hosts.filter((host) => !host.leaving && (!host.recorded || (!host.joined && host.machine.role !== "nfs"))),
   async run(cluster, hosts) {
-    for (const host of hosts) host.note = { ...noteOf(cluster, host), labels: {}, stamps: { ...host.held } };
-    await cluster.remember(({ machines }) => {
-      for (const { name, note } of hosts) if (note) machines[name] = structuredClone(note);
+    for (const host of hosts) host.recorded = { ...recordOf(cluster, host), labels: {}, stamps: { ...host.done } };
+    await cluster.updateState(({ machines }) => {
+      for (const { name, recorded } of hosts) if (recorded) machines[name] = structuredClone(recorded);
     });
-    const owner = JSON.stringify(ownerOf(cluster.run, cluster.written));
+    const owner = JSON.stringify(ownerOf(cluster.run, cluster.declared));
     const nodes = hosts.filter(({ machine }) => machine.role !== "nfs");
     await cluster.each(nodes, (host) => host.change("marking the machine", putFile(ownerFile, owner)));
   },

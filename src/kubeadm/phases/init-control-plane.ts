@@ -1,12 +1,12 @@
 import type { Cluster } from "../cluster.ts";
 import { initDocuments } from "../config/documents.ts";
+import { readFacts } from "../gather-facts.ts";
 import type { Host } from "../host.ts";
 import type { Phase } from "../phase.ts";
-import { configFile, stampJoined, withConfig } from "../scripts/kubeadm.ts";
+import { configFile, markJoined, withConfig } from "../scripts/kubeadm.ts";
 import { undoKubeadm } from "../scripts/reset.ts";
 import { awaitEndpoint, rollManifests, writeKubeVip } from "../scripts/static-pods.ts";
 import { type Script, sh } from "../ssh/script.ts";
-import { learnFacts } from "../survey.ts";
 
 /** Whatever has the address answers ARP, even with all of its ports closed. */
 function refuseTaken(address: string): Script {
@@ -17,24 +17,25 @@ function refuseTaken(address: string): Script {
 
 /** `restore` puts an earlier cluster's keys and etcd data in place first. */
 export async function initialize(cluster: Cluster, host: Host, restore?: Script): Promise<void> {
-  const { blueprint } = cluster;
+  const { desired } = cluster;
   await host.change(
     "kubeadm init",
-    sh`${host.facts?.occupied && undoKubeadm(blueprint)}
-      ${blueprint.virtualIp && refuseTaken(blueprint.virtualIp)}
-      ${withConfig(initDocuments(blueprint, host.placed))}
+    sh`${host.facts?.occupied && undoKubeadm(desired)}
+      ${desired.virtualIp && refuseTaken(desired.virtualIp)}
+      ${withConfig(initDocuments(desired, host.placed))}
       ${restore}
       ${writeKubeVip(cluster, host, true)}
       kubeadm init --config ${configFile} --skip-token-print ${restore && sh`--ignore-preflight-errors DirAvailable--var-lib-etcd`}
       ${rollManifests(cluster, writeKubeVip(cluster, host))}
       ${awaitEndpoint(cluster)}
-      ${stampJoined(cluster.wanted(host))}`,
+      ${markJoined(cluster.wanted(host))}`,
   );
-  await learnFacts(cluster, host);
+  await readFacts(cluster, host);
 }
 
 export const initControlPlane: Phase = {
   title: "start the first control plane",
-  hosts: ({ holders, controlPlanes }) => (holders.length === 0 ? controlPlanes.slice(0, 1) : []),
+  hosts: ({ joinedControlPlanes, controlPlanes }) =>
+    joinedControlPlanes.length === 0 ? controlPlanes.slice(0, 1) : [],
   run: (cluster, hosts) => cluster.each(hosts, (host) => initialize(cluster, host)),
 };

@@ -11,6 +11,6 @@ export const installPackages: Phase = {
       const version = host.isControlPlane ? clusterVersion(cluster) : cluster.settings.version;
       const digest = cluster.wanted(host).host;
       await host.change("installing packages", installNode(cluster.settings, version, digest));
-      host.held.host = digest;
+      host.done.host = digest;
     }),
 };

@@ -2,6 +2,7 @@ import { awaitNodes, clusterVersion, findLeader } from "../api.ts";
 import type { Cluster } from "../cluster.ts";
 import { initDocuments } from "../config/documents.ts";
 import type { Host } from "../host.ts";
+import { type DoneMarkers, markerFolder, writeMarker } from "../markers.ts";
 import type { Phase } from "../phase.ts";
 import { guardQuorum } from "../quorum.ts";
 import { aptFunctions, useRepository } from "../scripts/apt.ts";
@@ -9,17 +10,20 @@ import { configFile, withConfig } from "../scripts/kubeadm.ts";
 import { configureHost, restartKubelet } from "../scripts/runtime.ts";
 import { awaitControlPlane, awaitEndpoint, rollManifests, writeKubeVip } from "../scripts/static-pods.ts";
 import { type Script, sh } from "../ssh/script.ts";
-import { type Stamps, stamp, stampFolder } from "../stamps.ts";
 
 /** A phase that changes one node at a time, with the health gate after each, so that a bad setting stops at the first. */
-function inTurn(title: string, aspect: keyof Stamps, change: (cluster: Cluster, host: Host) => Promise<void>): Phase {
+function oneAtATime(
+  title: string,
+  aspect: keyof DoneMarkers,
+  change: (cluster: Cluster, host: Host) => Promise<void>,
+): Phase {
   return {
     title,
     hosts: (cluster) => cluster.members.filter((host) => host.joined && cluster.lacks(host, aspect)),
     async run(cluster, hosts) {
       for (const host of hosts) {
         await change(cluster, host);
-        host.held[aspect] = cluster.wanted(host)[aspect];
+        host.done[aspect] = cluster.wanted(host)[aspect];
         await awaitNodes(cluster, [host]);
       }
     },
@@ -27,7 +31,7 @@ function inTurn(title: string, aspect: keyof Stamps, change: (cluster: Cluster, 
 }
 
 function documents(cluster: Cluster, host: Host, version = clusterVersion(cluster)): Script {
-  return withConfig(initDocuments(cluster.blueprint, host.placed, { version }));
+  return withConfig(initDocuments(cluster.desired, host.placed, { version }));
 }
 
 /** Runs `attempt`, and if it fails puts `files` back as they were and runs `afterwards`. */
@@ -43,9 +47,9 @@ function orPutBack(files: Script, attempt: Script, afterwards?: Script): Script 
     [ $code = 0 ] || fail "the earlier settings were put back"`;
 }
 
-export const configureHosts = inTurn("configure containerd and the kernel", "host", (cluster, host) => {
+export const configureHosts = oneAtATime("configure containerd and the kernel", "host", (cluster, host) => {
   const { settings } = cluster;
-  const version = host.held.version ?? settings.version;
+  const version = host.done.version ?? settings.version;
   return host.change(
     "configuring containerd",
     sh`${aptFunctions(settings)}
@@ -55,7 +59,7 @@ export const configureHosts = inTurn("configure containerd and the kernel", "hos
 });
 
 /** The steps of "Reconfiguring a kubeadm cluster". kubeadm would keep a certificate that lacks a new name. */
-export const configureControlPlanes = inTurn("configure the control plane", "kubeadm", async (cluster, host) => {
+export const configureControlPlanes = oneAtATime("configure the control plane", "kubeadm", async (cluster, host) => {
   await guardQuorum(cluster, host, "restart");
   const phase = (words: Script): Script => sh`kubeadm init phase ${words} --config ${configFile}`;
   const rewrite = sh`rm -f /etc/kubernetes/pki/apiserver.{crt,key}
@@ -67,7 +71,7 @@ export const configureControlPlanes = inTurn("configure the control plane", "kub
   const addons = ["kube-proxy", "coredns"].filter((name) => ![skipPhases].flat().includes(`addon/${name}`));
   await host.change(
     "configuring the control plane",
-    sh`rm -f ${stampFolder}/kubeadm
+    sh`rm -f ${markerFolder}/kubeadm
       ${documents(cluster, host, host.facts?.apiVersion)}
       kubeadm config images pull --config ${configFile}
       ${orPutBack(
@@ -81,13 +85,13 @@ export const configureControlPlanes = inTurn("configure the control plane", "kub
       ${phase(sh`upload-config kubeadm`)}
       ${addons.map((name) => phase(sh`addon ${name}`))}
       ${addons.includes("kube-proxy") && sh`kubectl --kubeconfig /etc/kubernetes/admin.conf -n kube-system rollout restart daemonset kube-proxy`}
-      ${stamp("kubeadm", cluster.wanted(host).kubeadm)}`,
+      ${writeMarker("kubeadm", cluster.wanted(host).kubeadm)}`,
   );
 });
 
-export const configureKubelets = inTurn("configure kubelet", "kubelet", async (cluster, host) => {
+export const configureKubelets = oneAtATime("configure kubelet", "kubelet", async (cluster, host) => {
   const leader = await findLeader(cluster);
-  await host.change("configuring kubelet", sh`rm -f ${stampFolder}/kubelet`);
+  await host.change("configuring kubelet", sh`rm -f ${markerFolder}/kubelet`);
   await leader.change(
     "uploading kubelet's settings",
     sh`${documents(cluster, leader)}
@@ -98,6 +102,6 @@ export const configureKubelets = inTurn("configure kubelet", "kubelet", async (c
   await host.change(
     "configuring kubelet",
     sh`${orPutBack(sh`/var/lib/kubelet/config.yaml`, attempt, sh`systemctl restart kubelet`)}
-      ${stamp("kubelet", cluster.wanted(host).kubelet)}`,
+      ${writeMarker("kubelet", cluster.wanted(host).kubelet)}`,
   );
 });

@@ -10,28 +10,28 @@ async function retireInTurn(cluster: Cluster, hosts: Host[]): Promise<void> {
   }
 }
 
-function notedNodes({ hosts }: Cluster): Host[] {
-  return hosts.filter(({ note }) => note && note.role !== "nfs");
+function recordedNodes({ hosts }: Cluster): Host[] {
+  return hosts.filter(({ recorded }) => recorded && recorded.role !== "nfs");
 }
 
 /** A dead or half-joined member would block the next join to etcd (kubernetes#100677), so those go first. */
 export const clearLostNodes: Phase = {
   title: "take out dead, half-joined and replaced nodes",
   hosts(cluster) {
-    const lost = notedNodes(cluster).filter((host) => !host.joined || (host.leaving && host.silence));
-    return [...lost, ...notedNodes(cluster).filter((host) => host.rebuild && !lost.includes(host))];
+    const lost = recordedNodes(cluster).filter((host) => !host.joined || (host.leaving && host.failure));
+    return [...lost, ...recordedNodes(cluster).filter((host) => host.rebuild && !lost.includes(host))];
   },
   run: retireInTurn,
 };
 
 export const removeControlPlanes: Phase = {
   title: "remove control planes",
-  hosts: (cluster) => notedNodes(cluster).filter((host) => host.leaving && host.isControlPlane),
+  hosts: (cluster) => recordedNodes(cluster).filter((host) => host.leaving && host.isControlPlane),
   run: retireInTurn,
 };
 
 export const removeWorkers: Phase = {
   title: "drain and remove workers",
-  hosts: (cluster) => notedNodes(cluster).filter((host) => host.leaving && !host.isControlPlane),
+  hosts: (cluster) => recordedNodes(cluster).filter((host) => host.leaving && !host.isControlPlane),
   run: retireInTurn,
 };

@@ -5,12 +5,12 @@ import { stopNfs } from "../scripts/nfs.ts";
 /** Only machines that the record names, and that have not joined another cluster since. */
 export const resetHosts: Phase = {
   title: "reset the machines",
-  hosts: ({ hosts }) => hosts.filter((host) => host.note),
+  hosts: ({ hosts }) => hosts.filter((host) => host.recorded),
   run: (cluster, hosts) =>
     cluster.each(hosts, async (host) => {
       if (!host.facts || host.foreign) cluster.warnings.push(notReset(host));
       else if (host.machine.role === "nfs") await host.change("ending the NFS export", stopNfs(cluster.name));
       else await reset(cluster, host);
-      await cluster.remember((notes) => delete notes.machines[host.name]);
+      await cluster.updateState((state) => delete state.machines[host.name]);
     }),
 };

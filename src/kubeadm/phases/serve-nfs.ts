@@ -17,8 +17,8 @@ export const exportNfs: Phase = {
       const nodes = cluster.hosts.filter(({ machine }) => machine.role !== "nfs");
       const digest = nodes.some((node) => node.leaving) ? "interim" : cluster.wanted(host).nfs;
       const clients = nodes.map(({ nodeAddress }) => nodeAddress);
-      await host.change("setting up NFS", serveNfs(cluster.written, host.machine, clients, digest));
-      host.held.nfs = digest;
+      await host.change("setting up NFS", serveNfs(cluster.declared, host.machine, clients, digest));
+      host.done.nfs = digest;
     }),
 };
 
@@ -28,8 +28,8 @@ export const withdrawNfs: Phase = {
   run: (cluster, hosts) =>
     cluster.each(hosts, async (host) => {
       if (host.facts) await host.change("ending the NFS export", stopNfs(cluster.name));
-      else if (!cluster.written.disposable) cluster.warnings.push(notReset(host));
-      await cluster.remember((notes) => delete notes.machines[host.name]);
+      else if (!cluster.declared.disposable) cluster.warnings.push(notReset(host));
+      await cluster.updateState((state) => delete state.machines[host.name]);
       await cluster.hostKeys.forget(host.name);
     }),
 };

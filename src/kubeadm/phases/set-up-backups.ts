@@ -1,8 +1,8 @@
 import { backupFiles, backupProgram } from "../config/backup-files.ts";
+import { writeMarker } from "../markers.ts";
 import type { Phase } from "../phase.ts";
 import { stopBackupTimer } from "../scripts/reset.ts";
 import { putFile, sh } from "../ssh/script.ts";
-import { stamp } from "../stamps.ts";
 
 export const setUpBackups: Phase = {
   title: "set up backups",
@@ -19,8 +19,8 @@ export const setUpBackups: Phase = {
           ${Object.entries(files).map(([path, content]) => putFile(path, content, path === backupProgram ? "755" : "644"))}
           systemctl daemon-reload
           ${schedule && sh`systemctl -q enable --now keelyard-backup.timer`}
-          ${stamp("backups", digest, Object.keys(files))}`,
+          ${writeMarker("backups", digest, Object.keys(files))}`,
       );
-      host.held.backups = digest;
+      host.done.backups = digest;
     }),
 };

@@ -2,15 +2,15 @@ import { awaitNodes, clusterVersion, findLeader } from "../api.ts";
 import type { Cluster } from "../cluster.ts";
 import { backupFolder, backupProgram } from "../config/backup-files.ts";
 import { drain, undrain } from "../drain.ts";
+import { readFacts } from "../gather-facts.ts";
 import type { Host } from "../host.ts";
+import { writeMarker } from "../markers.ts";
 import type { Phase } from "../phase.ts";
 import { guardQuorum } from "../quorum.ts";
 import { aptFunctions, installKubernetes, useRepository } from "../scripts/apt.ts";
 import { configureHost, restartKubelet } from "../scripts/runtime.ts";
 import { awaitControlPlane, awaitEndpoint } from "../scripts/static-pods.ts";
-import { patiently, type Script, sh } from "../ssh/script.ts";
-import { stamp } from "../stamps.ts";
-import { learnFacts } from "../survey.ts";
+import { retryFor, type Script, sh } from "../ssh/script.ts";
 
 function behind(cluster: Cluster, hosts: readonly Host[]): Host[] {
   return hosts.filter((host) => host.joined && cluster.lacks(host, "version"));
@@ -49,8 +49,8 @@ async function upgrade(cluster: Cluster, host: Host, command: Script): Promise<v
   );
   await awaitNodes(cluster, [host], { version });
   await undrain(cluster, host.nodeName);
-  await host.change("ending the upgrade", stamp("version", version));
-  await learnFacts(cluster, host);
+  await host.change("ending the upgrade", writeMarker("version", version));
+  await readFacts(cluster, host);
 }
 
 /** Once any control plane has moved, the snapshot from before that is the one to keep. */
@@ -75,7 +75,7 @@ function applyUpgrade({ settings }: Cluster, host: Host): Script {
   const output = "/run/keelyard/upgrade-output";
   const lenient = host.facts?.apiVersion === settings.version && "--ignore-preflight-errors=CreateJob";
   const attempt = sh`kubeadm upgrade apply ${`v${settings.version}`} --yes ${lenient} 2>&1 | tee ${output}`;
-  return patiently(settings.timeouts.ready, sh`${attempt} || ! { grep -qF '[ERROR CreateJob]' ${output} || exit 1; }`);
+  return retryFor(settings.timeouts.ready, sh`${attempt} || ! { grep -qF '[ERROR CreateJob]' ${output} || exit 1; }`);
 }
 
 export const upgradeControlPlanes: Phase = {

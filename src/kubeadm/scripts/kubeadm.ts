@@ -1,5 +1,5 @@
+import { type DoneMarkers, writeMarker } from "../markers.ts";
 import { putFile, type Script, sh } from "../ssh/script.ts";
-import { type Stamps, stamp } from "../stamps.ts";
 
 /** In memory, since it may hold a token or a key. */
 export const configFile = "/run/keelyard/kubeadm.yaml";
@@ -11,8 +11,8 @@ export function withConfig(documents: string): Script {
 }
 
 /** `version` comes last: it says that the machine is a node. */
-export function stampJoined({ kubeadm, kubelet, version }: Stamps): Script {
-  return sh`${kubeadm && stamp("kubeadm", kubeadm)}
-    ${kubelet && stamp("kubelet", kubelet)}
-    ${stamp("version", version)}`;
+export function markJoined({ kubeadm, kubelet, version }: DoneMarkers): Script {
+  return sh`${kubeadm && writeMarker("kubeadm", kubeadm)}
+    ${kubelet && writeMarker("kubelet", kubelet)}
+    ${writeMarker("version", version)}`;
 }

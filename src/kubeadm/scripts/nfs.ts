@@ -1,7 +1,7 @@
 import { ownHeader } from "../config/host-files.ts";
-import type { Blueprint, Machine } from "../machine.ts";
+import type { DesiredCluster, Machine } from "../machine.ts";
+import { markerFolder, nfsMarkerName, writeMarker } from "../markers.ts";
 import { putFile, type Script, sh } from "../ssh/script.ts";
-import { nfsStampName, stamp, stampFolder } from "../stamps.ts";
 import { aptFunctions } from "./apt.ts";
 
 function exportsFile(cluster: string): string {
@@ -41,8 +41,13 @@ function mountDisk(disk: NonNullable<Machine["dataDisk"]>, path: string): Script
     if [ "$type" = ext4 ]; then resize2fs "$disk"; else xfs_growfs ${path}; fi`;
 }
 
-export function serveNfs(blueprint: Blueprint, server: Machine, clients: string[], digest: string | undefined): Script {
-  const { name, nfs, settings } = blueprint;
+export function serveNfs(
+  desired: DesiredCluster,
+  server: Machine,
+  clients: string[],
+  digest: string | undefined,
+): Script {
+  const { name, nfs, settings } = desired;
   const path = nfs?.path ?? "";
   return sh`${aptFunctions(settings)}
     if [ -z "$(installed nfs-kernel-server)" ]; then apt_update; apt_install nfs-kernel-server; fi
@@ -50,11 +55,11 @@ export function serveNfs(blueprint: Blueprint, server: Machine, clients: string[
     ${putFile(exportsFile(name), ownHeader + exportLine(path, clients, Boolean(server.dataDisk)))}
     systemctl -q enable --now nfs-server
     exportfs -ra
-    ${stamp(nfsStampName(name), digest, [exportsFile(name)])}`;
+    ${writeMarker(nfsMarkerName(name), digest, [exportsFile(name)])}`;
 }
 
 /** The data stays, and so does its mount. */
 export function stopNfs(cluster: string): Script {
-  return sh`rm -f ${exportsFile(cluster)} ${stampFolder}/${nfsStampName(cluster)}{,.sums}
+  return sh`rm -f ${exportsFile(cluster)} ${markerFolder}/${nfsMarkerName(cluster)}{,.sums}
     if command -v exportfs >/dev/null; then exportfs -ra; fi`;
 }

@@ -1,11 +1,11 @@
 import { containerdConfig, hostFiles, ownHeader, pauseMark, registryFolder } from "../config/host-files.ts";
+import { writeMarker } from "../markers.ts";
 import type { Settings } from "../settings.ts";
-import { patiently, putFile, type Script, sh } from "../ssh/script.ts";
-import { stamp } from "../stamps.ts";
+import { putFile, retryFor, type Script, sh } from "../ssh/script.ts";
 import { aptFunctions, installKubernetes, useRepository } from "./apt.ts";
 
 export function awaitKubelet({ timeouts }: Settings): Script {
-  return patiently(timeouts.ready, sh`curl -fsS -m 5 --noproxy '*' -o /dev/null http://127.0.0.1:10248/healthz`);
+  return retryFor(timeouts.ready, sh`curl -fsS -m 5 --noproxy '*' -o /dev/null http://127.0.0.1:10248/healthz`);
 }
 
 function kernel(settings: Settings): Script {
@@ -35,8 +35,8 @@ export function configureHost(settings: Settings, version: string, digest: strin
     ${kernel(settings)}
     if [ "$before" != "$(cat ${containerdConfig})" ]; then systemctl restart containerd; fi
     systemctl -q enable --now containerd
-    ${patiently(60_000, sh`ctr version >/dev/null`)}
-    ${stamp("host", digest, Object.keys(files))}`;
+    ${retryFor(60_000, sh`ctr version >/dev/null`)}
+    ${writeMarker("host", digest, Object.keys(files))}`;
 }
 
 /** All that a machine needs before it can join. A containerd that is there already, such as Docker's, is kept. */

@@ -3,7 +3,7 @@ import { linkOf } from "../checks/hosts.ts";
 import type { Cluster } from "../cluster.ts";
 import { kubeVipManifest, kubeVipPod } from "../config/kube-vip.ts";
 import type { Host } from "../host.ts";
-import { patiently, putFile, type Script, sh } from "../ssh/script.ts";
+import { putFile, retryFor, type Script, sh } from "../ssh/script.ts";
 
 const staticPods = ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-vip"];
 
@@ -19,7 +19,7 @@ export const podFunctions = sh`running() {
 export function awaitControlPlane({ settings }: Cluster, host: Host): Script {
   const probe = (port: number): Script =>
     sh`curl -fsSk -m 5 --noproxy '*' -o /dev/null https://127.0.0.1:${port}/healthz`;
-  return patiently(
+  return retryFor(
     settings.timeouts.ready,
     sh`${kubectl(host)} get --raw /readyz >/dev/null && ${probe(10257)} && ${probe(10259)}`,
   );
@@ -28,13 +28,13 @@ export function awaitControlPlane({ settings }: Cluster, host: Host): Script {
 /** Waits until the API answers at the address that nodes and people use. */
 export function awaitEndpoint({ settings }: Cluster): Script {
   const ask = sh`kubectl --kubeconfig /etc/kubernetes/admin.conf --request-timeout 10s get --raw /readyz >/dev/null`;
-  return patiently(settings.timeouts.ready, ask);
+  return retryFor(settings.timeouts.ready, ask);
 }
 
-export function writeKubeVip({ blueprint, settings }: Cluster, host: Host, duringInit = false): Script | undefined {
-  if (!blueprint.virtualIp) return undefined;
+export function writeKubeVip({ desired, settings }: Cluster, host: Host, duringInit = false): Script | undefined {
+  if (!desired.virtualIp) return undefined;
   const place = {
-    address: blueprint.virtualIp,
+    address: desired.virtualIp,
     device: linkOf(host)?.device ?? "",
     nodeName: host.nodeName,
     duringInit,
@@ -51,7 +51,7 @@ export function rollManifests(cluster: Cluster, rewrite: Script | undefined): Sc
     ${rewrite}
     for pod in ${staticPods}; do
       if [ "$(sum $pod 2>/dev/null)" = "\${sums[$pod]}" ]; then continue; fi
-      ${patiently(cluster.settings.timeouts.ready, sh`replaced $pod "\${containers[$pod]}"`)}
+      ${retryFor(cluster.settings.timeouts.ready, sh`replaced $pod "\${containers[$pod]}"`)}
     done`;
 }
 
@@ -69,6 +69,6 @@ export function restartStaticPods(cluster: Cluster): Script {
     done
     for pod in ${staticPods}; do
       if [ ! -e /etc/kubernetes/manifests/$pod.yaml ]; then continue; fi
-      ${patiently(cluster.settings.timeouts.ready, sh`replaced $pod "\${containers[$pod]}"`)}
+      ${retryFor(cluster.settings.timeouts.ready, sh`replaced $pod "\${containers[$pod]}"`)}
     done`;
 }

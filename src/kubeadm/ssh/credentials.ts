@@ -3,8 +3,8 @@ import { error } from "../../diagnostics/diagnostic.ts";
 import { KeelyardError, messageOf } from "../../diagnostics/failure.ts";
 import type { Run } from "../../engine/run.ts";
 import type { Secret } from "../../spec/fields.ts";
-import type { Blueprint } from "../machine.ts";
-import { storedFile } from "../notes.ts";
+import type { DesiredCluster } from "../machine.ts";
+import { storedFile } from "../state.ts";
 
 export interface Credentials {
   privateKey?: string;
@@ -12,7 +12,7 @@ export interface Credentials {
   agent?: string;
 }
 
-type Owner = Pick<Blueprint, "name" | "settings" | "disposable">;
+type Owner = Pick<DesiredCluster, "name" | "settings" | "disposable">;
 
 function refusal(cluster: string, message: string, hint: string): KeelyardError {
   return new KeelyardError(error("ssh-key-unusable", message, { hint, cluster, at: ["clusters", cluster, "ssh"] }));

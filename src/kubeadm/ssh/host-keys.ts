@@ -1,5 +1,5 @@
 import type { Run } from "../../engine/run.ts";
-import { readNotes, updateNotes } from "../notes.ts";
+import { readState, updateState } from "../state.ts";
 
 /** One cluster's pinned host keys. Those seen before anything may be stored hold for the rest of the command. */
 export class HostKeys {
@@ -13,13 +13,13 @@ export class HostKeys {
   }
 
   expected(name: string): string | undefined {
-    return this.#seen.has(name) ? this.#seen.get(name) : readNotes(this.#run, this.#cluster)?.hostKeys[name];
+    return this.#seen.has(name) ? this.#seen.get(name) : readState(this.#run, this.#cluster)?.hostKeys[name];
   }
 
   async pin(name: string, fingerprint: string): Promise<void> {
     this.#seen.set(name, fingerprint);
-    const notes = readNotes(this.#run, this.#cluster);
-    if (this.#run.writable && notes && !notes.hostKeys[name]) await this.#store([name]);
+    const state = readState(this.#run, this.#cluster);
+    if (this.#run.writable && state && !state.hostKeys[name]) await this.#store([name]);
   }
 
   /** Takes the next key that a machine shows, but leaves the stored one until `save`. */
@@ -33,16 +33,16 @@ export class HostKeys {
 
   async forget(name: string): Promise<void> {
     this.#seen.delete(name);
-    if (readNotes(this.#run, this.#cluster)?.hostKeys[name]) {
-      await updateNotes(this.#run, this.#cluster, (notes) => delete notes.hostKeys[name]);
+    if (readState(this.#run, this.#cluster)?.hostKeys[name]) {
+      await updateState(this.#run, this.#cluster, (state) => delete state.hostKeys[name]);
     }
   }
 
   async #store(names: string[]): Promise<void> {
-    await updateNotes(this.#run, this.#cluster, (notes) => {
+    await updateState(this.#run, this.#cluster, (state) => {
       for (const name of names) {
         const fingerprint = this.#seen.get(name);
-        if (fingerprint) notes.hostKeys[name] = fingerprint;
+        if (fingerprint) state.hostKeys[name] = fingerprint;
       }
     });
   }

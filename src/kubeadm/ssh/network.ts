@@ -4,7 +4,7 @@ import type { Client } from "ssh2";
 import { type Diagnostic, error } from "../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../diagnostics/failure.ts";
 import type { Run } from "../../engine/run.ts";
-import type { Blueprint, Machine } from "../machine.ts";
+import type { DesiredCluster, Machine } from "../machine.ts";
 import { ConnectFailure, connect, type Target, tunnel } from "./connect.ts";
 import { credentialsOf, keyCredentials } from "./credentials.ts";
 import { type Execution, execute } from "./execute.ts";
@@ -16,20 +16,20 @@ const attemptMs = 20_000;
 /** The SSH connections to one cluster's machines. Each is made when first needed, and again if it breaks. */
 export class Network {
   readonly #run: Run;
-  readonly #blueprint: Blueprint;
+  readonly #desired: DesiredCluster;
   readonly #hostKeys: HostKeys;
   readonly #open = new Map<string, Promise<Client>>();
 
-  constructor(run: Run, blueprint: Blueprint, hostKeys: HostKeys) {
+  constructor(run: Run, desired: DesiredCluster, hostKeys: HostKeys) {
     this.#run = run;
-    this.#blueprint = blueprint;
+    this.#desired = desired;
     this.#hostKeys = hostKeys;
   }
 
   /** Waits for a machine to let us in. One that is `booting` may refuse our key until cloud-init has written it. */
-  async reach(machine: Machine, patienceMs: number, booting = false): Promise<Client> {
+  async reach(machine: Machine, timeoutMs: number, booting = false): Promise<Client> {
     const { signal } = this.#run;
-    const deadline = Date.now() + patienceMs;
+    const deadline = Date.now() + timeoutMs;
     for (;;) {
       try {
         return await this.#shared(machine.name, () => this.#dial(machine));
@@ -45,7 +45,7 @@ export class Network {
 
   /** Runs a script, which must be safe to repeat: it is sent again when the connection breaks under it. */
   async execute(machine: Machine, script: Script, input?: Buffer): Promise<Execution> {
-    const { name: cluster, settings } = this.#blueprint;
+    const { name: cluster, settings } = this.#desired;
     const { sudo = settings.ssh.user !== "root", sudoPassword } = settings.ssh;
     const password = sudoPassword && (await this.#run.secret(sudoPassword));
     for (let attempt = 0; attempt < 3; attempt++) {
@@ -92,20 +92,20 @@ export class Network {
   }
 
   async #dial(machine: Machine): Promise<Client> {
-    const { user, port, bastion } = this.#blueprint.settings.ssh;
-    const credentials = await credentialsOf(this.#run, this.#blueprint);
+    const { user, port, bastion } = this.#desired.settings.ssh;
+    const credentials = await credentialsOf(this.#run, this.#desired);
     const target = { host: machine.address ?? "", port: machine.sshPort ?? port, user, credentials };
     if (!target.host) throw new ConnectFailure("unreachable", target, "it has no address yet");
     return this.#pinned(machine.name, { ...target, hostKey: machine.hostKey }, bastion && (await this.#bastion()));
   }
 
   #bastion(): Promise<Client> {
-    const { user, bastion = { host: "", port: 0 } } = this.#blueprint.settings.ssh;
+    const { user, bastion = { host: "", port: 0 } } = this.#desired.settings.ssh;
     const name = `bastion ${bastion.host}:${bastion.port}`;
     return this.#shared(name, async () => {
       const credentials = await (bastion.privateKey
-        ? keyCredentials(this.#run, this.#blueprint, bastion.privateKey)
-        : credentialsOf(this.#run, this.#blueprint));
+        ? keyCredentials(this.#run, this.#desired, bastion.privateKey)
+        : credentialsOf(this.#run, this.#desired));
       return this.#pinned(name, { ...bastion, user: bastion.user ?? user, credentials });
     });
   }
@@ -120,7 +120,7 @@ export class Network {
   }
 
   #explain(machine: Machine, { kind, target, message }: ConnectFailure): Diagnostic {
-    const { name: cluster, settings, disposable } = this.#blueprint;
+    const { name: cluster, settings, disposable } = this.#desired;
     const bastion = target.host === settings.ssh.bastion?.host && target.port === settings.ssh.bastion.port;
     const who = `${bastion ? "the bastion" : machine.name} (${target.host || "no address"}:${target.port})`;
     if (kind === "unreachable") {
@@ -128,7 +128,7 @@ export class Network {
         cluster,
         hint: bastion
           ? "check `ssh.bastion`, and that this machine can reach it"
-          : `start it or mend its network; if it is lost for good, ${disposable ? `run apply --replace ${machine.name}` : "take it out of the file"}`,
+          : `start it or fix its network; if it is lost for good, ${disposable ? `run apply --replace ${machine.name}` : "take it out of the file"}`,
       });
     }
     if (kind === "refused") {

@@ -33,7 +33,7 @@ export function putFile(path: string, content: string, mode = "644"): Script {
 }
 
 /** Runs a command until it succeeds, and fails as it does once the time is up. */
-export function patiently(milliseconds: number, command: Script): Script {
+export function retryFor(milliseconds: number, command: Script): Script {
   return sh`deadline=$((SECONDS + ${Math.ceil(milliseconds / 1000)}))
     until ${command}; do [ $SECONDS -lt $deadline ] || exit 1; sleep 2; done`;
 }

@@ -3,9 +3,9 @@ import type { Run } from "../../engine/run.ts";
 import { checkHosts } from "../../kubeadm/checks/hosts.ts";
 import { Cluster } from "../../kubeadm/cluster.ts";
 import { openKubeadm } from "../../kubeadm/connection.ts";
+import { gatherFacts } from "../../kubeadm/gather-facts.ts";
 import type { Machines } from "../../kubeadm/machine.ts";
 import { type Owner, readOwner } from "../../kubeadm/owner.ts";
-import { survey } from "../../kubeadm/survey.ts";
 import { clustersOf } from "../../spec/fleet.ts";
 import type { Adoption, Checkup, PlatformRuntime } from "../platform.ts";
 import { machinesOf } from "./machines.ts";
@@ -17,7 +17,7 @@ async function checkUp(cluster: Cluster): Promise<Checkup[]> {
     return [];
   }
   const hosts = cluster.hosts.filter((host) => !host.leaving);
-  await survey(cluster, { hosts, hasty: true });
+  await gatherFacts(cluster, { hosts, tryOnce: true });
   const found = `${hosts.filter((host) => host.facts).length} of ${hosts.length} answer over SSH`;
   return [{ subject: `the machines of ${cluster.name}`, found, diagnostics: checkHosts(cluster) }];
 }
@@ -26,8 +26,8 @@ async function checkUp(cluster: Cluster): Promise<Checkup[]> {
 async function marksOn(cluster: Cluster): Promise<Owner[]> {
   const { run, name, controlPlanes } = cluster;
   if (run.sandbox) return [];
-  await survey(cluster, { hosts: controlPlanes, hasty: true });
-  if (controlPlanes.every((host) => host.silence)) throw new KeelyardError(controlPlanes[0]?.silence ?? []);
+  await gatherFacts(cluster, { hosts: controlPlanes, tryOnce: true });
+  if (controlPlanes.every((host) => host.failure)) throw new KeelyardError(controlPlanes[0]?.failure ?? []);
   return controlPlanes
     .flatMap(({ facts }) => readOwner(facts?.owner) ?? [])
     .filter(
@@ -48,15 +48,15 @@ export function openHosts(run: Run): PlatformRuntime {
   }
 
   const kubeadm = openKubeadm(run, { platform: "hosts", disposable: false, needs: () => [], describe });
-  const { units, status, access, blueprint } = kubeadm;
+  const { units, status, access, desired } = kubeadm;
 
   async function visitAll<Found>(names: string[], look: (cluster: Cluster) => Promise<Found[]>): Promise<Found[]> {
-    return (await Promise.all(names.map(async (name) => new Cluster(run, await blueprint(name)).use(look)))).flat();
+    return (await Promise.all(names.map(async (name) => new Cluster(run, await desired(name)).use(look)))).flat();
   }
 
   const names = declared.map(({ name }) => name);
   return {
-    ...{ units, status, access, blueprint },
+    ...{ units, status, access, desired },
     doctor: () => visitAll(names, checkUp),
     markIds: async () => (await visitAll(names, marksOn)).map(({ id }) => id),
     async adopt({ matches }): Promise<Adoption> {

@@ -32,7 +32,7 @@ export function openProxmox(run: Run): PlatformRuntime {
     },
     status: (clusters) => proxmoxStatus(site, kubeadm, clusters),
     access: kubeadm.access,
-    blueprint: kubeadm.blueprint,
+    desired: kubeadm.desired,
     doctor: () => examineProxmox(site),
     finish: () => releaseChoices(run),
     markIds: async () => [...new Set((await site.inventory()).namesakes.map(({ mark }) => mark.id))],

@@ -2,14 +2,14 @@ import { digestOfData } from "../base/digest.ts";
 import { backupFiles } from "./config/backup-files.ts";
 import { hostFiles, packageSource } from "./config/host-files.ts";
 import { kubeVipImage } from "./config/kube-vip.ts";
-import type { Blueprint, Machine } from "./machine.ts";
+import type { DesiredCluster, Machine } from "./machine.ts";
 import { putFile, type Script, sh } from "./ssh/script.ts";
 
 /**
  * What has been finished on a machine. Each stamp is a file on it, written as the last act of its piece of work, so
  * work that was cut short is found and done again. All but `version` are digests of the settings that went into it.
  */
-export interface Stamps {
+export interface DoneMarkers {
   /** It is a node, at this version. */
   version?: string;
   host?: string;
@@ -19,19 +19,17 @@ export interface Stamps {
   nfs?: string;
 }
 
-export const stampFolder = "/etc/keelyard/stamps";
+export const markerFolder = "/etc/keelyard/stamps";
 
 function digest(value: unknown): string {
   return digestOfData(value).slice(0, 16);
 }
 
-export function wantedStamps(blueprint: Blueprint, machine: Machine): Stamps {
-  const { settings } = blueprint;
+export function wantedMarkers(desired: DesiredCluster, machine: Machine): DoneMarkers {
+  const { settings } = desired;
   if (machine.role === "nfs") {
-    const clients = blueprint.machines
-      .filter(({ role }) => role !== "nfs")
-      .map((one) => one.nodeAddress ?? one.address);
-    return { nfs: digest([blueprint.nfs?.path, machine.dataDisk, clients.sort()]) };
+    const clients = desired.machines.filter(({ role }) => role !== "nfs").map((one) => one.nodeAddress ?? one.address);
+    return { nfs: digest([desired.nfs?.path, machine.dataDisk, clients.sort()]) };
   }
   const { cluster, kubelet = {}, kubeProxy } = settings.overrides.kubeadm;
   const node = {
@@ -42,19 +40,19 @@ export function wantedStamps(blueprint: Blueprint, machine: Machine): Stamps {
   if (machine.role === "worker") return node;
   return {
     ...node,
-    kubeadm: digest([cluster, kubeProxy, settings.mirrors.images, blueprint.virtualIp && kubeVipImage(settings)]),
+    kubeadm: digest([cluster, kubeProxy, settings.mirrors.images, desired.virtualIp && kubeVipImage(settings)]),
     backups: digest(backupFiles(settings)),
   };
 }
 
 /** The NFS stamp has its cluster's name, since one server may export to several. */
-export function nfsStampName(cluster: string): string {
+export function nfsMarkerName(cluster: string): string {
   return `nfs-${cluster}`;
 }
 
 /** Writes a stamp. It counts only for as long as `files` keep their content. */
-export function stamp(name: string, value: string | undefined, files: string[] = []): Script {
-  const path = `${stampFolder}/${name}`;
-  return sh`${files.length > 0 && sh`mkdir -p ${stampFolder}; sha256sum ${files} >${path}.sums`}
+export function writeMarker(name: string, value: string | undefined, files: string[] = []): Script {
+  const path = `${markerFolder}/${name}`;
+  return sh`${files.length > 0 && sh`mkdir -p ${markerFolder}; sha256sum ${files} >${path}.sums`}
     ${putFile(path, value ?? "")}`;
 }

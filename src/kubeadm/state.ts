@@ -1,12 +1,12 @@
 import type { Run } from "../engine/run.ts";
 import { refuseNewer } from "../state/problems.ts";
 import type { Machine } from "./machine.ts";
-import type { Stamps } from "./stamps.ts";
+import type { DoneMarkers } from "./markers.ts";
 
 /** A machine that Keelyard has begun to change, with the labels and taints that it last gave the Node. */
-export interface MachineNote extends Omit<Machine, "state"> {
+export interface RecordedMachine extends Omit<Machine, "state"> {
   /** What it held when it was last complete. Plans use it for a machine that can't be asked. */
-  stamps?: Stamps;
+  stamps?: DoneMarkers;
 }
 
 /** What the cluster was made with, and keeps for good. */
@@ -20,10 +20,10 @@ export interface Foundation {
 }
 
 /** One cluster's part of the record. */
-export interface Notes {
+export interface KubeadmState {
   version: 1;
   hostKeys: Record<string, string>;
-  machines: Record<string, MachineNote>;
+  machines: Record<string, RecordedMachine>;
   /** Set once the first control plane has run. */
   foundation?: Foundation;
   /** SERVER:PATH of its StorageClass, on our server or the user's. */
@@ -42,16 +42,16 @@ export function storedFile(cluster: string, name: "ssh-key" | "kubeconfig"): str
   return `kubeadm/${cluster}/${name}`;
 }
 
-export function readNotes(run: Run, cluster: string): Readonly<Notes> | undefined {
-  const notes = run.record.units[unitId(cluster)] as Notes | undefined;
-  refuseNewer(`the record of ${cluster}`, notes, 1);
-  return notes;
+export function readState(run: Run, cluster: string): Readonly<KubeadmState> | undefined {
+  const state = run.record.units[unitId(cluster)] as KubeadmState | undefined;
+  refuseNewer(`the record of ${cluster}`, state, 1);
+  return state;
 }
 
-export async function updateNotes(run: Run, cluster: string, change: (notes: Notes) => void): Promise<void> {
+export async function updateState(run: Run, cluster: string, change: (state: KubeadmState) => void): Promise<void> {
   await run.updateRecord((record) => {
-    record.units[unitId(cluster)] ??= { version: 1, hostKeys: {}, machines: {} } satisfies Notes;
-    change(record.units[unitId(cluster)] as Notes);
+    record.units[unitId(cluster)] ??= { version: 1, hostKeys: {}, machines: {} } satisfies KubeadmState;
+    change(record.units[unitId(cluster)] as KubeadmState);
   });
 }
 

@@ -3,34 +3,34 @@ import { readNodes } from "./api.ts";
 import type { Cluster } from "./cluster.ts";
 import { authorityOf, type Facts, factsScript, parseFacts } from "./facts.ts";
 import { awaitEarlierChange, changeUnderWay, type Host } from "./host.ts";
+import { type DoneMarkers, nfsMarkerName } from "./markers.ts";
 import { readOwner } from "./owner.ts";
 import { sh } from "./ssh/script.ts";
-import { nfsStampName, type Stamps } from "./stamps.ts";
 
-export interface Survey {
+export interface Gathering {
   /** @default all */
   hosts?: readonly Host[];
   /** Try each machine once. */
-  hasty?: boolean;
+  tryOnce?: boolean;
   /** Changes follow, so first wait for what is still going on there. */
   beforeChange?: boolean;
 }
 
 function isOurs(cluster: Cluster, facts: Facts): boolean {
   const owner = readOwner(facts.owner);
-  const [shown, ours] = [authorityOf(facts), cluster.notes?.foundation?.authority];
+  const [shown, ours] = [authorityOf(facts), cluster.state?.foundation?.authority];
   // Our file outlives a `kubeadm reset` by hand, after which the machine may have joined another cluster.
   return owner?.id === cluster.run.mark.id && owner.cluster === cluster.name && shown === (shown && (ours ?? shown));
 }
 
-function stampsOf(cluster: Cluster, host: Host, facts: Facts): Stamps {
-  if (host.machine.role === "nfs") return { nfs: facts.stamps[nfsStampName(cluster.name)] };
+function markersOf(cluster: Cluster, host: Host, facts: Facts): DoneMarkers {
+  if (host.machine.role === "nfs") return { nfs: facts.markers[nfsMarkerName(cluster.name)] };
   if (!isOurs(cluster, facts)) return {};
-  const { version, host: files, kubeadm, kubelet, backups } = facts.stamps;
+  const { version, host: files, kubeadm, kubelet, backups } = facts.markers;
   return facts.enrolled && version ? { version, host: files, kubeadm, kubelet, backups } : {};
 }
 
-export async function learnFacts(cluster: Cluster, host: Host, beforeChange = false): Promise<Facts> {
+export async function readFacts(cluster: Cluster, host: Host, beforeChange = false): Promise<Facts> {
   const { boot } = cluster.settings.timeouts;
   // Exit code 2 of cloud-init is an error that it got past, and a real one shows in what follows.
   const waits = sh`if [ -d /run/cloud-init ]; then timeout ${Math.ceil(boot / 1000)} cloud-init status --wait >/dev/null || true; fi
@@ -41,24 +41,24 @@ export async function learnFacts(cluster: Cluster, host: Host, beforeChange = fa
   const facts = parseFacts(String(await host.ask("reading facts", sh`${beforeChange && waits}\n${factsScript}`)));
   host.facts = facts;
   host.foreign = host.machine.role !== "nfs" && facts.occupied && !isOurs(cluster, facts);
-  host.held = stampsOf(cluster, host, facts);
+  host.done = markersOf(cluster, host, facts);
   return facts;
 }
 
-/** Asks the machines, and then the API. A machine that gives no answer is left with its `silence`. */
-export async function survey(cluster: Cluster, options: Survey = {}): Promise<void> {
-  const { hosts = cluster.hosts, hasty, beforeChange } = options;
+/** Asks the machines, and then the API. A machine that gives no answer is left with its `failure`. */
+export async function gatherFacts(cluster: Cluster, options: Gathering = {}): Promise<void> {
+  const { hosts = cluster.hosts, tryOnce, beforeChange } = options;
   const { connect, boot } = cluster.settings.timeouts;
-  const { disposable } = cluster.blueprint;
+  const { disposable } = cluster.desired;
   const running = hosts.filter((host) => host.machine.state === "running");
   await cluster.each(running, async (host) => {
     // A VM of ours may have just been started, and one without a pinned key may not have ours yet.
     const booting = disposable && !host.leaving && (beforeChange || !cluster.hostKeys.expected(host.name));
     try {
-      await cluster.network.reach(host.machine, hasty ? 0 : booting ? boot : host.leaving ? 5000 : connect, booting);
-      await learnFacts(cluster, host, beforeChange);
+      await cluster.network.reach(host.machine, tryOnce ? 0 : booting ? boot : host.leaving ? 5000 : connect, booting);
+      await readFacts(cluster, host, beforeChange);
     } catch (thrown) {
-      host.silence = diagnosticsOf(thrown);
+      host.failure = diagnosticsOf(thrown);
     }
   });
   await readNodes(cluster);
