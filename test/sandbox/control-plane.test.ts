@@ -32,9 +32,9 @@ test("a public endpoint lists the pools' nodes, as healthy as the cluster is", a
   await cloud.setHealthy("one", false, true);
   expect(await readiness()).toEqual(["Unknown", "Unknown"]);
   expect((await cloud.ok("GET", `${location}/clusters/one`)).status).toBe("RUNNING");
-  expect(await cloud.ask(one, "/api/v1/pods")).toMatchObject({
+  expect(await cloud.ask(one, "/api/v1/secrets")).toMatchObject({
     code: 501,
-    message: expect.stringContaining("GET /api/v1/pods"),
+    message: expect.stringContaining("GET /api/v1/secrets"),
   });
 });
 

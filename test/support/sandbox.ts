@@ -2,9 +2,12 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { z } from "zod";
 import type { Settings } from "../../src/sandbox/frame/emulator.ts";
 import type { Fault } from "../../src/sandbox/frame/faults.ts";
 import type { LoggedCall } from "../../src/sandbox/frame/simulation.ts";
+import type { Availability } from "../../src/sandbox/gcp/gke/kubernetes/controls.ts";
+import type { workloadSchema } from "../../src/sandbox/gcp/gke/kubernetes/objects.ts";
 import { openSandbox, type SandboxOptions, type SandboxSeed } from "../../src/sandbox/sandbox.ts";
 
 // biome-ignore lint/suspicious/noExplicitAny: tests reach freely into replies
@@ -57,6 +60,20 @@ export function sandboxClient(url: string) {
     /** `cluster` is a name, or a full path where names repeat. With `nodesOnly`, GKE itself reports no fault. */
     setHealthy: (cluster: string, healthy: boolean, nodesOnly = false) =>
       control("POST", "gcp/cluster-health", { cluster, healthy, nodesOnly }),
+    /** Runs a Deployment in a cluster, with a disruption budget if `minAvailable` is given. */
+    addWorkload: (cluster: string, workload: z.input<typeof workloadSchema>) =>
+      control("POST", "gcp/workloads", { cluster, ...workload }),
+    /** Resizes a pool as the autoscaler would: one size for all its zones, or sizes by zone. */
+    setPoolSize: (cluster: string, pool: string, nodesPerZone: number | Record<string, number>) =>
+      control("POST", "gcp/pool-size", { cluster, pool, nodesPerZone }),
+    /** Starts counting each cluster's fewest ready nodes and running pods again, from what it has now. */
+    resetAvailability: () => control("DELETE", "gcp/availability"),
+    async availability(cluster: string): Promise<Availability> {
+      const all: Record<string, Availability> = await control("GET", "gcp/availability");
+      const found = Object.entries(all).find(([path]) => path === cluster || path.endsWith(`/${cluster}`));
+      if (!found) throw new Error(`the sandbox has no cluster ${cluster}`);
+      return found[1];
+    },
     /** Has a cluster, now or once created, report a real API server: `HOST:PORT`, and its CA as PEM. */
     backCluster: (cluster: string, endpoint: string, caCertificate: string) =>
       control("POST", "gcp/cluster-backing", { cluster, endpoint, caCertificate }),

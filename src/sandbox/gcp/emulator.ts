@@ -4,7 +4,8 @@ import type { Collection } from "./compute/collection.ts";
 import { computeService } from "./compute/service.ts";
 import { dns } from "./dns/service.ts";
 import { googleError } from "./errors.ts";
-import { clusterServing, controlPlanes, identityOfCluster } from "./gke/control-plane.ts";
+import { clusterServing, identityOfCluster } from "./gke/control-plane.ts";
+import { kubernetes } from "./gke/kubernetes/api.ts";
 import { gke } from "./gke/service.ts";
 import { iam } from "./iam/accounts.ts";
 import { iamCredentials } from "./iam/credentials.ts";
@@ -32,7 +33,7 @@ export function gcpEmulator(additions: GcpAdditions): Emulator {
     iamCredentials,
     computeService(additions.collections),
     gke,
-    controlPlanes,
+    kubernetes,
     dns,
     storage,
     ...additions.services,

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { control } from "../../frame/controls.ts";
 import type { Scene } from "../../frame/emulator.ts";
+import { saveCluster } from "./kubernetes/scheduler.ts";
 import { type ClusterRow, clusterAt, clusters, nodeCount, type Pool, poolPath } from "./model.ts";
 import { holdNodes, inEachZone, placeNodes, surgeOf } from "./nodes.ts";
 
@@ -26,7 +27,7 @@ function forEachPool(scene: Scene, step: (row: ClusterRow, pool: Pool) => string
         const message = step(row, pool);
         return message ? [{ pool: poolPath(row, pool.name), message }] : [];
       });
-      clusters(scene.world).set(path, row);
+      saveCluster(scene, row);
       return shortfalls;
     });
 }

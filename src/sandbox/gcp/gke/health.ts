@@ -1,5 +1,3 @@
-import { z } from "zod";
-import { control } from "../../frame/controls.ts";
 import type { Scene } from "../../frame/emulator.ts";
 import { defineTable } from "../../frame/world.ts";
 import type { ClusterRow } from "./model.ts";
@@ -11,15 +9,8 @@ interface Health {
 }
 
 /** By a cluster's name or its path. */
-const health = defineTable<Health>("gcp/cluster-health");
+export const health = defineTable<Health>("gcp/cluster-health");
 
 export function healthOf({ world }: Scene, { path, cluster }: ClusterRow): Health {
   return health(world).peek(path) ?? health(world).peek(cluster.name) ?? { healthy: true };
 }
-
-const request = z.strictObject({ cluster: z.string(), healthy: z.boolean(), nodesOnly: z.boolean().optional() });
-
-export const healthControl = control("POST", "gcp/cluster-health", ({ world }, body) => {
-  const { cluster, ...given } = request.parse(body);
-  health(world).set(cluster, given);
-});

@@ -6,9 +6,8 @@ import { computeResources } from "../compute/collection.ts";
 import { collectionIn, linkTo, siteOf } from "../compute/links.ts";
 import { takeAddress } from "../compute/occupancy.ts";
 import { collections } from "../compute/store.ts";
-import { googleError } from "../errors.ts";
 import { digest, type Fields, lastPart, randomId, timestamp } from "../requests.ts";
-import { type ClusterRow, clusters, hashOf, regionOfCluster } from "./model.ts";
+import { type ClusterRow, clusterNamed, hashOf, regionOfCluster } from "./model.ts";
 import { nodeNames } from "./nodes.ts";
 
 const kindSchema = z.enum(["firewall", "loadBalancer", "internalLoadBalancer", "endpointGroup", "disk"]);
@@ -119,10 +118,7 @@ const request = z.strictObject({ cluster: z.string(), kinds: z.array(kindSchema)
 /** Plants what a cluster's workloads leave behind when it is deleted. Gives their paths. */
 export const leftoversControl = control("POST", "gcp/leftovers", (call, body) => {
   const { cluster, kinds } = request.parse(body);
-  const row = clusters(call.world)
-    .list()
-    .find((each) => each.path === cluster || each.cluster.name === cluster);
-  if (!row) throw googleError(404, `No cluster is named ${cluster}.`);
+  const row = clusterNamed(call, cluster);
   const makers = leftovers(call, row);
   return kinds
     .flatMap((kind) => Object.entries(makers[kind]()))

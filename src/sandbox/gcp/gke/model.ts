@@ -79,7 +79,7 @@ export interface ClusterRow {
   /** How many nodes each pool has in each of its zones. */
   nodes: Record<string, Record<string, number>>;
   /** The operations under way. One with no pool concerns the whole cluster. */
-  running: { operation: string; pool?: string }[];
+  running: { operation: string; pool?: string; deletes?: boolean }[];
   /** The secondary ranges and the subnet that GKE made for it, and removes with it. */
   made: { ranges: string[]; subnet?: string };
 }
@@ -91,6 +91,14 @@ export function clusterAt({ world }: Scene, path: string): ClusterRow {
   const row = clusters(world).get(path);
   if (!row) throw googleError(404, `Not found: ${path}.`);
   return row;
+}
+
+/** A copy of the cluster that a control names, by its name or its path. */
+export function clusterNamed(scene: Scene, name: string): ClusterRow {
+  const row = clusters(scene.world)
+    .list()
+    .find((each) => each.cluster.name === name);
+  return clusterAt(scene, row?.path ?? name);
 }
 
 export const poolPath = (row: ClusterRow, name: string): string => `${row.path}/nodePools/${name}`;

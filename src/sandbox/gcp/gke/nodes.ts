@@ -130,12 +130,13 @@ export function surgeOf(row: ClusterRow, { name, upgradeSettings }: Pool): numbe
 
 export function nodeNames(row: ClusterRow): { name: string; zone: string; pool: Pool }[] {
   return row.cluster.nodePools.flatMap((pool) =>
-    Object.entries(row.nodes[pool.name] ?? {}).flatMap(([zone, length]) =>
-      Array.from({ length }, (_, index) => ({
-        name: `${groupName(row, pool, zone)}-${index.toString(36).padStart(4, "0")}`,
+    Object.entries(row.nodes[pool.name] ?? {}).flatMap(([zone, length]) => {
+      const group = groupName(row, pool, zone);
+      return Array.from({ length }, (_, index) => ({
+        name: `${group}-${index.toString(36).padStart(4, "0")}`,
         zone,
         pool,
-      })),
-    ),
+      }));
+    }),
   );
 }

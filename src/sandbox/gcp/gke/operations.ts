@@ -6,6 +6,8 @@ import { endLeases } from "../compute/occupancy.ts";
 import { googleError } from "../errors.ts";
 import { numberOf, projects } from "../projects/project.ts";
 import { timestamp } from "../requests.ts";
+import { clusterObjects } from "./kubernetes/objects.ts";
+import { saveCluster } from "./kubernetes/scheduler.ts";
 import { type ClusterRow, clusterAt, clusters, gkeLink, poolIn, poolPath } from "./model.ts";
 import { removePool } from "./nodes.ts";
 import { removeMadeRanges } from "./ranges.ts";
@@ -65,8 +67,8 @@ export function begin(call: Call, row: ClusterRow, type: string, pool?: string, 
   const seconds = call.settings.latencySeconds * (shares[type] ?? 1 / 10);
   operationEnds.after(call, seconds, { key, cluster: row.path, pool, before: subject.status, failure });
   subject.status = type.startsWith("CREATE") ? "PROVISIONING" : type.startsWith("DELETE") ? "STOPPING" : "RECONCILING";
-  row.running.push({ operation: name, pool });
-  clusters(call.world).set(row.path, row);
+  row.running.push({ operation: name, pool, deletes: type.startsWith("DELETE") && !failure });
+  saveCluster(call, row);
   operations(call.world).set(key, operation);
   return operation;
 }
@@ -81,7 +83,14 @@ function removeCluster(scene: Scene, row: ClusterRow): void {
   for (const pool of row.cluster.nodePools) removePool(scene, row, pool);
   endLeases(scene, row.path);
   removeMadeRanges(scene, row);
+  clusterObjects(scene.world).delete(row.path);
   clusters(scene.world).delete(row.path);
+}
+
+/** GKE gives a few of Compute's errors a code of their own. For the rest, only the message has the cause. */
+function conditionOf(message: string): { code?: string; canonicalCode: string; message: string } {
+  const code = /\[(GCE_STOCKOUT|GCE_QUOTA_EXCEEDED)\]/.exec(message)?.[1];
+  return { code, canonicalCode: code ? "RESOURCE_EXHAUSTED" : "INTERNAL", message };
 }
 
 function conclude(scene: Scene, type: string, { cluster, pool, before, failure }: Ending): void {
@@ -91,20 +100,24 @@ function conclude(scene: Scene, type: string, { cluster, pool, before, failure }
   subject.status = before;
   if (type.startsWith("CREATE")) {
     const outcome = failure
-      ? { status: "ERROR", statusMessage: failure, conditions: [{ canonicalCode: "INTERNAL", message: failure }] }
+      ? { status: "ERROR", statusMessage: failure, conditions: [conditionOf(failure)] }
       : { status: "RUNNING" };
     for (const each of pool ? [subject] : [subject, ...row.cluster.nodePools]) Object.assign(each, outcome);
   }
   if (type === "DELETE_NODE_POOL" && !failure) removePool(scene, row, poolIn(row, pool ?? ""));
   if (type === "DELETE_CLUSTER" && !failure) removeCluster(scene, row);
-  else clusters(scene.world).set(row.path, row);
+  else saveCluster(scene, row);
   if (!failure) openIdentityPool(scene, row);
 }
 
 export const operationEnds = defineEvent<Ending>("gcp/gke-operation-ends", (scene, ending) => {
   const { key, failure } = ending;
   const operation = operations(scene.world).peek(key) as Operation;
-  const failed = failure && { statusMessage: failure, error: { code: 13, message: failure } };
+  const failed = failure && {
+    statusMessage: failure,
+    error: { code: conditionOf(failure).code ? 8 : 13, message: failure },
+    [ending.pool ? "nodepoolConditions" : "clusterConditions"]: [conditionOf(failure)],
+  };
   operations(scene.world).set(key, { ...operation, status: "DONE", endTime: timestamp(scene.now), ...failed });
   conclude(scene, operation.operationType, ending);
 });

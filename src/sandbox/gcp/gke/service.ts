@@ -6,7 +6,6 @@ import { bodyOf, type Fields, isFields, merged, namedBy, route } from "../reques
 import type { GcpService } from "../service.ts";
 import { newCluster, settleCluster } from "./cluster-rules.ts";
 import { fullSizeControl } from "./full-size.ts";
-import { healthControl } from "./health.ts";
 import { leftoversControl } from "./leftovers.ts";
 import { type ClusterRow, clusterAt, clusters, type Pool, poolIn } from "./model.ts";
 import { inEachZone, placeNodes } from "./nodes.ts";
@@ -182,6 +181,6 @@ export const gke: GcpService = {
     // A null stands for a field that is left out.
     requestShape.parse(merged({}, bodyOf(call)));
   },
-  controls: [backingControl, healthControl, ...trafficControls, fullSizeControl, leftoversControl],
+  controls: [backingControl, ...trafficControls, fullSizeControl, leftoversControl],
   events: [operationEnds],
 };

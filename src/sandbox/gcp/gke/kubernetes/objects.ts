@@ -1,0 +1,123 @@
+import { z } from "zod";
+import type { Scene } from "../../../frame/emulator.ts";
+import { defineTable } from "../../../frame/world.ts";
+import { merged } from "../../requests.ts";
+import { healthOf } from "../health.ts";
+import type { ClusterRow, Pool } from "../model.ts";
+import { nodeNames } from "../nodes.ts";
+
+export interface Taint {
+  key: string;
+  value?: string;
+  effect: string;
+}
+
+/** The part of a Node that a client may change. */
+export interface NodeEdits {
+  metadata?: { labels?: Record<string, string>; annotations?: Record<string, string> };
+  spec?: { unschedulable?: boolean; taints?: Taint[] };
+}
+
+export interface Node {
+  metadata: { name: string; labels: Record<string, string>; annotations?: Record<string, string> };
+  spec: { providerID: string; unschedulable?: boolean; taints?: Taint[] };
+  status: {
+    conditions: { type: string; status: string; reason: string; message: string }[];
+    nodeInfo: { kubeletVersion: string };
+  };
+}
+
+/** A Deployment, with its PodDisruptionBudget if `minAvailable` is given. */
+export const workloadSchema = z.strictObject({
+  name: z.string().min(1),
+  namespace: z.string().min(1).default("default"),
+  replicas: z.int().min(0).max(1000),
+  minAvailable: z.int().min(0).optional(),
+  nodeSelector: z.record(z.string(), z.string()).default({}),
+  /** The keys of the taints that its pods tolerate. */
+  tolerations: z.array(z.string()).default([]),
+  /** How many of its pods fit on one node. */
+  podsPerNode: z.int().positive().default(110),
+  /** How long a pod takes to start once it has a node. */
+  startSeconds: z.number().min(0).default(0),
+});
+
+export interface Pod {
+  name: string;
+  node?: string;
+  started: boolean;
+}
+
+export interface Workload extends z.output<typeof workloadSchema> {
+  pods: Pod[];
+  podsCreated: number;
+  fewestRunning: number;
+  /** How many pods went with their node, without an eviction. */
+  killed: number;
+}
+
+/** What a cluster's API server holds, beyond what follows from its node pools. */
+export interface ClusterObjects {
+  nodeEdits: Record<string, NodeEdits>;
+  workloads: Workload[];
+  fewestReadyNodes: number;
+}
+
+/** By the cluster's path. */
+export const clusterObjects = defineTable<ClusterObjects>("gcp/kubernetes");
+
+/** A copy. */
+export function objectsOf({ world }: Scene, row: ClusterRow): ClusterObjects {
+  return clusterObjects(world).get(row.path) ?? { nodeEdits: {}, workloads: [], fewestReadyNodes: 0 };
+}
+
+/** The worst case of each: nodes register only when their creation succeeds, and go as soon as their deletion starts. */
+function hasNodes(row: ClusterRow, pool: Pool): boolean {
+  const isGoing = row.running.some((each) => each.deletes && (each.pool ?? pool.name) === pool.name);
+  const hasFailed = pool.statusMessage !== undefined;
+  return pool.status !== "PROVISIONING" && !hasFailed && !isGoing;
+}
+
+const taintEffects: Record<string, string> = {
+  NO_SCHEDULE: "NoSchedule",
+  PREFER_NO_SCHEDULE: "PreferNoSchedule",
+  NO_EXECUTE: "NoExecute",
+};
+
+function taintsOf({ config }: Pool): Taint[] | undefined {
+  const taints = config.taints as Taint[] | undefined;
+  return taints?.map((taint) => ({ ...taint, effect: taintEffects[taint.effect] ?? taint.effect }));
+}
+
+export function nodesOf(scene: Scene, row: ClusterRow, { nodeEdits }: ClusterObjects): Node[] {
+  const ready = healthOf(scene, row).healthy
+    ? { status: "True", reason: "KubeletReady", message: "kubelet is posting ready status" }
+    : { status: "Unknown", reason: "NodeStatusUnknown", message: "Kubelet stopped posting node status." };
+  return nodeNames(row)
+    .filter(({ pool }) => hasNodes(row, pool))
+    .map(({ name, zone, pool }) => {
+      const labels = {
+        ...(pool.config.labels as object),
+        ...(pool.config.spot === true && { "cloud.google.com/gke-spot": "true" }),
+        "cloud.google.com/gke-nodepool": pool.name,
+        "topology.kubernetes.io/zone": zone,
+        "kubernetes.io/hostname": name,
+      };
+      const node: Node = {
+        metadata: { name, labels },
+        spec: { providerID: `gce://${row.project}/${zone}/${name}`, taints: taintsOf(pool) },
+        status: { conditions: [{ type: "Ready", ...ready }], nodeInfo: { kubeletVersion: `v${pool.version}` } },
+      };
+      return merged(node, nodeEdits[name]);
+    });
+}
+
+export function isReady(node: Node): boolean {
+  return node.status.conditions.some(({ type, status }) => type === "Ready" && status === "True");
+}
+
+/** The pods that have started, on nodes that are Ready. */
+export function runningPods(workload: Workload, nodes: Node[]): Pod[] {
+  const ready = new Set(nodes.filter(isReady).map((node) => node.metadata.name));
+  return workload.pods.filter((pod) => pod.started && ready.has(pod.node ?? ""));
+}
