@@ -1,17 +1,24 @@
 import { expect, it } from "vitest";
-import { type Listed, leftoversOf } from "../../src/platforms/gcp/leftovers/ownership.ts";
+import { gkeOwner } from "../../src/platforms/gcp/leftovers/gke.ts";
+import { ownedBy } from "../../src/platforms/gcp/leftovers/ownership.ts";
+import type { Collection, ComputeItem } from "../../src/platforms/gcp/leftovers/sweep.ts";
+import { openshiftOwner } from "../../src/platforms/gcp/openshift/leftovers.ts";
 
-const item = (collection: string, name: string, uses: Listed[] = [], more = {}): Listed => ({
-  ...{ collection, name, path: `p/${collection}/${name}`, uses: uses.map(({ path }) => path) },
+const item = (collection: Collection, name: string, uses: ComputeItem[] = [], more = {}): ComputeItem => ({
+  collection,
+  name,
+  path: `p/${collection}/${name}`,
+  uses: uses.map(({ path }) => path),
   ...more,
 });
 const rule = (name: string, ...targetTags: string[]) => item("firewalls", name, [], { network: "net", targetTags });
 const group = (name: string, subnetwork = "subnet") => item("networkEndpointGroups", name, [], { subnetwork });
 const tag = "gke-web-0123abcd-node";
 
-function found(all: Listed[], certainty = {}, paths: string[] = []) {
+function found(all: ComputeItem[], certainty = {}, paths: string[] = []) {
   const trace = { cluster: "web", hash: "0123abcd", network: "net", subnet: "subnet", paths };
-  return leftoversOf(trace, { aloneByName: false, aloneInSubnet: false, ...certainty }, all).map(({ name }) => name);
+  const owner = gkeOwner(trace, { aloneByName: false, aloneInSubnet: false, ...certainty });
+  return ownedBy(owner, all).map(({ name }) => name);
 }
 
 it("follows a firewall rule on the cluster's nodes to all that bears its id", () => {
@@ -59,4 +66,31 @@ it("takes a Gateway's whole load balancer from its endpoint groups, but nothing 
   expect(found([...ours, ...others], { aloneInSubnet: true })).toEqual(ours.map(({ name }) => name));
   expect(found([...ours, ...others])).toEqual([]);
   expect(found([check, ...others], {}, [check.path])).toEqual([check.name]);
+});
+
+it("knows an OpenShift cluster's load balancers by their members, their rules' tags, or an earlier run's list", () => {
+  const balancer = (digit: string) => `a${digit.repeat(31)}`;
+  // `printf ocp-x7k2p | md5sum | cut -c1-16`
+  const ourGroup = item("instanceGroups", "k8s-ig--6882610fcdc5b771");
+  const worker = item("instances", "ocp-x7k2p-worker-0");
+  const stranger = item("instances", "ocp-other-worker-0");
+  const ours = [
+    ourGroup,
+    item("targetPools", balancer("1"), [worker]),
+    item("httpHealthChecks", balancer("1")),
+    item("backendServices", balancer("2"), [ourGroup, item("instanceGroups", "ocp-x7k2p-master-us-central1-a")]),
+    rule(`k8s-fw-${balancer("3")}`, "ocp-x7k2p-worker", "ocp-x7k2p-master"),
+    item("addresses", balancer("3")),
+    item("targetPools", balancer("4")),
+  ];
+  const others = [
+    item("targetPools", balancer("5"), [worker, stranger]),
+    item("targetPools", balancer("6")),
+    item("targetPools", "hand-made", [worker]),
+    rule(`k8s-fw-${balancer("6")}`, "ocp-other-worker"),
+    rule("allow-webhooks", "ocp-x7k2p-worker"),
+    item("instanceGroups", "k8s-ig--0011223344556677"),
+  ];
+  const all = [...ours, ...others];
+  expect(ownedBy(openshiftOwner("ocp-x7k2p", [balancer("4")], all), all)).toEqual(ours);
 });

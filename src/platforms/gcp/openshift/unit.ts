@@ -24,7 +24,7 @@ import { isMachine } from "./install/workers.ts";
 import { type Intent, intentOf } from "./intent.ts";
 import { type Notes, readNotes, unitOf, writeNotes } from "./notes.ts";
 import { hasReached, stageTitles } from "./stages.ts";
-import { planRemoval, type Removal, tearDown } from "./teardown/teardown.ts";
+import { planRemoval, type Removal, tearDown } from "./teardown.ts";
 
 /** A cluster of the file, with what it is to be built from. */
 export interface Declared {
@@ -98,7 +98,7 @@ export function openshiftUnit(run: GcpRun, name: string, declare: (() => Declare
     const recorded = goal.absent.includes(name) ? readNotes(run, name) : undefined;
     if (recorded) {
       removal = await planRemoval(run, recorded);
-      return { changes: [clusterChange(name, "delete"), ...removal.changes], diagnostics: [] };
+      return { changes: [clusterChange(name, "delete"), ...removal.changes], diagnostics: removal.diagnostics };
     }
     if (!declare || !goal.present.includes(name)) return { changes: [], diagnostics: [] };
     const { changes, diagnostics } = await planPresent(declare(), goal);

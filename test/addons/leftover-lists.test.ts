@@ -1,7 +1,7 @@
 import { createServer } from "node:http";
 import { expect, it } from "vitest";
 import { createClient } from "../../src/platforms/gcp/api/client.ts";
-import { surveyBalancers } from "../../src/platforms/gcp/leftovers/survey.ts";
+import { listLoadBalancers } from "../../src/platforms/gcp/leftovers/sweep.ts";
 import type { GcpRun } from "../../src/platforms/gcp/run.ts";
 import { fleetOf, fleetText } from "./gke-fleet.ts";
 
@@ -17,7 +17,7 @@ const replies: Record<string, object[]> = {
   urlMaps: [{ name: "m", selfLink: link("urlMaps/m"), pathMatchers: [{ defaultService: link("backendServices/s") }] }],
 };
 
-it("reads what each part of a load balancer refers to, and skips aloud what it may not list", async ({
+it("reads what each part of a load balancer refers to, and reports what it may not list", async ({
   onTestFinished,
 }) => {
   const server = createServer(({ url = "" }, response) => {
@@ -39,7 +39,9 @@ it("reads what each part of a load balancer refers to, and skips aloud what it m
   } as unknown as GcpRun;
   run.client = createClient(run.env, async () => "test", run.signal);
 
-  expect((await surveyBalancers(run, ["example-host"])).map(({ path, uses }) => [path, uses])).toEqual([
+  expect(
+    (await listLoadBalancers(run, "example-project", ["example-host"])).map(({ path, uses }) => [path, uses]),
+  ).toEqual([
     [`${base}/backendServices/s`, [`${base}/healthChecks/h`]],
     [`${base}/urlMaps/m`, [`${base}/backendServices/s`]],
   ]);
