@@ -1,4 +1,5 @@
 import type { Code } from "./codes.ts";
+import { withoutSecrets } from "./secret-shapes.ts";
 
 /** A place in the resolved fleet, such as `["clusters", "cluster7", "location"]`. */
 export type Path = readonly (string | number)[];
@@ -27,12 +28,20 @@ export interface Diagnostic {
 
 type Details = Omit<Diagnostic, "severity" | "code" | "message">;
 
+/** Messages repeat what the user wrote and what services answer, and either may hold a misplaced secret. */
+function diagnostic(severity: Diagnostic["severity"], code: Code, message: string, details: Details): Diagnostic {
+  const made = { severity, code, message: withoutSecrets(message), ...details };
+  if (made.hint) made.hint = withoutSecrets(made.hint);
+  if (made.notes) made.notes = made.notes.map(withoutSecrets);
+  return made;
+}
+
 export function error(code: Code, message: string, details: Details = {}): Diagnostic {
-  return { severity: "error", code, message, ...details };
+  return diagnostic("error", code, message, details);
 }
 
 export function warning(code: Code, message: string, details: Details = {}): Diagnostic {
-  return { severity: "warning", code, message, ...details };
+  return diagnostic("warning", code, message, details);
 }
 
 export function hasErrors(diagnostics: readonly Diagnostic[]): boolean {

@@ -2,7 +2,8 @@ import { z } from "zod";
 import { isMap } from "../base/json.ts";
 import type { Code } from "../diagnostics/codes.ts";
 import type { Path } from "../diagnostics/diagnostic.ts";
-import { type Field, fieldAt, fieldOf, formsOf, keysOf, objectOf, type Schema } from "./forms.ts";
+import { looksLikeSecret } from "../diagnostics/secret-shapes.ts";
+import { type Field, type Forms, fieldAt, fieldOf, formsOf, keysOf, objectOf, type Schema } from "./forms.ts";
 import { listNames, suggest } from "./names.ts";
 import { formsText, pathText, ruleText, sentence } from "./wording.ts";
 
@@ -61,6 +62,12 @@ function homeOf(root: Field, at: Path, key: string): string | undefined {
   return undefined;
 }
 
+/** Whether this is a map in which a secret belongs, such as a token's or a login's. */
+function takesSecret({ objects, records }: Forms): boolean {
+  const children = [...objects.flatMap(({ shape }) => Object.values(shape)), ...records.map((one) => one.valueType)];
+  return children.some((child) => formsOf(child).secret);
+}
+
 function unknownKey(root: Field, at: Path, key: string): Problem & { meant: string | undefined } {
   const field = fieldAt(root, at);
   const object = objectOf(field);
@@ -70,13 +77,18 @@ function unknownKey(root: Field, at: Path, key: string): Problem & { meant: stri
     : homeOf(root, at, key);
   const meant = elsewhere ? undefined : suggest(key, keys);
   const known = keys.length > 0 ? `the keys here are ${listNames(keys, 40)}` : "this map takes no keys";
+  const mayBeSecret = !elsewhere && !meant && takesSecret(formsOf(field.schema));
+  if (looksLikeSecret(key)) {
+    const message = `${pathText(at) || "the file"} has an unknown key, which is not shown as it may be a secret`;
+    return { code: "unknown-key", message, hint: known, at, secret: true, meant };
+  }
   return {
     code: "unknown-key",
     message: `unknown key ${pathText([key])}${at.length > 0 ? ` in ${pathText(at)}` : ""}`,
     hint: elsewhere ?? (meant ? `did you mean ${meant}?` : /^\w+:\S/.test(key) ? "put a space after the colon" : known),
     at: [...at, key],
     key: true,
-    secret: formsOf(fieldOf(object, meant ?? "")).secret,
+    secret: mayBeSecret || formsOf(fieldOf(object, meant ?? "")).secret,
     meant,
   };
 }
@@ -119,21 +131,25 @@ function secretProblem(root: Field, at: Path): Problem | undefined {
 function invalidValue(issue: Issue, field: Field, at: Path): Problem {
   const forms = formsOf(field.schema);
   const { value } = field;
-  const rule = issue.message === stock ? ruleText(issue, forms, value) : issue.message;
+  const secret = takesSecret(forms) && !isMap(value);
+  let rule = issue.message;
+  if (rule === stock) rule = secret ? `must be ${formsText(forms)}` : ruleText(issue, forms, value);
+  if (typeof value === "string" && looksLikeSecret(value)) rule = rule.replaceAll(value, "[secret]");
   const meant = typeof value === "string" ? suggest(value, forms.choices.map(String)) : undefined;
   let hint = meant && meant !== value ? `did you mean ${meant}?` : undefined;
   if (issue.code === "invalid_type" || issue.code === "invalid_union") {
     if (forms.lists.length > 0 && typeof value !== "object") hint ??= "put it in square brackets";
     else if (forms.objects.length > 0 && !isMap(value)) hint ??= `its keys are ${listNames(keysOf(forms), 12)}`;
   }
-  return { code: "invalid-value", message: sentence(pathText(at), rule), hint, at };
+  return { code: "invalid-value", message: sentence(pathText(at), rule), hint, at, secret };
 }
 
 function invalidKey(issue: z.core.$ZodIssueInvalidKey, root: Field, at: Path): Problem {
   const name = String(at.at(-1));
   const forms = formsOf(formsOf(fieldAt(root, at.slice(0, -1)).schema).records[0]?.keyType);
   const rules = issue.issues.map((inner) => (inner.message === stock ? ruleText(inner, forms, name) : inner.message));
-  const subject = `the name "${name}"${at.length > 1 ? ` in ${pathText(at.slice(0, -1))}` : ""}`;
+  const map = at.length > 1 ? ` in ${pathText(at.slice(0, -1))}` : "";
+  const subject = looksLikeSecret(name) ? `a name${map}` : `the name "${name}"${map}`;
   return { code: "invalid-name", message: sentence(subject, [...new Set(rules)].join("; it ")), at, key: true };
 }
 

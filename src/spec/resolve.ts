@@ -90,7 +90,12 @@ export function resolveFleet(
   }
 
   found.sort((a, b) => a.span.start - b.span.start);
-  const placed = found.map(({ diagnostic, span }) => placeAt(diagnostic, source.text.positionOf(span), env));
+  const placed = found.map(({ diagnostic, span }) => {
+    const position = source.text.positionOf(span);
+    // In `token: { id: x, hunter2 }`, YAML takes a secret that has lost its key for a key without a value.
+    const mayBeSecret = diagnostic.code === "null-removes-nothing" && !position.excerpt;
+    return placeAt(mayBeSecret ? { ...diagnostic, message: "this key has no value" } : diagnostic, position, env);
+  });
   const diagnostics = [...unusedVariables(source, vars), ...fold(placed)];
   if (!contents || diagnostics.length > 0) return { diagnostics };
   const place = (given: readonly Diagnostic[]): Diagnostic[] =>

@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { error } from "../diagnostics/diagnostic.ts";
 import { errnoOf, KeelyardError } from "../diagnostics/failure.ts";
+import { looksLikeSecret } from "../diagnostics/secret-shapes.ts";
 import type { Secret } from "./fields.ts";
 import { decode } from "./text.ts";
 
@@ -15,14 +16,25 @@ function missing(message: string, hint: string): KeelyardError {
   return new KeelyardError(error("secret-missing", message, { hint }));
 }
 
-async function readSecretFile(path: string): Promise<string> {
+/** People paste the secret itself where its variable or file belongs, so only a usual name is repeated. */
+function isUsualVariable(name: string): boolean {
+  return /^([A-Z][A-Z\d]*|\w*_\w*)$/.test(name) && !looksLikeSecret(name);
+}
+
+function isUsualPath(path: string): boolean {
+  return !/[\n{"]/.test(path) && !path.split("/").some(looksLikeSecret);
+}
+
+async function readSecretFile(dir: string, written: string): Promise<string> {
+  const path = resolvePath(dir, written);
+  const file = isUsualPath(written) ? `the secret file ${path}` : "the file that a fromFile names";
   const bytes = await readFile(path).catch((thrown: unknown) => {
     throw errnoOf(thrown) === "ENOENT"
-      ? missing(`the secret file ${path} does not exist`, "create it; fromFile is relative to the fleet file")
-      : missing(`the secret file ${path} cannot be read (${errnoOf(thrown)})`, "check its kind, owner and mode");
+      ? missing(`${file} does not exist`, "create it; fromFile takes a path, relative to the fleet file")
+      : missing(`${file} cannot be read (${errnoOf(thrown)})`, "check its path, kind, owner and mode");
   });
   const text = decode(bytes);
-  if (text.trim() === "") throw missing(`the secret file ${path} is empty`, "put the secret in it");
+  if (text.trim() === "") throw missing(`${file} is empty`, "put the secret in it");
   // An editor ends a password with a newline that is not part of it; OpenSSH needs the one that ends a key.
   return text.trimEnd().includes("\n") ? text : text.replace(/\n+$/, "");
 }
@@ -32,10 +44,14 @@ export async function readSecret(
   reference: Secret,
   { dir, env }: { dir: string; env: Readonly<Record<string, string | undefined>> },
 ): Promise<string> {
-  if ("fromFile" in reference) return readSecretFile(resolvePath(dir, reference.fromFile));
+  if ("fromFile" in reference) return readSecretFile(dir, reference.fromFile);
   const name = reference.fromEnv;
   const value = env[name];
   if (typeof value === "string" && value !== "") return value;
   const state = value === "" ? "empty" : "not set";
+  if (!isUsualVariable(name)) {
+    const hint = "export it; fromEnv takes the name of a variable, such as PROXMOX_TOKEN, and never the secret itself";
+    throw missing(`the environment variable that a fromEnv names is ${state}`, hint);
+  }
   throw missing(`the environment variable ${name} is ${state}`, `export ${name} with the secret as its value`);
 }

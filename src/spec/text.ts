@@ -1,4 +1,5 @@
 import type { Diagnostic } from "../diagnostics/diagnostic.ts";
+import { looksLikeSecret } from "../diagnostics/secret-shapes.ts";
 import type { Span } from "./tree.ts";
 
 export type Position = Required<Pick<Diagnostic, "file" | "line" | "column">> & Pick<Diagnostic, "excerpt">;
@@ -12,17 +13,18 @@ export interface SourceText {
 }
 
 // A file with a syntax error or a misspelt key cannot be held to the schema, so these go by the look of a line.
-const secretLooks = [
-  /(?:pas+w|pas+phr|pwd|secre?t|token|(?:private|api|access)[-_]?key|credential|auth)[\w-]{0,20}["']?\s*[:=](?!\s*(?:$|\{\s*["']?(?:from|id\b|mode\b)))/i,
-  /:\/\/[^\s/@:]{0,200}:[^\s@]{1,200}@/,
-  /PRIVATE KEY|[A-Za-z0-9+=]{40}/,
-];
+const secretKey =
+  /(?:pas+w|pas+phr|pwd|secre?t|token|(?:private|api|access)[-_]?key|credential|auth(?!orized))[\w-]{0,20}["']?\s*[:=]/;
+const secretKeyWithValue = new RegExp(`${secretKey.source}\\s*\\S`, "i");
+const secretKeyOverBlock = new RegExp(`${secretKey.source}\\s*(?:[|>{][-+\\d]*)?\\s*(?:#.*)?$`, "i");
+const secretReference = /[\w-]{1,40}: *\{ *(?:fromEnv: *[A-Z_][A-Z\d_]*|fromFile: *[\w~./-]+) *\}/g;
 
 export function mayHoldSecret(text: string): boolean {
-  return secretLooks.some((look) => look.test(text));
+  return looksLikeSecret(text) || secretKeyWithValue.test(text.replace(secretReference, ""));
 }
 
 const excerptWidth = 2000;
+const longestSecretLines = 100;
 
 /** `file` is the name that diagnostics give it. */
 export function sourceText(file: string, content: string): SourceText {
@@ -40,6 +42,21 @@ export function sourceText(file: string, content: string): SourceText {
     return low;
   }
 
+  function lineAt(index: number): string {
+    return content.slice(starts[index], starts[index + 1]).trimEnd();
+  }
+
+  /** Whether the line is in the block below a key such as `password:`. */
+  function isBelowSecretKey(index: number): boolean {
+    const indent = lineAt(index).search(/\S/);
+    for (let above = index - 1; above >= Math.max(0, index - longestSecretLines); above--) {
+      const line = lineAt(above).slice(0, excerptWidth);
+      const start = line.search(/\S/);
+      if (start !== -1 && start < indent && line[start] !== "#") return secretKeyOverBlock.test(line);
+    }
+    return false;
+  }
+
   return {
     content,
     conceal(span: Span): void {
@@ -50,8 +67,9 @@ export function sourceText(file: string, content: string): SourceText {
       const index = lineIndexOf(span.start);
       const start = starts[index] ?? 0;
       const position = { file, line: index + 1, column: span.start - start + 1 };
-      const text = content.slice(start, starts[index + 1]).trimEnd();
-      if (concealed.has(index) || text.length > excerptWidth || mayHoldSecret(text)) return position;
+      const text = lineAt(index);
+      if (concealed.has(index) || text.length > excerptWidth) return position;
+      if (mayHoldSecret(text) || isBelowSecretKey(index)) return position;
       const length = Math.max(1, Math.min(span.end, start + text.length) - span.start);
       return { ...position, excerpt: { text, length } };
     },

@@ -1,6 +1,7 @@
 import type { z } from "zod";
 import { isMap } from "../base/json.ts";
 import type { Path } from "../diagnostics/diagnostic.ts";
+import { looksLikeSecret } from "../diagnostics/secret-shapes.ts";
 import type { Forms } from "./forms.ts";
 import { listNames } from "./names.ts";
 import { mayHoldSecret } from "./text.ts";
@@ -10,6 +11,7 @@ export function pathText(path: Path): string {
   return path
     .map((step, index) => {
       if (typeof step === "number") return `[${step}]`;
+      if (looksLikeSecret(step)) return "[secret]";
       return /^[\w-]+$/.test(step) ? `${index === 0 ? "" : "."}${step}` : `[${JSON.stringify(step)}]`;
     })
     .join("");
