@@ -5,7 +5,7 @@ import type { Fleet } from "../spec/fleet.ts";
 import { type Addon, isLocalChart, type Release } from "./addon.ts";
 import { localChartDigest, readValuesFile } from "./files.ts";
 import { readObjects } from "./manifest-objects.ts";
-import { findCircle } from "./order.ts";
+import { findCycle } from "./order.ts";
 
 function problemsOf(read: () => unknown): Diagnostic[] {
   try {
@@ -53,7 +53,11 @@ function checkRelease(dir: string, release: Release, at: Path): Diagnostic[] {
   ];
 }
 
-function checkNames(addons: readonly Addon[], earlier: readonly string[], place: (addon: Addon) => Path): Diagnostic[] {
+function checkNames(
+  addons: readonly Addon[],
+  earlier: readonly string[],
+  pathOf: (addon: Addon) => Path,
+): Diagnostic[] {
   const names = [...earlier, ...addons.map(({ name }) => name)];
   const problems = addons.flatMap((addon, index) => {
     const others = names.filter((name) => name !== addon.name);
@@ -61,20 +65,20 @@ function checkNames(addons: readonly Addon[], earlier: readonly string[], place:
       .filter((need) => !names.includes(need))
       .map((need) =>
         error("addon-needs", `${addon.name} needs ${need}, which is not an add-on of this cluster`, {
-          at: [...place(addon), "needs"],
+          at: [...pathOf(addon), "needs"],
           notes: others.length > 0 ? [`its other add-ons: ${others.join(", ")}`] : undefined,
           hint: others.length > 0 ? `did you mean ${closest(need, others)}?` : "declare it, or remove the need",
         }),
       );
     if (names.indexOf(addon.name) === earlier.length + index) return unknown;
     const hint = "rename it: charts, manifests and built-in add-ons share one set of names";
-    return [error("addon-name-taken", `two add-ons are named ${addon.name}`, { at: place(addon), hint }), ...unknown];
+    return [error("addon-name-taken", `two add-ons are named ${addon.name}`, { at: pathOf(addon), hint }), ...unknown];
   });
-  const circle = findCircle(addons);
-  const first = addons.find(({ name }) => name === circle?.[0]);
-  if (!circle || !first) return problems;
-  const details = { at: [...place(first), "needs"], hint: "remove one of these needs" };
-  return [...problems, error("addon-needs", `add-ons need each other in a circle: ${circle.join(" -> ")}`, details)];
+  const cycle = findCycle(addons);
+  const first = addons.find(({ name }) => name === cycle?.[0]);
+  if (!cycle || !first) return problems;
+  const details = { at: [...pathOf(first), "needs"], hint: "remove one of these needs" };
+  return [...problems, error("addon-needs", `add-ons need each other in a circle: ${cycle.join(" -> ")}`, details)];
 }
 
 /** Clusters under one pattern share their add-ons, whose files are then read once. */
@@ -90,13 +94,13 @@ export function checkAddons(
   addons: readonly Addon[],
   earlier: readonly string[] = [],
 ): Diagnostic[] {
-  const place = (addon: Addon): Path => ["clusters", cluster, ...addon.at];
+  const pathOf = (addon: Addon): Path => ["clusters", cluster, ...addon.at];
   const sound = checked.get(fleet) ?? new Set();
   checked.set(fleet, sound);
   const each = addons.flatMap((addon) => {
     const key = JSON.stringify(addon);
     if (sound.has(key)) return [];
-    const at = place(addon);
+    const at = pathOf(addon);
     const problems =
       addon.kind === "release"
         ? checkRelease(fleet.dir, addon, at)
@@ -104,5 +108,5 @@ export function checkAddons(
     if (problems.length === 0) sound.add(key);
     return problems;
   });
-  return [...each, ...checkNames(addons, earlier, place)].map((problem) => ({ ...problem, cluster }));
+  return [...each, ...checkNames(addons, earlier, pathOf)].map((problem) => ({ ...problem, cluster }));
 }

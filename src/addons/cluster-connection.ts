@@ -18,7 +18,7 @@ export interface ClusterConnection {
 }
 
 /** How an add-on on a cluster differs from the file. */
-export interface Finding {
+export interface Difference {
   action: "create" | "update";
   fields?: FieldChange[];
   reason?: string;

@@ -7,7 +7,7 @@ import type { ClusterConnection } from "./cluster-connection.ts";
 import { installRelease, uninstallRelease } from "./helm/release.ts";
 import { type Installed, installedFrom, installedOn, recordInstalled } from "./installed.ts";
 import { applyManifests, removeObjects } from "./manifests.ts";
-import { placed, type Step } from "./steps.ts";
+import { locatedAt, type Step } from "./steps.ts";
 import type { Wanted } from "./wanted.ts";
 
 export interface Convergence {
@@ -58,18 +58,18 @@ export async function converge({ run, unit, cluster, connection, wanted, steps }
     else failed.add(old.name);
   }
 
-  async function install({ change, settled }: Step, each: Wanted): Promise<void> {
+  async function install({ change, alreadyApplied }: Step, each: Wanted): Promise<void> {
     const { name, needs, at } = each.addon;
     const need = needs.find((other) => failed.has(other));
     const work = async (live: ClusterConnection): Promise<void> => {
-      if (each.kind === "release") return settled ? undefined : installRelease(live, each);
+      if (each.kind === "release") return alreadyApplied ? undefined : installRelease(live, each);
       await applyManifests(live, each.addon, each.objects);
       await removeObjects(live, each.addon, without(installed.get(name)?.objects ?? [], stillWanted));
     };
     const done = await attempt(
       `${change.action === "update" ? "upgrade" : "install"} ${name}`,
       need && `it needs ${need}, which failed`,
-      (live) => work(live).catch((thrown) => Promise.reject(placed(thrown, ["clusters", cluster, ...at]))),
+      (live) => work(live).catch((thrown) => Promise.reject(locatedAt(thrown, ["clusters", cluster, ...at]))),
     );
     if (done) installed.set(name, installedFrom(each));
     else failed.add(name);

@@ -35,7 +35,7 @@ async function driftOfOne(objects: KubeObjects, object: KubeObject, namespace: s
       .filter((path) => !bookkeeping.test(path) && !isControlled(path, live))
       .map((path) => ({ path: `${title}.${path}` }));
   } catch (thrown) {
-    // An unknown field and a webhook that is down both give 500. The apply then says what is wrong, or mends it.
+    // An unknown field and a webhook that is down both give 500. The apply then says what is wrong, or fixes it.
     if (thrown instanceof KubeError && [400, 409, 422, 500].includes(thrown.status)) return [{ path: title }];
     throw thrown;
   }

@@ -48,7 +48,7 @@ function reading<Result>(path: string, at: Path, read: () => Result): Result {
     throw new KeelyardError(
       error("addon-file", missing ? `${path} does not exist` : `can't use ${path}: ${messageOf(thrown)}`, {
         at,
-        hint: missing ? "paths are relative to the fleet file" : "mend that file",
+        hint: missing ? "paths are relative to the fleet file" : "fix that file",
       }),
     );
   }

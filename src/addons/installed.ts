@@ -17,15 +17,15 @@ export interface Installed {
   digest?: string;
 }
 
-interface Notes {
+interface UnitState {
   version: 1;
   clusters: Record<string, Installed[]>;
 }
 
 function clustersIn(record: Readonly<FleetRecord>, unit: string): Map<string, Installed[]> {
-  const notes = record.units[unit] as Notes | undefined;
-  refuseNewer(`the record of ${unit}`, notes, 1);
-  return new Map(Object.entries(notes?.clusters ?? {}));
+  const state = record.units[unit] as UnitState | undefined;
+  refuseNewer(`the record of ${unit}`, state, 1);
+  return new Map(Object.entries(state?.clusters ?? {}));
 }
 
 export function installedOn(run: Run, unit: string, cluster: string): Installed[] {
@@ -37,7 +37,7 @@ export function recordInstalled(run: Run, unit: string, cluster: string, addons:
     const clusters = clustersIn(record, unit).set(cluster, addons);
     if (addons.length === 0) clusters.delete(cluster);
     if (clusters.size === 0) delete record.units[unit];
-    else record.units[unit] = { version: 1, clusters: Object.fromEntries(clusters) } satisfies Notes;
+    else record.units[unit] = { version: 1, clusters: Object.fromEntries(clusters) } satisfies UnitState;
   });
 }
 

@@ -25,7 +25,7 @@ async function releaseClaims({ objects }: ClusterConnection, set: KubeObject, cl
  * Prepares these objects for deletion, and gives those that must stay, saying so: what holds data, and what owns a
  * volume claim, which the garbage collector would delete after it.
  */
-export async function spareData(
+export async function keepData(
   connection: ClusterConnection,
   addon: string,
   refs: readonly ObjectRef[],

@@ -1,12 +1,34 @@
+import { poll } from "../base/poll.ts";
+import { error } from "../diagnostics/diagnostic.ts";
+import { KeelyardError } from "../diagnostics/failure.ts";
 import { KubeError } from "../kubernetes/client.ts";
 import { type KubeObject, type ObjectRef, refOf, titleOf, withLabels } from "../kubernetes/object.ts";
 import { ensureNamespace } from "../kubernetes/objects.ts";
 import { isReady } from "../kubernetes/readiness.ts";
 import type { Manifests } from "./addon.ts";
-import { type ClusterConnection, type Finding, markLabel, notOurs } from "./cluster-connection.ts";
+import { type ClusterConnection, type Difference, markLabel, notOurs } from "./cluster-connection.ts";
 import { driftOf } from "./drift.ts";
-import { spareData } from "./keep.ts";
-import { patienceOf, type WaitFor } from "./patience.ts";
+import { keepData } from "./keep.ts";
+
+/** Repeats `check`, which gives what it is still waiting for, until it gives undefined. */
+type WaitFor = (check: () => Promise<string | undefined>) => Promise<void>;
+
+/** All the waits of one add-on share its timeout. */
+function waiterFor({ run, cluster }: ClusterConnection, addon: string, timeout: number): WaitFor {
+  const deadline = Date.now() + timeout;
+  return async (check): Promise<void> => {
+    const pollFor = (timeoutMs: number): Promise<string | undefined> =>
+      poll(check, (awaited) => !awaited, { signal: run.signal, timeoutMs, intervalMs: 3000 });
+    const slow = await pollFor(Math.min(500, deadline - Date.now()));
+    if (!slow) return;
+    run.emit({ kind: "note", cluster, message: `${addon} is waiting for ${slow}` });
+    const awaited = await pollFor(deadline - Date.now());
+    if (!awaited) return;
+    const message = `${addon} waited ${timeout / 1000}s in vain for ${awaited}`;
+    const hint = "put what it waits for in its `needs`, or raise its `timeout`, then run again";
+    throw new KeelyardError(error("addon-timeout", message, { hint }));
+  };
+}
 
 function marked({ run }: ClusterConnection, objects: readonly KubeObject[]): KubeObject[] {
   return objects.map((object) => withLabels(object, { [markLabel]: run.mark.id }));
@@ -21,7 +43,7 @@ export async function inspectManifests(
   connection: ClusterConnection,
   set: Manifests,
   wanted: readonly KubeObject[],
-): Promise<Finding | undefined> {
+): Promise<Difference | undefined> {
   const read = await Promise.all(wanted.map((object) => connection.objects.read(refOf(object, set.namespace))));
   const existing = read.filter((live) => live !== undefined);
   // Add-ons share namespaces, and none is ever deleted, so whose one is does not matter.
@@ -54,7 +76,7 @@ export async function applyManifests(
   set: Manifests,
   wanted: readonly KubeObject[],
 ): Promise<void> {
-  const waitFor = patienceOf(connection, set.name, set.timeout);
+  const waitFor = waiterFor(connection, set.name, set.timeout);
   if (!wanted.some(({ kind, metadata }) => kind === "Namespace" && metadata.name === set.namespace)) {
     await ensureNamespace(connection.objects, set.namespace);
   }
@@ -79,8 +101,8 @@ export async function removeObjects(
     const live = await connection.objects.read(ref);
     if (live && owns(live)) ours.push(ref);
   }
-  const kept = await spareData(connection, name, ours);
-  const waitFor: WaitFor = patienceOf(connection, name, timeout);
+  const kept = await keepData(connection, name, ours);
+  const waitFor = waiterFor(connection, name, timeout);
   for (const ref of ours.filter((each) => !kept.includes(each)).reverse()) {
     await connection.objects.remove(ref);
     // A finalizer is a controller freeing a load balancer or the like, and that controller may be the next to go.

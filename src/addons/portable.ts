@@ -4,7 +4,7 @@ import { certManagerAddons, http01Solver } from "./builtin/cert-manager.ts";
 import { traefikClass, traefikRelease } from "./builtin/traefik.ts";
 import type { PortableAddons } from "./schema.ts";
 
-export interface Surroundings {
+export interface PortableContext {
   /** Whether a Service of type LoadBalancer gets an address. Without one, Traefik listens on node ports. */
   loadBalancer: boolean;
   /** The add-ons of the same unit that Traefik must wait for, such as the one that hands out addresses. */
@@ -12,7 +12,7 @@ export interface Surroundings {
 }
 
 /** All that a cluster's portable `addons` key asks for. */
-export function portableAddonsOf(spec: PortableAddons, { loadBalancer, ingressNeeds }: Surroundings): Addon[] {
+export function portableAddonsOf(spec: PortableAddons, { loadBalancer, ingressNeeds }: PortableContext): Addon[] {
   const { ingress, certManager } = spec;
   const service = { spec: { type: loadBalancer ? "LoadBalancer" : "NodePort" } };
   const solver = ingress?.public ? http01Solver(traefikClass) : undefined;

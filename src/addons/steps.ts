@@ -3,7 +3,7 @@ import { diagnosticsOf, KeelyardError } from "../diagnostics/failure.ts";
 import type { Change } from "../engine/change.ts";
 import { KubeError } from "../kubernetes/client.ts";
 import { titleOf, without } from "../kubernetes/object.ts";
-import type { ClusterConnection, Finding } from "./cluster-connection.ts";
+import type { ClusterConnection, Difference } from "./cluster-connection.ts";
 import { inspectRelease } from "./helm/release.ts";
 import { type Installed, installedFrom } from "./installed.ts";
 import { holdsData } from "./keep.ts";
@@ -18,7 +18,7 @@ export interface Step {
   old?: Installed;
   wanted?: Wanted;
   /** The cluster already is as wanted, and only the record lags. */
-  settled?: boolean;
+  alreadyApplied?: boolean;
 }
 
 /** How far a cluster can be seen: live, only through the record, or not at all because it is yet to be built. */
@@ -27,16 +27,18 @@ export type View = ClusterConnection | "record" | "unbuilt";
 const types = { release: "helm_release", manifests: "kubernetes_manifest" };
 
 /** Gives the problems of one add-on its place in the file. */
-export function placed(thrown: unknown, at: Path): KeelyardError {
+export function locatedAt(thrown: unknown, at: Path): KeelyardError {
   return new KeelyardError(diagnosticsOf(thrown).map((problem) => ({ at, ...problem })));
 }
 
-async function inspect(connection: ClusterConnection, wanted: Wanted): Promise<Finding | undefined> {
+async function inspect(connection: ClusterConnection, wanted: Wanted): Promise<Difference | undefined> {
   try {
     if (wanted.kind === "release") return await inspectRelease(connection, wanted);
     return await inspectManifests(connection, wanted.addon, wanted.objects);
   } catch (thrown) {
-    throw thrown instanceof KubeError ? thrown : placed(thrown, ["clusters", connection.cluster, ...wanted.addon.at]);
+    throw thrown instanceof KubeError
+      ? thrown
+      : locatedAt(thrown, ["clusters", connection.cluster, ...wanted.addon.at]);
   }
 }
 
@@ -54,7 +56,7 @@ async function stepFor(view: View, wanted: Wanted, old: Installed | undefined): 
   if (unchanged) return undefined;
   if (!old && view === "record") return { change: { ...subject, action: "create" }, wanted };
   const reason = old?.digest ? "its settings have changed" : "the last run did not finish it";
-  return { change: { ...subject, action: "update", reason }, wanted, settled: wanted.kind === "release" };
+  return { change: { ...subject, action: "update", reason }, wanted, alreadyApplied: wanted.kind === "release" };
 }
 
 /** Removals, with what needs an add-on before that add-on; then the rest, each after what it needs. */

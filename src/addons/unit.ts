@@ -2,8 +2,7 @@ import pLimit from "p-limit";
 import { type Diagnostic, hasErrors } from "../diagnostics/diagnostic.ts";
 import { diagnosticsOf } from "../diagnostics/failure.ts";
 import type { Change } from "../engine/change.ts";
-import type { Run } from "../engine/run.ts";
-import { oncePerRun } from "../engine/run.ts";
+import { oncePerRun, type Run } from "../engine/run.ts";
 import type { Goal, Outcome, Pass, Unit, UnitPlan } from "../engine/unit.ts";
 import { KubeError, kubeClient } from "../kubernetes/client.ts";
 import { kubeObjects } from "../kubernetes/objects.ts";
@@ -12,7 +11,7 @@ import { converge } from "./converge.ts";
 import { chartAddress, fetchChart } from "./helm/charts.ts";
 import { installedOn, recordInstalled } from "./installed.ts";
 import type { AddonSource } from "./source.ts";
-import { placed, planSteps, type Step, type View } from "./steps.ts";
+import { locatedAt, planSteps, type Step, type View } from "./steps.ts";
 import { readWanted, type Wanted } from "./wanted.ts";
 
 const rehearsed = "it needs a running cluster";
@@ -78,7 +77,7 @@ export function addonsUnit(run: Run, source: AddonSource): Unit {
         const { digest } = await fetchChart(run, each.addon);
         if (digest) plan.inputs[chartAddress(each.addon)] = digest;
       } catch (thrown) {
-        const { diagnostics } = placed(thrown, ["clusters", cluster, ...each.addon.at]);
+        const { diagnostics } = locatedAt(thrown, ["clusters", cluster, ...each.addon.at]);
         plan.diagnostics.push(...about(cluster, asWarnings(diagnostics, `${each.addon.name} will fail without it`)));
       }
     }

@@ -1,14 +1,10 @@
 import { isMap } from "../base/json.ts";
+import { merge } from "../base/merge.ts";
 import type { Values } from "./addon.ts";
 
 /** Merges as Helm merges values files: maps merge, all else replaces, and a null stays to unset the chart's default. */
 export function mergeValues(...layers: Values[]): Values {
-  const merged = new Map<string, unknown>();
-  for (const [key, value] of layers.flatMap((layer) => Object.entries(layer))) {
-    const before = merged.get(key);
-    if (value !== undefined) merged.set(key, isMap(value) ? mergeValues(isMap(before) ? before : {}, value) : value);
-  }
-  return Object.fromEntries(merged);
+  return layers.reduce((merged, layer) => merge(merged, layer), {});
 }
 
 /** `a.b\.c` and a value give `{ a: { "b.c": value } }`. */

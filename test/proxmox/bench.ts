@@ -72,6 +72,12 @@ export async function vmsIn(sandbox: TestSandbox): Promise<Record<string, Vm>> {
 
 export const volumesIn = async (sandbox: TestSandbox) => Object.keys((await sandbox.world())["proxmox/volumes"] ?? {});
 
+interface Meddling {
+  config?: Record<string, string | null>;
+  state?: "running" | "stopped" | "gone";
+  ha?: "started" | "stopped";
+}
+
 interface Setting {
   seed?: ProxmoxSeed;
   latencySeconds?: number;
@@ -122,14 +128,21 @@ export async function bench(first: Json, { seed, latencySeconds = 0, direct = fa
     },
     vms: () => vmsIn(sandbox),
     /** Does to a VM what another person or a mishap would. */
-    meddle: (name: string, change: { config?: Record<string, string | null>; state?: "stopped" | "gone" }) =>
-      sandbox.control("POST", "proxmox/vm", { name, ...change }),
+    meddle: (name: string, change: Meddling) => sandbox.control("POST", "proxmox/vm", { name, ...change }),
     /** The mutating calls since `clearCalls`, such as `start lab-cp-1`. */
     writes: async () =>
       (await sandbox.writes()).map(({ id, target }) => `${id.split(".")[2]} ${target.split("/").at(-1)}`),
     lock: () => parse(readFileSync(join(dir, ".keelyard/sandbox/keelyard.lock.yaml"), "utf8")),
   };
   return site;
+}
+
+/** `smallFleet`, applied, with an empty call log. */
+export async function built(edit?: Parameters<typeof smallFleet>[0]) {
+  const site = await bench(smallFleet(edit));
+  await site.converge();
+  await site.sandbox.clearCalls();
+  return { site, before: await site.vms() };
 }
 
 /** The product's API client, for calls of a test's own. */

@@ -1,14 +1,18 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { bench, clientOn, codesOf, errorsOf, linesOf, smallFleet, smallSeed, succeeded, volumesIn } from "./bench.ts";
-
-async function built(edit?: Parameters<typeof smallFleet>[0]) {
-  const site = await bench(smallFleet(edit));
-  await site.converge();
-  await site.sandbox.clearCalls();
-  return { site, before: await site.vms() };
-}
+import {
+  bench,
+  built,
+  clientOn,
+  codesOf,
+  errorsOf,
+  linesOf,
+  smallFleet,
+  smallSeed,
+  succeeded,
+  volumesIn,
+} from "./bench.ts";
 
 describe("repair", () => {
   test("a stopped VM is started, and a changed one is put back, both shown as drift", async () => {

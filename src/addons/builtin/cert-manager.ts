@@ -14,14 +14,14 @@ export function http01Solver(ingressClassName: string): Values {
 }
 
 /** What the platform adds: how challenges are solved unless the user says, and values for the chart. */
-export interface CertManagerSetting {
+export interface CertManagerContext {
   solver: Values | undefined;
   values?: Values;
   needs?: readonly string[];
 }
 
 /** cert-manager, and its Let's Encrypt issuers where they are asked for. */
-export function certManagerAddons(settings: CertManagerSettings, platform: CertManagerSetting): Addon[] {
+export function certManagerAddons(settings: CertManagerSettings, platform: CertManagerContext): Addon[] {
   const release = pinnedRelease(
     {
       name: certManagerName,

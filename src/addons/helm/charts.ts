@@ -13,7 +13,7 @@ export function chartAddress({ chart, repository, version }: Release): string {
 }
 
 /** The arguments of `helm pull` that name the chart. A password goes through a private file or stdin. */
-async function signIn(run: Run, release: Release, failure: (said: string) => Diagnostic): Promise<string[]> {
+async function signIn(run: Run, release: Release, failure: (reason: string) => Diagnostic): Promise<string[]> {
   const { chart, repository = "", login } = release;
   const home = await mkdtemp(join(run.scratchDir, "repository-"));
   const password = login && (await run.secret(login.password));
@@ -36,9 +36,9 @@ async function signIn(run: Run, release: Release, failure: (said: string) => Dia
 }
 
 async function download(run: Run, release: Release, path: string): Promise<void> {
-  const failure = (said: string): Diagnostic =>
+  const failure = (reason: string): Diagnostic =>
     error("chart-unavailable", `can't download ${chartAddress(release)}`, {
-      notes: [said],
+      notes: [reason],
       hint: "check its name, `version` and `login`, or set `repository` to a mirror that this machine reaches",
     });
   const source = await signIn(run, release, failure);

@@ -10,13 +10,13 @@ export interface HelmCall {
   /** The only cluster that it may talk to. */
   kubeconfig?: string;
   /** Describes a failure from Helm's own words. */
-  failure(said: string): Diagnostic;
+  failure(reason: string): Diagnostic;
 }
 
 /** These would point Helm at another cluster, namespace or store of releases, or have it print values. */
 const overriding = /^(HELM_(KUBE.*|NAMESPACE|DRIVER.*|DEBUG)|KUBERNETES_(MASTER|SERVICE_HOST))$/;
 
-function lastWords(stderr: string): string {
+function errorText(stderr: string): string {
   const start = stderr.search(/^Error: /m);
   return (start < 0 ? stderr : stderr.slice(start + "Error: ".length)).trim().slice(0, 2000);
 }
@@ -50,5 +50,5 @@ export async function helm(run: Run, { args, input, kubeconfig, failure }: HelmC
   const ending = result.signal
     ? `helm was ended by ${result.signal}`
     : `helm ended with ${result.exitCode ?? result.code}`;
-  throw new KeelyardError(failure((!result.signal && lastWords(result.stderr ?? "")) || ending));
+  throw new KeelyardError(failure((!result.signal && errorText(result.stderr ?? "")) || ending));
 }

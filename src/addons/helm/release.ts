@@ -5,9 +5,9 @@ import { writeKubeconfig } from "../../kubernetes/kubeconfig.ts";
 import { identityOf, type KubeObject, type ObjectRef, refOf, withLabels } from "../../kubernetes/object.ts";
 import { ensureNamespace } from "../../kubernetes/objects.ts";
 import type { Release, Values } from "../addon.ts";
-import { type ClusterConnection, type Finding, markLabel, notOurs } from "../cluster-connection.ts";
+import { type ClusterConnection, type Difference, markLabel, notOurs } from "../cluster-connection.ts";
 import { driftOf } from "../drift.ts";
-import { holdsData, keepAnnotation, spareData } from "../keep.ts";
+import { holdsData, keepAnnotation, keepData } from "../keep.ts";
 import { removeObjects } from "../manifests.ts";
 import { differences, mergeValues, nested } from "../values.ts";
 import type { WantedRelease } from "../wanted.ts";
@@ -17,7 +17,7 @@ import { amendRelease, objectsOf, readRelease, type StoredRelease } from "./stor
 
 const chartLabel = "keelyard.dev/chart";
 
-type Placed = Pick<Release, "name" | "namespace" | "timeout">;
+type ReleaseRef = Pick<Release, "name" | "namespace" | "timeout">;
 
 async function allValues({ run }: ClusterConnection, { addon, values }: WantedRelease): Promise<Values> {
   const secrets = Object.entries(addon.secretValues).map(async ([path, ref]) => nested(path, await run.secret(ref)));
@@ -44,7 +44,7 @@ function chartChanges({ addon, chartKey }: WantedRelease, { secret, body }: Stor
 export async function inspectRelease(
   connection: ClusterConnection,
   wanted: WantedRelease,
-): Promise<Finding | undefined> {
+): Promise<Difference | undefined> {
   const { addon } = wanted;
   const values = await allValues(connection, wanted);
   const stored = await readRelease(connection.objects.kube, addon.name, addon.namespace);
@@ -72,7 +72,7 @@ export async function inspectRelease(
 
 async function onCluster(
   connection: ClusterConnection,
-  release: Placed,
+  release: ReleaseRef,
   args: string[],
   input?: string,
 ): Promise<void> {
@@ -82,10 +82,10 @@ async function onCluster(
       args: [...args, `--namespace=${release.namespace}`, `--timeout=${Math.ceil(release.timeout)}ms`],
       input,
       kubeconfig,
-      failure: (said) =>
+      failure: (reason) =>
         error("helm-failed", `helm could not ${args[0] === "upgrade" ? "install" : "uninstall"} ${release.name}`, {
-          notes: said.split("\n"),
-          hint: "mend the cause, or raise `timeout` if it only needs longer; the next run repairs the release",
+          notes: reason.split("\n"),
+          hint: "fix the cause, or raise `timeout` if it only needs longer; the next run repairs the release",
         }),
     });
   } finally {
@@ -109,7 +109,7 @@ async function removeDropped(connection: ClusterConnection, release: Release, be
   await removeObjects(connection, release, dropped, (live) => belongsTo(release, live));
 }
 
-function belongsTo({ name, namespace }: Placed, { metadata: { annotations = {} } }: KubeObject): boolean {
+function belongsTo({ name, namespace }: ReleaseRef, { metadata: { annotations = {} } }: KubeObject): boolean {
   return (
     annotations["meta.helm.sh/release-name"] === name && annotations["meta.helm.sh/release-namespace"] === namespace
   );
@@ -135,7 +135,7 @@ export async function installRelease(connection: ClusterConnection, wanted: Want
   if (stored && stored.body.info.status !== "deployed") await removeDropped(connection, addon, before);
 }
 
-export async function uninstallRelease(connection: ClusterConnection, release: Placed): Promise<void> {
+export async function uninstallRelease(connection: ClusterConnection, release: ReleaseRef): Promise<void> {
   const stored = await readRelease(connection.objects.kube, release.name, release.namespace);
   if (!stored || !isOurs(connection, stored)) return;
   const present = new Map<ObjectRef, KubeObject>();
@@ -144,7 +144,7 @@ export async function uninstallRelease(connection: ClusterConnection, release: P
     const live = await connection.objects.read(ref);
     if (live && belongsTo(release, live)) present.set(ref, object);
   }
-  for (const ref of await spareData(connection, release.name, [...present.keys()])) present.delete(ref);
+  for (const ref of await keepData(connection, release.name, [...present.keys()])) present.delete(ref);
   // An uninstall deletes what the stored manifest lists, and fails on a kind that is no longer served.
   const manifest = [...present.values()].map((object) => `---\n${asYaml(object)}\n`).join("");
   await amendRelease(connection.objects.kube, stored, "uninstalling", manifest);

@@ -104,6 +104,10 @@ export const proxmoxCodes = {
     meaning: "The guest agent did not report an address from DHCP.",
     fix: "Install qemu-guest-agent in the template, or use a range.",
   },
+  "proxmox-power-timeout": {
+    meaning: "Proxmox accepted a start or a stop, and the VM did not reach that state.",
+    fix: "Read the VM's task history, and `ha-manager status` if HA manages it.",
+  },
   "proxmox-renamed": {
     meaning: "The file renames the control planes, or gives a VM another role.",
     fix: "Put the name back.",

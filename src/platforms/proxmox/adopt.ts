@@ -7,15 +7,15 @@ import { parseProperties } from "./api/property-string.ts";
 import { ownChoices, withoutEmptyKinds } from "./choices.ts";
 import { clientOf } from "./connect.ts";
 import type { ProxmoxCluster } from "./groups.ts";
-import { jobsFor } from "./jobs.ts";
 import { layOut } from "./layout.ts";
 import type { OwnVm } from "./live/inventory.ts";
 import { leaseOf } from "./live/lease.ts";
 import { uuidOf } from "./live/vm.ts";
-import { surplusId, writeNote } from "./notes.ts";
+import { setRecordedVm, surplusId } from "./recorded-vms.ts";
 import { removalsFor } from "./removals.ts";
 import { proxmoxCluster } from "./schema.ts";
-import type { Site } from "./site.ts";
+import type { VmCache } from "./vm-cache.ts";
+import { planClusterVms } from "./vm-plans.ts";
 
 function fixedAddressOf({ config }: OwnVm): string | undefined {
   return /^([\d.]+)\//.exec(parseProperties(config.ipconfig0, "ip").ip ?? "")?.[1];
@@ -32,11 +32,15 @@ function checkKey({ name, spec: { ssh } }: ProxmoxCluster): Diagnostic[] {
 }
 
 /** Rebuilds the record from the marks. VMs that Keelyard did not make are not taken over. */
-export async function adoptVms(site: Site, kubeadm: KubeadmRuntime, { matches }: AdoptionRequest): Promise<Adoption> {
-  const { run } = site;
+export async function adoptVms(
+  cache: VmCache,
+  kubeadm: KubeadmRuntime,
+  { matches }: AdoptionRequest,
+): Promise<Adoption> {
+  const { run } = cache;
   // The mark's id may have changed since the last look.
-  site.forget();
-  const inventory = await site.inventory();
+  cache.forget();
+  const inventory = await cache.inventory();
   const vms = [...inventory.own.values()].filter(({ mark }) => matches(mark.cluster));
   const declared = clustersOf(run.fleet, proxmoxCluster).filter(({ name }) =>
     vms.some(({ mark }) => mark.cluster === name),
@@ -44,7 +48,7 @@ export async function adoptVms(site: Site, kubeadm: KubeadmRuntime, { matches }:
   const clusters = declared.map(({ name }) => name);
   const taken = vms.filter(({ mark }) => clusters.includes(mark.cluster));
 
-  const live = ownChoices(site.chosen);
+  const live = ownChoices(cache.chosen);
   for (const vm of taken) {
     const { machine, cluster, virtualIp, preparing } = vm.mark;
     const address = preparing ? undefined : fixedAddressOf(vm);
@@ -52,8 +56,8 @@ export async function adoptVms(site: Site, kubeadm: KubeadmRuntime, { matches }:
     if (virtualIp) live.proxmoxClusters[cluster] = { virtualIp };
   }
   const layout = layOut(run.fleet, withoutEmptyKinds(live));
-  const situation = { run: { ...run, choices: layout.choices }, inventory, replace: new Set<string>(), keys: [] };
-  const plans = clusters.map((cluster) => jobsFor(situation, cluster));
+  const input = { run: { ...run, choices: layout.choices }, inventory, replace: new Set<string>(), keys: [] };
+  const plans = clusters.map((cluster) => planClusterVms(input, cluster));
   const surplus = clusters.flatMap((cluster) => removalsFor(run, inventory, cluster, surplusId, false));
 
   const offline = inventory.hosts.filter(({ status }) => status === "offline").map(({ node }) => node);
@@ -62,7 +66,7 @@ export async function adoptVms(site: Site, kubeadm: KubeadmRuntime, { matches }:
   return {
     clusters,
     choices: layout.choices,
-    differences: plans.flatMap(({ jobs }) => jobs.flatMap(({ changes }) => changes)),
+    differences: plans.flatMap(({ vmPlans }) => vmPlans.flatMap(({ changes }) => changes)),
     diagnostics: [
       ...offline.map((host) =>
         refuse(`the marks of the VMs on ${host} cannot be read while it is offline`, "bring it back first"),
@@ -89,7 +93,7 @@ export async function adoptVms(site: Site, kubeadm: KubeadmRuntime, { matches }:
       for (const vm of taken) {
         const { machine, cluster, preparing } = vm.mark;
         const lease = fixedAddressOf(vm) || !vm.running ? undefined : await leaseOf(await clientOf(run), vm);
-        await writeNote(run, machine, { cluster, vmid: vm.vmid, uuid: preparing ? undefined : uuidOf(vm), lease });
+        await setRecordedVm(run, machine, { cluster, vmid: vm.vmid, uuid: preparing ? undefined : uuidOf(vm), lease });
       }
       for (const cluster of clusters) await kubeadm.adopt(cluster);
     },

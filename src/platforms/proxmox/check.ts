@@ -7,10 +7,10 @@ import { clustersOf, type Fleet, sectionsOf } from "../../spec/fleet.ts";
 import { isInSegment } from "./address-book.ts";
 import { formatDiskSize } from "./api/property-string.ts";
 import { type Group, groupsOf, type ProxmoxCluster } from "./groups.ts";
-import { type Connection, proxmoxCluster, proxmoxSections, vmKeys } from "./schema.ts";
+import { type ApiSettings, proxmoxCluster, proxmoxSections, vmKeys } from "./schema.ts";
 import { subnetOf } from "./subnet.ts";
 
-function checkConnection(connection: Connection | undefined, [cluster]: ProxmoxCluster[]): Diagnostic[] {
+function checkConnection(connection: ApiSettings | undefined, [cluster]: ProxmoxCluster[]): Diagnostic[] {
   const example =
     "write `token: { id: USER@REALM!NAME, secret: { fromEnv: PROXMOX_TOKEN } }`, or `username` with `password`";
   if (!connection) {
@@ -35,7 +35,7 @@ function checkConnection(connection: Connection | undefined, [cluster]: ProxmoxC
   return found;
 }
 
-function checkComplete({ cluster, settings, placeOf }: Group): Diagnostic[] {
+function checkComplete({ cluster, settings, locate }: Group): Diagnostic[] {
   const { dhcp, range, gateway } = settings.addresses;
   const lacks = (at: Path, example: string): Diagnostic =>
     error("missing-key", `the VMs of ${cluster} need ${at.slice(3).join(".")}`, {
@@ -44,27 +44,27 @@ function checkComplete({ cluster, settings, placeOf }: Group): Diagnostic[] {
     });
   const both = "addresses: { range: 192.0.2.100-192.0.2.149, gateway: 192.0.2.1/24 }";
   return [
-    settings.hosts.length === 0 && lacks(placeOf("hosts"), "hosts: [pve]"),
-    !settings.template && lacks(placeOf("template"), "template: debian-12-cloudinit"),
-    !dhcp && !range && lacks(placeOf("addresses", "range"), `${both}, or addresses: { dhcp: true }`),
-    range && !gateway && lacks(placeOf("addresses", "gateway"), both),
+    settings.hosts.length === 0 && lacks(locate("hosts"), "hosts: [pve]"),
+    !settings.template && lacks(locate("template"), "template: debian-12-cloudinit"),
+    !dhcp && !range && lacks(locate("addresses", "range"), `${both}, or addresses: { dhcp: true }`),
+    range && !gateway && lacks(locate("addresses", "gateway"), both),
   ].flatMap((found) => found || []);
 }
 
-function checkAddresses({ settings, placeOf }: Group): Diagnostic[] {
+function checkAddresses({ settings, locate }: Group): Diagnostic[] {
   const subnet = subnetOf(settings);
   if (subnet && !isInSegment(subnet)) {
     const message = `${settings.addresses.range} is not within the gateway's segment, ${formatCidr(subnet.segment)}`;
     const hint = "correct the range, or the prefix length after the gateway";
-    return [error("invalid-value", message, { at: placeOf("addresses", "range"), hint })];
+    return [error("invalid-value", message, { at: locate("addresses", "range"), hint })];
   }
   if (!settings.addresses.dhcp || settings.agent) return [];
   const hint = "use a template with qemu-guest-agent and set agent: true, or give a range";
-  return [error("invalid-value", "only the guest agent can tell an address from DHCP", { at: placeOf("agent"), hint })];
+  return [error("invalid-value", "only the guest agent can tell an address from DHCP", { at: locate("agent"), hint })];
 }
 
 /** kubeadm's own minimums, and what a system with the Kubernetes images takes. */
-function checkSizes({ role, settings, placeOf }: Group): Diagnostic[] {
+function checkSizes({ role, settings, locate }: Group): Diagnostic[] {
   const { memory, sockets, cores, disk, dataDisk } = settings;
   const kind = { controlPlane: "a control plane", worker: "a worker", nfs: "an NFS server" }[role];
   // The kernel keeps about 100 MB for itself, and kubeadm wants 1700 of what is left.
@@ -73,22 +73,17 @@ function checkSizes({ role, settings, placeOf }: Group): Diagnostic[] {
     error("proxmox-vm-too-small", `${kind} needs ${needs}, and has ${has}`, { at, hint });
   return [
     memory < least &&
-      small(
-        placeOf("memory"),
-        formatDiskSize(memory),
-        `${formatDiskSize(least)} of memory`,
-        "write memory: 2G or more",
-      ),
-    role === "controlPlane" && sockets * cores < 2 && small(placeOf("cores"), "1", "2 processors", "write cores: 2"),
+      small(locate("memory"), formatDiskSize(memory), `${formatDiskSize(least)} of memory`, "write memory: 2G or more"),
+    role === "controlPlane" && sockets * cores < 2 && small(locate("cores"), "1", "2 processors", "write cores: 2"),
     disk.size < 8 * gibibyte &&
-      small(placeOf("disk", "size"), formatDiskSize(disk.size), "a root disk of 8G", "write size: 20G or more"),
+      small(locate("disk", "size"), formatDiskSize(disk.size), "a root disk of 8G", "write size: 20G or more"),
     dataDisk &&
       dataDisk.size < gibibyte &&
-      small(placeOf("dataDisk", "size"), formatDiskSize(dataDisk.size), "a data disk of 1G", "write size: 1G or more"),
+      small(locate("dataDisk", "size"), formatDiskSize(dataDisk.size), "a data disk of 1G", "write size: 1G or more"),
   ].flatMap((found) => found || []);
 }
 
-function checkDevices({ settings, placeOf }: Group): Diagnostic[] {
+function checkDevices({ settings, locate }: Group): Diagnostic[] {
   const { disk, dataDisk, nic, bootOrder } = settings;
   const root = `${disk.bus}0`;
   const lacking = (at: Path, device: string): Diagnostic =>
@@ -98,24 +93,24 @@ function checkDevices({ settings, placeOf }: Group): Diagnostic[] {
     });
   const isSound = bootOrder.includes(root) && bootOrder.every((device) => device === root || device === "net0");
   return [
-    disk.bus === "sata" && lacking(placeOf("disk", "bus"), "sata"),
-    dataDisk?.bus === "sata" && lacking(placeOf("dataDisk", "bus"), "sata"),
-    nic.model !== "virtio" && nic.model !== "vmxnet3" && lacking(placeOf("nic", "model"), nic.model),
+    disk.bus === "sata" && lacking(locate("disk", "bus"), "sata"),
+    dataDisk?.bus === "sata" && lacking(locate("dataDisk", "bus"), "sata"),
+    nic.model !== "virtio" && nic.model !== "vmxnet3" && lacking(locate("nic", "model"), nic.model),
     (!isSound || new Set(bootOrder).size < bootOrder.length) &&
       error("invalid-value", `bootOrder must name the root disk, ${root}, once, and may add only net0`, {
-        at: placeOf("bootOrder"),
+        at: locate("bootOrder"),
         hint: `write bootOrder: [${root}, net0], or leave it out`,
       }),
   ].flatMap((found) => found || []);
 }
 
-function checkControlPlanes({ spec }: ProxmoxCluster, { settings, machines, at, placeOf }: Group): Diagnostic[] {
+function checkControlPlanes({ spec }: ProxmoxCluster, { settings, machines, at, locate }: Group): Diagnostic[] {
   const found: Diagnostic[] = [];
   const most = Math.ceil(machines.length / settings.hosts.length);
   if (machines.length > 1 && settings.hosts.length > 0 && most >= machines.length / 2) {
     found.push(
       warning("proxmox-control-planes-together", `one host carries ${most} of the ${machines.length} control planes`, {
-        at: placeOf("hosts"),
+        at: locate("hosts"),
         hint: "the cluster stops when that host does; list three hosts or more",
       }),
     );
@@ -160,10 +155,10 @@ function outlineOf({ name, spec }: ProxmoxCluster, groups: Group[]): Outline {
     spec,
     controlPlanes: { value: spec.controlPlane.count, at: ["controlPlane", "count"] },
     workers: groups.flatMap(({ role, machines }) => (role === "worker" ? machines : [])).length,
-    addresses: groups.flatMap(({ settings: { addresses }, placeOf }) =>
-      addresses.range ? { value: addresses.range, at: placeOf("addresses", "range").slice(2) } : [],
+    addresses: groups.flatMap(({ settings: { addresses }, locate }) =>
+      addresses.range ? { value: addresses.range, at: locate("addresses", "range").slice(2) } : [],
     ),
-    segment: segment && { value: formatCidr(segment), at: first.placeOf("addresses", "gateway").slice(2) },
+    segment: segment && { value: formatCidr(segment), at: first.locate("addresses", "gateway").slice(2) },
   };
 }
 

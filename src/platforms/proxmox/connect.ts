@@ -5,10 +5,10 @@ import { sectionsOf } from "../../spec/fleet.ts";
 import { resolvePath } from "../../spec/secrets.ts";
 import { Client, type Credentials } from "./api/client.ts";
 import { fileTrust, systemTrust, type Trust } from "./api/trust.ts";
-import { type Connection, proxmoxSections } from "./schema.ts";
+import { type ApiSettings, proxmoxSections } from "./schema.ts";
 
 /** The file's, or the last applied one once the file has dropped it along with its clusters. */
-export function connectionOf({ fleet, applied }: Run): Connection {
+export function apiSettingsOf({ fleet, applied }: Run): ApiSettings {
   const connection =
     sectionsOf(fleet, proxmoxSections).proxmox ?? (applied && sectionsOf(applied, proxmoxSections).proxmox);
   if (connection) return connection;
@@ -18,24 +18,24 @@ export function connectionOf({ fleet, applied }: Run): Connection {
 
 /** Tells one way into Proxmox from another. A tunnel's or a sandbox's port changes from run to run. */
 export function endpointName(run: Run): string {
-  const { endpoint } = connectionOf(run);
+  const { endpoint } = apiSettingsOf(run);
   const override = run.env.KEELYARD_PROXMOX_ENDPOINT;
   return override && URL.canParse(override) ? `${endpoint} at ${new URL(override).hostname}` : endpoint;
 }
 
-async function credentialsOf(run: Run, { token, username = "", password }: Connection): Promise<Credentials> {
+async function credentialsOf(run: Run, { token, username = "", password }: ApiSettings): Promise<Credentials> {
   if (token) return { tokenId: token.id, secret: (await run.secret(token.secret)).trim() };
   return { username, password: password ? await run.secret(password) : "" };
 }
 
-function trustOf(run: Run, { tls }: Connection): Trust | Promise<Trust> {
+function trustOf(run: Run, { tls }: ApiSettings): Trust | Promise<Trust> {
   const fingerprint = run.env.KEELYARD_PROXMOX_FINGERPRINT || tls?.fingerprint;
   if (fingerprint) return { fingerprint };
   return tls?.caFile ? fileTrust(resolvePath(run.fleet.dir, tls.caFile)) : systemTrust(run.env);
 }
 
 export const clientOf = oncePerRun(async (run): Promise<Client> => {
-  const connection = connectionOf(run);
+  const connection = apiSettingsOf(run);
   const endpoint = run.env.KEELYARD_PROXMOX_ENDPOINT || connection.endpoint;
   if (!endpoint.startsWith("https://") || !URL.canParse(endpoint)) {
     const hint = "unset it, or give an address such as https://pve.example.com:8006";

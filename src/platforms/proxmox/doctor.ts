@@ -1,20 +1,20 @@
 import { diagnosticsOf } from "../../diagnostics/failure.ts";
 import { clustersOf } from "../../spec/fleet.ts";
 import type { Checkup } from "../platform.ts";
-import { clientOf, connectionOf } from "./connect.ts";
+import { apiSettingsOf, clientOf } from "./connect.ts";
 import { Datacenter } from "./preflight/datacenter.ts";
 import { preflight } from "./preflight/preflight.ts";
 import { proxmoxCluster } from "./schema.ts";
-import type { Site } from "./site.ts";
+import type { VmCache } from "./vm-cache.ts";
 import { wantedVms } from "./wanted.ts";
 
 /** Checks what a rebuild of any VM would need, so also the templates of those that exist. */
-export async function examineProxmox(site: Site): Promise<Checkup[]> {
-  const { run } = site;
+export async function checkUpProxmox(cache: VmCache): Promise<Checkup[]> {
+  const { run } = cache;
   try {
-    const inventory = await site.inventory();
+    const inventory = await cache.inventory();
     const datacenter = new Datacenter(await clientOf(run), inventory);
-    const orders = clustersOf(run.fleet, proxmoxCluster)
+    const requests = clustersOf(run.fleet, proxmoxCluster)
       .flatMap((cluster) => wantedVms(run, cluster))
       .map((wanted) => {
         const live = inventory.own.get(wanted.name);
@@ -25,11 +25,11 @@ export async function examineProxmox(site: Site): Promise<Checkup[]> {
           isCloned: true,
         };
       });
-    const { version, ...others } = await preflight(datacenter, orders);
-    const { token, username } = connectionOf(run);
+    const { version, ...others } = await preflight(datacenter, requests);
+    const { token, username } = apiSettingsOf(run);
     const found = `${await datacenter.version()}, as ${token?.id ?? username}`;
     return [
-      { subject: "Proxmox VE", found, diagnostics: [...version, ...inventory.doubts] },
+      { subject: "Proxmox VE", found, diagnostics: [...version, ...inventory.problems] },
       ...Object.entries(others).map(([subject, diagnostics]) => ({ subject: `Proxmox ${subject}`, diagnostics })),
     ];
   } catch (thrown) {

@@ -41,7 +41,7 @@ export interface Group {
   /** The group's place in the file. */
   at: Path;
   /** Where a setting is written: in the group, or else under `vm`. */
-  placeOf(key: keyof VmKeys, part?: string): Path;
+  locate(key: keyof VmKeys, part?: string): Path;
 }
 
 export type ProxmoxCluster = Cluster<ProxmoxSpec>;
@@ -56,7 +56,7 @@ export function groupsOf({ name: cluster, spec }: ProxmoxCluster): Group[] {
     machines,
     settings: settingsOf(spec.vm, own, role),
     at: ["clusters", cluster, ...keys],
-    placeOf: (key, part) => {
+    locate: (key, part) => {
       const written = part ? (own[key] as Record<string, unknown> | undefined)?.[part] : own[key];
       return ["clusters", cluster, ...(written === undefined ? ["vm"] : keys), key, ...(part ? [part] : [])];
     },

@@ -46,7 +46,7 @@ function placeMachines(groups: Group[], { proxmoxMachines: chosen }: ProxmoxChoi
 
 function checkKept(book: AddressBook, { group, subnet }: Demand, owner: string, text: string): Diagnostic[] {
   const address = readAddress(text).value ?? 0;
-  const at = group.placeOf("addresses", "range");
+  const at = group.locate("addresses", "range");
   const way = "a node keeps its address for life; if it was never applied, delete its entry from the lock file";
   if (!contains(subnet.segment, address)) {
     const message = `${owner} has ${text}, which is not in ${formatCidr(subnet.segment)}`;
@@ -108,7 +108,7 @@ function tooSmall(book: AddressBook, { group, subnet, machines, virtualIps, lack
     "proxmox-range-too-small",
     `${group.settings.addresses.range} has room for ${capacity} addresses, and ${needed + Math.max(held, 0)} are needed`,
     {
-      at: group.placeOf("addresses", "range"),
+      at: group.locate("addresses", "range"),
       notes: [
         `${machines} for VMs${virtualIps ? `, and ${virtualIps} for the control plane's virtual IP` : ""}`,
         ...(held > 0

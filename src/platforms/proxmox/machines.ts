@@ -4,40 +4,40 @@ import { clientOf } from "./connect.ts";
 import { dataSerial } from "./live/drives.ts";
 import type { OwnVm } from "./live/inventory.ts";
 import { leaseOf } from "./live/lease.ts";
-import { notesOf } from "./notes.ts";
-import type { Site } from "./site.ts";
+import { recordedVms } from "./recorded-vms.ts";
+import type { VmCache } from "./vm-cache.ts";
 import { clusterIn, type WantedVm, wantedVms } from "./wanted.ts";
 
-async function addressOf({ run }: Site, wanted: WantedVm, live: OwnVm | undefined): Promise<string | undefined> {
+async function addressOf({ run }: VmCache, wanted: WantedVm, live: OwnVm | undefined): Promise<string | undefined> {
   if (wanted.network || !live) return wanted.network?.address;
-  return (live.running && (await leaseOf(await clientOf(run), live))) || notesOf(run)[wanted.name]?.lease;
+  return (live.running && (await leaseOf(await clientOf(run), live))) || recordedVms(run)[wanted.name]?.lease;
 }
 
-async function machineOf(site: Site, wanted: WantedVm): Promise<Machine> {
+async function machineOf(cache: VmCache, wanted: WantedVm): Promise<Machine> {
   const { name, group, cluster } = wanted;
-  const found = (await site.inventory()).own.get(name);
-  const live = found?.mark.preparing || site.replacing.has(name) ? undefined : found;
+  const found = (await cache.inventory()).own.get(name);
+  const live = found?.mark.preparing || cache.replacing.has(name) ? undefined : found;
   const pool = group.role === "worker" ? cluster.spec.nodePools[group.name] : undefined;
   return {
     name,
     nodeName: name,
     role: group.role,
-    state: !live ? "absent" : live.running && !site.lockedOut.has(name) ? "running" : "stopped",
-    address: await addressOf(site, wanted, live),
+    state: !live ? "absent" : live.running && !cache.lockedOut.has(name) ? "running" : "stopped",
+    address: await addressOf(cache, wanted, live),
     ...(pool && { pool: group.name, labels: pool.labels, taints: pool.taints }),
     ...(group.role === "nfs" && { dataDisk: { serial: dataSerial, bytes: group.settings.dataDisk?.size } }),
   };
 }
 
 /** A cluster's machines as kubeadm takes them. One that may only be out of sight is never called absent. */
-export async function describeMachines(site: Site, name: string): Promise<Machines> {
-  const { run } = site;
-  const doubts = (await site.inventory()).doubts.filter(({ cluster }) => cluster === name);
-  if (doubts.length > 0) throw new KeelyardError(doubts);
+export async function describeMachines(cache: VmCache, name: string): Promise<Machines> {
+  const { run } = cache;
+  const problems = (await cache.inventory()).problems.filter(({ cluster }) => cluster === name);
+  if (problems.length > 0) throw new KeelyardError(problems);
   const cluster = clusterIn(run.fleet, name) ?? clusterIn(run.applied, name);
   const wanted = wantedVms(run, cluster);
   return {
-    machines: await Promise.all(wanted.map((vm) => machineOf(site, vm))),
+    machines: await Promise.all(wanted.map((vm) => machineOf(cache, vm))),
     virtualIp: cluster?.spec.controlPlane.virtualIp ?? wanted[0]?.virtualIp,
   };
 }

@@ -3,12 +3,12 @@ import type { Run } from "../../engine/run.ts";
 import { clustersOf } from "../../spec/fleet.ts";
 import { ownChoices, withoutEmptyKinds } from "./choices.ts";
 import { groupsOf } from "./groups.ts";
-import { notesOf } from "./notes.ts";
+import { recordedVms } from "./recorded-vms.ts";
 import { proxmoxCluster } from "./schema.ts";
 
 /** Frees the hosts and addresses of machines that are neither asked for nor still there. */
 export async function releaseChoices(run: Run): Promise<void> {
-  const notes = notesOf(run);
+  const notes = recordedVms(run);
   const { proxmoxMachines, proxmoxClusters } = ownChoices(run.record.choices);
   const declared = clustersOf(run.fleet, proxmoxCluster);
   const stays = (cluster: string): boolean => declared.some(({ name }) => name === cluster);

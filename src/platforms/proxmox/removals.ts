@@ -3,8 +3,8 @@ import type { Change } from "../../engine/change.ts";
 import type { Run } from "../../engine/run.ts";
 import { compareNames } from "../../spec/names.ts";
 import { dataDiskOf } from "./live/drives.ts";
-import type { Inventory, OwnVm } from "./live/inventory.ts";
-import { notesOf } from "./notes.ts";
+import type { OwnVm, VmInventory } from "./live/inventory.ts";
+import { recordedVms } from "./recorded-vms.ts";
 import { clusterIn, wantedVms } from "./wanted.ts";
 
 export const vmType = "proxmox_vm";
@@ -36,12 +36,12 @@ export function checkDeletable({ mark, config, vmid }: OwnVm): Diagnostic[] {
 }
 
 /** The cluster's VMs that the file no longer asks for, or all of them: workers first, and the highest number first. */
-export function removalsFor(run: Run, inventory: Inventory, cluster: string, unit: string, all: boolean): Removal[] {
+export function removalsFor(run: Run, inventory: VmInventory, cluster: string, unit: string, all: boolean): Removal[] {
   const declared = all ? undefined : clusterIn(run.fleet, cluster);
   const staying = new Set(wantedVms(run, declared).map(({ name }) => name));
   const names = new Set([
     ...[...inventory.own.values()].flatMap(({ mark }) => (mark.cluster === cluster ? mark.machine : [])),
-    ...Object.entries(notesOf(run)).flatMap(([name, note]) => (note.cluster === cluster ? name : [])),
+    ...Object.entries(recordedVms(run)).flatMap(([name, note]) => (note.cluster === cluster ? name : [])),
   ]);
   const rank = (name: string): number =>
     ["worker", "nfs", "controlPlane"].indexOf(inventory.own.get(name)?.mark.role ?? "");

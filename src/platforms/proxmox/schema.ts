@@ -53,7 +53,7 @@ export const proxmoxSections = {
     .describe("The Proxmox VE installation that runs the clusters with `platform: proxmox`."),
 };
 
-export type Connection = NonNullable<z.output<typeof proxmoxSections.proxmox>>;
+export type ApiSettings = NonNullable<z.output<typeof proxmoxSections.proxmox>>;
 
 const groupName = z
   .string()

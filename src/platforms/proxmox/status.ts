@@ -2,18 +2,18 @@ import type { ClusterStatus, PlatformStatus } from "../../engine/status.ts";
 import type { KubeadmRuntime } from "../../kubeadm/machine-source.ts";
 import { listNames } from "../../spec/names.ts";
 import { describeMachines } from "./machines.ts";
-import type { Site } from "./site.ts";
+import type { VmCache } from "./vm-cache.ts";
 
-async function statusOf(site: Site, kubeadm: KubeadmRuntime, name: string): Promise<PlatformStatus> {
-  const { own, doubts } = await site.inventory();
+async function statusOf(cache: VmCache, kubeadm: KubeadmRuntime, name: string): Promise<PlatformStatus> {
+  const { own, problems } = await cache.inventory();
   const base = { name, platform: "proxmox", outputs: {} };
-  const diagnostics = doubts.filter(({ cluster }) => cluster === name);
+  const diagnostics = problems.filter(({ cluster }) => cluster === name);
   if (diagnostics.length > 0)
     return { clusters: [{ ...base, state: "failed", detail: diagnostics[0]?.message }], diagnostics };
   const vms = [...own.values()].filter(({ mark }) => mark.cluster === name);
   if (vms.length === 0) return { clusters: [{ ...base, state: "absent" }] };
 
-  const { machines } = await describeMachines(site, name);
+  const { machines } = await describeMachines(cache, name);
   const outputs = Object.fromEntries(
     vms.map(({ mark, vmid, host }) => {
       const address = machines.find((machine) => machine.name === mark.machine)?.address;
@@ -27,7 +27,7 @@ async function statusOf(site: Site, kubeadm: KubeadmRuntime, name: string): Prom
   const above = await kubeadm.status([name]);
   const withVms = (status: ClusterStatus): ClusterStatus => {
     const isShort = troubles.length > 0 || status.state === "absent";
-    const hasFailed = status.state === "failed" || site.run.record.clusters[name]?.last === "failed";
+    const hasFailed = status.state === "failed" || cache.run.record.clusters[name]?.last === "failed";
     return {
       ...status,
       ...(isShort && {
@@ -41,11 +41,11 @@ async function statusOf(site: Site, kubeadm: KubeadmRuntime, name: string): Prom
 }
 
 export async function proxmoxStatus(
-  site: Site,
+  cache: VmCache,
   kubeadm: KubeadmRuntime,
   names: readonly string[],
 ): Promise<PlatformStatus> {
-  const all = await Promise.all(names.map((name) => statusOf(site, kubeadm, name)));
+  const all = await Promise.all(names.map((name) => statusOf(cache, kubeadm, name)));
   return {
     clusters: all.flatMap(({ clusters }) => clusters),
     diagnostics: all.flatMap(({ diagnostics }) => diagnostics ?? []),

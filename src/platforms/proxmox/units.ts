@@ -3,65 +3,66 @@ import { diagnosticsOf, KeelyardError } from "../../diagnostics/failure.ts";
 import type { Goal, Outcome, Pass, Unit, UnitPlan } from "../../engine/unit.ts";
 import type { KubeadmRuntime } from "../../kubeadm/machine-source.ts";
 import { clientOf } from "./connect.ts";
-import { hasSurvivor, type Job, jobsFor, type Situation } from "./jobs.ts";
-import type { Inventory } from "./live/inventory.ts";
-import { surplusId, unitId, writeNote } from "./notes.ts";
+import type { VmInventory } from "./live/inventory.ts";
 import { Datacenter } from "./preflight/datacenter.ts";
 import { preflight, type Subject } from "./preflight/preflight.ts";
+import { setRecordedVm, surplusId, unitId } from "./recorded-vms.ts";
 import { checkDeletable, type Removal, removalsFor } from "./removals.ts";
-import type { Site } from "./site.ts";
-import { allOf, carryOut, deleteVm, removeVm } from "./vms/carry-out.ts";
-import type { Workshop } from "./vms/workshop.ts";
+import type { VmCache } from "./vm-cache.ts";
+import { keepsControlPlane, type PlanInput, planClusterVms, type VmPlan } from "./vm-plans.ts";
+import { applyVmPlans, awaitAll, deleteVm, removeVm } from "./vms/apply.ts";
+import type { VmContext } from "./vms/context.ts";
 import { clusterIn, clusterNames, wantedVms } from "./wanted.ts";
 
-async function situationOf(site: Site, kubeadm: KubeadmRuntime, cluster: string): Promise<Situation> {
-  const keys = clusterIn(site.run.fleet, cluster)?.spec.ssh.privateKey ? await kubeadm.authorizedKeys(cluster) : [];
-  return { run: site.run, inventory: await site.inventory(), replace: new Set(site.replacing), keys };
+async function planInputOf(cache: VmCache, kubeadm: KubeadmRuntime, cluster: string): Promise<PlanInput> {
+  const keys = clusterIn(cache.run.fleet, cluster)?.spec.ssh.privateKey ? await kubeadm.authorizedKeys(cluster) : [];
+  return { run: cache.run, inventory: await cache.inventory(), replace: new Set(cache.replacing), keys };
 }
 
-async function checkJobs(site: Site, jobs: Job[]): Promise<Record<Subject, Diagnostic[]>> {
-  const orders = jobs.map(({ kind, wanted, live }) => ({
+async function checkVmPlans(cache: VmCache, vmPlans: VmPlan[]): Promise<Record<Subject, Diagnostic[]>> {
+  const requests = vmPlans.map(({ kind, wanted, live }) => ({
     wanted,
     live,
     host: kind === "update" ? live.host : wanted.host,
     isCloned: kind === "create" || kind === "replace",
   }));
-  return preflight(new Datacenter(await clientOf(site.run), await site.inventory()), orders);
+  return preflight(new Datacenter(await clientOf(cache.run), await cache.inventory()), requests);
 }
 
 function planRemovals(
-  site: Site,
-  inventory: Inventory,
+  cache: VmCache,
+  inventory: VmInventory,
   clusters: readonly string[],
   unit: string,
 ): UnitPlan & { removals: Removal[] } {
   const all = unit === unitId;
-  const removals = clusters.flatMap((cluster) => removalsFor(site.run, inventory, cluster, unit, all));
-  const doubts = all ? inventory.doubts.filter(({ cluster = "" }) => clusters.includes(cluster)) : [];
+  const removals = clusters.flatMap((cluster) => removalsFor(cache.run, inventory, cluster, unit, all));
+  const problems = all ? inventory.problems.filter(({ cluster = "" }) => clusters.includes(cluster)) : [];
   return {
     removals,
     changes: removals.map(({ change }) => change),
-    diagnostics: [...doubts, ...removals.flatMap(({ live }) => (live ? checkDeletable(live) : []))],
+    diagnostics: [...problems, ...removals.flatMap(({ live }) => (live ? checkDeletable(live) : []))],
   };
 }
 
 /** Works on the clusters side by side, from a fresh look. One's failure leaves the others be. */
 async function eachCluster(
-  site: Site,
+  cache: VmCache,
   kubeadm: KubeadmRuntime,
   pass: Pass,
-  work: (shop: Workshop) => Promise<void>,
+  work: (context: VmContext) => Promise<void>,
 ): Promise<Outcome[]> {
-  const { run } = site;
+  const { run } = cache;
   const client = await clientOf(run);
-  site.forget();
+  cache.forget();
+  const queues: VmContext["queues"] = new Map();
   const attempt = async (cluster: string): Promise<Outcome> => {
     const warnings: Diagnostic[] = [];
-    const failures = await work({ run, client, kubeadm, cluster, warnings }).then(() => [], diagnosticsOf);
+    const failures = await work({ run, client, kubeadm, cluster, warnings, queues }).then(() => [], diagnosticsOf);
     return { cluster, ok: failures.length === 0, diagnostics: [...warnings, ...failures] };
   };
   const outcomes = await Promise.all(pass.clusters.map(attempt));
-  site.forget();
+  cache.forget();
   return outcomes;
 }
 
@@ -77,81 +78,83 @@ function stateLost(cluster: string): Diagnostic {
   });
 }
 
-async function planVms(site: Site, kubeadm: KubeadmRuntime, { present, absent, replace }: Goal): Promise<UnitPlan> {
+async function planVms(cache: VmCache, kubeadm: KubeadmRuntime, { present, absent, replace }: Goal): Promise<UnitPlan> {
   if (present.length + absent.length === 0) return { changes: [], diagnostics: [] };
   const machines = present
-    .flatMap((cluster) => wantedVms(site.run, clusterIn(site.run.fleet, cluster)))
+    .flatMap((cluster) => wantedVms(cache.run, clusterIn(cache.run.fleet, cluster)))
     .flatMap(({ name, group }) => [name, `${group.cluster}/${name}`]);
-  for (const name of replace.filter((given) => machines.includes(given))) site.replacing.add(name.replace(/.*\//, ""));
-  const inventory = await site.inventory();
-  const { record } = site.run;
-  const marked = record.serial === 0 ? inventory.namesakes : [...inventory.own.values()];
+  for (const name of replace.filter((given) => machines.includes(given))) cache.replacing.add(name.replace(/.*\//, ""));
+  const inventory = await cache.inventory();
+  const { record } = cache.run;
+  const marked = record.serial === 0 ? inventory.withFleetName : [...inventory.own.values()];
   const lost = [...present, ...absent].filter(
     (cluster) => !record.clusters[cluster] && marked.some(({ mark }) => mark.cluster === cluster),
   );
   if (lost.length > 0) return { changes: [], diagnostics: lost.map(stateLost) };
-  const plans = await Promise.all(present.map(async (name) => jobsFor(await situationOf(site, kubeadm, name), name)));
-  const jobs = plans.flatMap((plan) => plan.jobs);
-  for (const { wanted, lockedOut } of jobs) if (lockedOut) site.lockedOut.add(wanted.name);
-  const removals = planRemovals(site, inventory, absent, unitId);
-  const checked = jobs.length > 0 ? Object.values(await checkJobs(site, jobs)).flat() : [];
+  const plans = await Promise.all(
+    present.map(async (name) => planClusterVms(await planInputOf(cache, kubeadm, name), name)),
+  );
+  const vmPlans = plans.flatMap((plan) => plan.vmPlans);
+  for (const { wanted, lockedOut } of vmPlans) if (lockedOut) cache.lockedOut.add(wanted.name);
+  const removals = planRemovals(cache, inventory, absent, unitId);
+  const checked = vmPlans.length > 0 ? Object.values(await checkVmPlans(cache, vmPlans)).flat() : [];
   return {
-    changes: [...jobs.flatMap((job) => job.changes), ...removals.changes],
+    changes: [...vmPlans.flatMap((vmPlan) => vmPlan.changes), ...removals.changes],
     diagnostics: [...plans.flatMap((plan) => plan.diagnostics), ...removals.diagnostics, ...checked],
     machines,
   };
 }
 
 /** Makes and changes the VMs, before kubeadm; and deletes them with their cluster. */
-export function vmUnit(site: Site, kubeadm: KubeadmRuntime): Unit {
+export function vmUnit(cache: VmCache, kubeadm: KubeadmRuntime): Unit {
   return {
     id: unitId,
-    clusters: clusterNames(site.run),
+    clusters: clusterNames(cache.run),
     needs: () => [],
-    plan: (goal) => planVms(site, kubeadm, goal),
+    plan: (goal) => planVms(cache, kubeadm, goal),
     apply: (pass) =>
-      eachCluster(site, kubeadm, pass, async (shop) => {
-        const situation = await situationOf(site, kubeadm, shop.cluster);
-        const { jobs, diagnostics } = jobsFor(situation, shop.cluster);
-        admit(pass, { changes: jobs.flatMap((job) => job.changes), diagnostics });
-        await carryOut(shop, situation, new Datacenter(shop.client, situation.inventory), jobs);
-        for (const { wanted } of jobs) {
-          site.replacing.delete(wanted.name);
-          site.lockedOut.delete(wanted.name);
+      eachCluster(cache, kubeadm, pass, async (context) => {
+        const input = await planInputOf(cache, kubeadm, context.cluster);
+        const { vmPlans, diagnostics } = planClusterVms(input, context.cluster);
+        admit(pass, { changes: vmPlans.flatMap((vmPlan) => vmPlan.changes), diagnostics });
+        await applyVmPlans(context, input, new Datacenter(context.client, input.inventory), vmPlans);
+        for (const { wanted } of vmPlans) {
+          cache.replacing.delete(wanted.name);
+          cache.lockedOut.delete(wanted.name);
         }
       }),
     destroy: (pass) =>
-      eachCluster(site, kubeadm, pass, async (shop) => {
-        const plan = planRemovals(site, await site.inventory(), [shop.cluster], unitId);
+      eachCluster(cache, kubeadm, pass, async (context) => {
+        const plan = planRemovals(cache, await cache.inventory(), [context.cluster], unitId);
         admit(pass, plan);
-        await allOf(plan.removals.map(({ name, live }) => deleteVm(shop, name, live)));
+        await awaitAll(plan.removals.map(({ name, live }) => deleteVm(context, name, live)));
         // The notes go last: while one is left, a run that was killed here comes back to this.
-        await kubeadm.forgetCluster(shop.cluster);
-        for (const { name } of plan.removals) await writeNote(site.run, name, undefined);
+        await kubeadm.forgetCluster(context.cluster);
+        for (const { name } of plan.removals) await setRecordedVm(cache.run, name, undefined);
       }),
   };
 }
 
 /** Deletes the VMs that have left the file, after kubeadm has joined those that take their place. */
-export function surplusUnit(site: Site, kubeadm: KubeadmRuntime, after: readonly Unit[]): Unit {
+export function surplusUnit(cache: VmCache, kubeadm: KubeadmRuntime, after: readonly Unit[]): Unit {
   return {
     id: surplusId,
-    clusters: clusterNames(site.run),
+    clusters: clusterNames(cache.run),
     needs: (cluster) => [unitId, ...after.filter((unit) => unit.clusters.includes(cluster)).map(({ id }) => id)],
     async plan({ present }): Promise<UnitPlan> {
-      const known = present.filter((cluster) => site.run.record.clusters[cluster]);
+      const known = present.filter((cluster) => cache.run.record.clusters[cluster]);
       if (known.length === 0) return { changes: [], diagnostics: [] };
-      const { changes, diagnostics } = planRemovals(site, await site.inventory(), known, surplusId);
+      const { changes, diagnostics } = planRemovals(cache, await cache.inventory(), known, surplusId);
       return { changes, diagnostics };
     },
     apply: (pass) =>
-      eachCluster(site, kubeadm, pass, async (shop) => {
-        const inventory = await site.inventory();
-        const plan = planRemovals(site, inventory, [shop.cluster], surplusId);
-        const doubts = inventory.doubts.filter(({ cluster }) => cluster === shop.cluster);
-        admit(pass, { ...plan, diagnostics: [...plan.diagnostics, ...doubts] });
-        const retire = hasSurvivor({ inventory, replace: site.replacing }, shop.cluster);
-        for (const { name, live } of plan.removals) await removeVm(shop, name, live, retire);
+      eachCluster(cache, kubeadm, pass, async (context) => {
+        const inventory = await cache.inventory();
+        const plan = planRemovals(cache, inventory, [context.cluster], surplusId);
+        const problems = inventory.problems.filter(({ cluster }) => cluster === context.cluster);
+        admit(pass, { ...plan, diagnostics: [...plan.diagnostics, ...problems] });
+        const retire = keepsControlPlane({ inventory, replace: cache.replacing }, context.cluster);
+        for (const { name, live } of plan.removals) await removeVm(context, name, live, retire);
       }),
     destroy: async (pass) => pass.clusters.map((cluster) => ({ cluster, ok: true, diagnostics: [] })),
   };

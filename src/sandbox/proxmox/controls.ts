@@ -3,7 +3,8 @@ import { control } from "../frame/controls.ts";
 import type { Route, Scene } from "../frame/emulator.ts";
 import { changeDatacenter, datacenterOf } from "./datacenter.ts";
 import { failure } from "./errors.ts";
-import { setGuest } from "./power.ts";
+import { bootGuest } from "./guest.ts";
+import { requestHaState, setGuest } from "./power.ts";
 import { freeDisks } from "./storage.ts";
 import { hosts, type Vm, vms } from "./tables.ts";
 import { saveVm } from "./vm.ts";
@@ -19,7 +20,9 @@ const vmChange = z.strictObject({
   name: z.string(),
   /** Written past every rule, as with an editor; `null` removes an option. */
   config: z.record(z.string(), z.string().nullable()).default({}),
-  state: z.enum(["stopped", "gone"]).optional(),
+  state: z.enum(["running", "stopped", "gone"]).optional(),
+  /** Makes it an HA resource with this requested state. */
+  ha: z.enum(["started", "stopped"]).optional(),
 });
 
 function vmNamed({ world }: Scene, name: string): Vm {
@@ -43,14 +46,16 @@ export const controls: Route[] = [
     hosts(world).set(name, { ...host, online });
   }),
   control("POST", "proxmox/vm", (call, body) => {
-    const { name, config, state } = vmChange.parse(body);
+    const { name, config, state, ha } = vmChange.parse(body);
     const vm = vmNamed(call, name);
     for (const [option, value] of Object.entries(config)) {
       if (value === null) delete vm.config[option];
       else vm.config[option] = value;
     }
+    vm.ha = ha ?? vm.ha;
     saveVm(call, vm);
-    if (state) setGuest(call, vm, undefined);
+    if (ha) requestHaState(call, vm, ha);
+    if (state) setGuest(call, vm, state === "running" ? bootGuest(call, vm) : undefined);
     if (state !== "gone") return;
     freeDisks(call, vm);
     vms(call.world).delete(String(vm.id));

@@ -8,7 +8,7 @@ import { diskEndpoints, migrateTask, moveTask, resizeTask } from "./disks.ts";
 import { type Endpoint, routeOf } from "./endpoint.ts";
 import { pveError } from "./errors.ts";
 import { agentEndpoint } from "./guest.ts";
-import { powerEndpoints, powerTasks } from "./power.ts";
+import { powerEndpoints, powerEvents } from "./power.ts";
 import { plantSeed } from "./seed.ts";
 import { taskEndpoints } from "./tasks.ts";
 
@@ -26,7 +26,7 @@ export const proxmoxEmulator: Emulator = {
   name: "proxmox",
   routes: endpoints.map(routeOf),
   controls,
-  events: [cloneTask, configTask, resizeTask, moveTask, migrateTask, ...powerTasks],
+  events: [cloneTask, configTask, resizeTask, moveTask, migrateTask, ...powerEvents],
   refusal: pveError,
   tls: loopbackIdentity,
   env: (url) => ({

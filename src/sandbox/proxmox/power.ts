@@ -1,3 +1,4 @@
+import { defineEvent } from "../frame/agenda.ts";
 import type { Scene } from "../frame/emulator.ts";
 import { type Endpoint, vmPath } from "./endpoint.ts";
 import { failure } from "./errors.ts";
@@ -79,7 +80,62 @@ const destroyTask = defineTask<Config>({
   },
 });
 
-export const powerTasks = [startTask, shutdownTask, stopTask, destroyTask];
+/**
+ * HA works in rounds of ten seconds, which even a sandbox without latency keeps apart. In one the cluster's manager
+ * takes the queued commands, and in the next each host's manager starts or stops what is not in its requested state
+ * (Manager.pm and LRM.pm in pve-ha-manager).
+ */
+function haRoundSeconds({ settings }: Scene): number {
+  return Math.max(0.2, 0.03 * settings.latencySeconds);
+}
+
+/** A stop with a timeout of 0 is a hard one. */
+type HaStop = { vmid: string; timeout: string };
+
+const haHostRound = defineEvent<HaStop>("proxmox/ha-host-round", (scene, { vmid, timeout }) => {
+  const vm = vms(scene.world).peek(vmid);
+  if (!vm?.ha || (vm.ha === "started") === (vm.guest !== undefined)) return;
+  const given = { node: vm.host, vmid, forceStop: "1" };
+  const stopping = timeout === "0" ? stopTask : shutdownTask;
+  const task = vm.ha === "started" ? startTask : stopping;
+  task.start({ ...scene, node: vm.host, user: "root@pam", given, injectedFailure: () => undefined }, given);
+});
+
+export function requestHaState(scene: Scene, vm: Vm, ha: Vm["ha"], timeout = "60"): void {
+  saveVm(scene, { ...vm, ha });
+  haHostRound.after(scene, haRoundSeconds(scene), { vmid: String(vm.id), timeout });
+}
+
+const haClusterRound = defineEvent<HaStop>("proxmox/ha-cluster-round", (scene, { vmid, timeout }) => {
+  const vm = vms(scene.world).get(vmid);
+  if (vm?.ha === "started") requestHaState(scene, vm, "stopped", timeout);
+});
+
+/** For an HA resource the task only hands the request over, and ends while the VM is as it was (API2/Qemu.pm). */
+const haStartTask = defineTask<Config>({
+  type: "hastart",
+  share: 0,
+  locks: () => [],
+  finish: (scene, given) => requestHaState(scene, loadVm(scene, given.node ?? "", given.vmid), "started"),
+});
+const haStopTask = defineTask<Config>({
+  type: "hastop",
+  share: 0,
+  locks: () => [],
+  finish: (scene, { vmid = "", timeout = "60" }) =>
+    haClusterRound.after(scene, haRoundSeconds(scene), { vmid, timeout }),
+});
+
+export const powerEvents = [
+  startTask,
+  shutdownTask,
+  stopTask,
+  destroyTask,
+  haStartTask,
+  haStopTask,
+  haClusterRound,
+  haHostRound,
+];
 
 function switchOf(verb: string, task: TaskKind<Config>, parameters: Endpoint["parameters"] = {}): Endpoint {
   return {
@@ -88,7 +144,12 @@ function switchOf(verb: string, task: TaskKind<Config>, parameters: Endpoint["pa
     path: `${vmPath}/status/${verb}`,
     privilege: "VM.PowerMgmt",
     parameters: { timeout: count, ...parameters },
-    handle: (request) => task.start(request, request.given),
+    handle(request): string {
+      const { world, given } = request;
+      if (!vms(world).peek(given.vmid ?? "")?.ha) return task.start(request, given);
+      if (verb === "start") return haStartTask.start(request, given);
+      return haStopTask.start(request, verb === "stop" ? { ...given, timeout: "0" } : given);
+    },
   };
 }
 
@@ -104,7 +165,8 @@ export const powerEndpoints: Endpoint[] = [
     handle(request): unknown {
       const vm = vmOf(request);
       const { name, lock, tags } = vm.config;
-      return { vmid: vm.id, name, lock, tags, status: statusOf(vm), qmpstatus: statusOf(vm), ha: { managed: 0 } };
+      const ha = vm.ha ? { managed: 1, state: vm.ha } : { managed: 0 };
+      return { vmid: vm.id, name, lock, tags, status: statusOf(vm), qmpstatus: statusOf(vm), ha };
     },
   },
   {
@@ -114,7 +176,11 @@ export const powerEndpoints: Endpoint[] = [
     privilege: "VM.Allocate",
     parameters: { purge: flag },
     handle(request): string {
-      requireRemovable(vmOf(request));
+      const vm = vmOf(request);
+      if (vm.ha && request.given.purge !== "1") {
+        throw failure(`unable to remove VM ${vm.id} - used in HA resources and purge parameter not set.`);
+      }
+      requireRemovable(vm);
       return destroyTask.start(request, request.given);
     },
   },

@@ -62,6 +62,8 @@ export interface Vm {
   /** Its image has qemu-guest-agent. */
   hasAgent: boolean;
   boots: number;
+  /** Set if it is an HA resource: the state that HA keeps it in. */
+  ha?: "started" | "stopped";
   /** What the statistics of `/cluster/resources` still say, and until when. */
   stale: { until: number; status: string };
 }

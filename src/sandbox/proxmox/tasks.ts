@@ -21,9 +21,12 @@ export interface Work<Job> {
   undo?(scene: Scene, job: Job): void;
 }
 
+/** Who starts a task: a call, or one of Proxmox's own services. */
+export type Starter = Scene & Pick<Request, "node" | "user" | "given" | "injectedFailure">;
+
 export interface TaskKind<Job> extends EventKind {
   /** Gives the UPID. */
-  start(request: Request, job: Job): string;
+  start(request: Starter, job: Job): string;
 }
 
 /** How many ended tasks are remembered. */
@@ -54,14 +57,15 @@ function end({ world, now }: Scene, task: Task, status: string, lines: string[] 
   tasks(world).set(task.upid, { ...task, log: [...task.log, ...lines, last], end: { at: now, status } });
 }
 
-function register(request: Request, type: string): Task {
+function register(request: Starter, type: string): Task {
   const pid = datacenterOf(request).lastPid + 1;
   changeDatacenter(request, { lastPid: pid });
   const table = tasks(request.world);
   const ended = table.list().filter((task) => task.end);
   for (const task of ended.slice(0, -history)) table.delete(task.upid);
   const { node: host, user, now, given } = request;
-  const [id = "", started] = [given.vmid, Math.floor(now / 1000)];
+  const id = given.vmid ?? "";
+  const started = Math.floor(now / 1000);
   const numbers = [pid, pid * 16, started].map((number) => number.toString(16).toUpperCase().padStart(8, "0"));
   const upid = `UPID:${host}:${numbers.join(":")}:${type}:${id}:${user}:`;
   return { upid, host, type, id, user, pid, started, holds: [], log: [] };

@@ -1,10 +1,10 @@
 import type { IncomingMessage } from "node:http";
 import { request } from "node:https";
 import { text } from "node:stream/consumers";
+import { retry } from "../../../base/retry.ts";
 import { error } from "../../../diagnostics/diagnostic.ts";
 import { errnoOf, KeelyardError, messageOf } from "../../../diagnostics/failure.ts";
-import { persist } from "./patience.ts";
-import { Refusal } from "./refusal.ts";
+import { isTransient, ProxmoxError } from "./errors.ts";
 import { type Trust, VerifyingAgent } from "./trust.ts";
 
 export type Parameters = Record<string, string | number | boolean | undefined>;
@@ -29,7 +29,7 @@ interface Reply<Data> {
 
 /** Proxmox gives a call that it passes to another host 30 seconds. */
 const replyTimeoutMs = 60_000;
-const readTries = 6;
+const readAttempts = 6;
 
 /** The Proxmox VE REST API. Reads are retried here; a write is sent once, as only its caller can tell if it happened. */
 export class Client {
@@ -45,7 +45,8 @@ export class Client {
   }
 
   get<Data>(path: string, parameters: Parameters = {}): Promise<Data> {
-    return persist(() => this.#call<Data>("GET", path, parameters), { tries: readTries, signal: this.signal });
+    const retrying = { attempts: readAttempts, pauseMs: 100, isTransient, signal: this.signal };
+    return retry(() => this.#call<Data>("GET", path, parameters), retrying);
   }
 
   write<Data>(method: WriteMethod, path: string, parameters: Parameters = {}): Promise<Data> {
@@ -58,7 +59,8 @@ export class Client {
     try {
       return await this.#send(method, path, parameters, headers);
     } catch (thrown) {
-      const expired = thrown instanceof Refusal && thrown.status === 401 && "password" in this.#options.credentials;
+      const expired =
+        thrown instanceof ProxmoxError && thrown.status === 401 && "password" in this.#options.credentials;
       if (!expired) throw thrown;
       if (this.#identity === identity) this.#identity = undefined;
       return this.#send(method, path, parameters, await this.#identify());
@@ -68,7 +70,7 @@ export class Client {
   #identify(): Promise<Headers> {
     this.#identity ??= this.#signIn().catch((thrown: unknown) => {
       // A wrong password is not tried again: repeated failures get an address banned.
-      if (thrown instanceof Refusal && thrown.status !== 401) this.#identity = undefined;
+      if (thrown instanceof ProxmoxError && thrown.status !== 401) this.#identity = undefined;
       throw thrown;
     });
     return this.#identity;
@@ -99,7 +101,7 @@ export class Client {
     const { response, body } = await this.#exchange(method, path, encode(parameters), identity).catch((thrown) => {
       this.signal.throwIfAborted();
       if (thrown instanceof KeelyardError) throw thrown;
-      throw new Refusal(action, 0, messageOf(thrown) || (errnoOf(thrown) ?? "no reason given"));
+      throw new ProxmoxError(action, 0, messageOf(thrown) || (errnoOf(thrown) ?? "no reason given"));
     });
     const reply = decode<Data>(body);
     if (response.statusCode === 200) {
@@ -114,7 +116,7 @@ export class Client {
     // Before 8.3 the reason is only in the status line; behind an HTTP/2 proxy it is only in the body.
     const reason = reply?.message?.trim() || response.statusMessage || `status ${response.statusCode}`;
     const details = Object.entries(reply?.errors ?? {}).map(([name, problem]) => `${name}: ${problem.trim()}`);
-    throw new Refusal(action, response.statusCode ?? 0, [reason, ...details].join(" "));
+    throw new ProxmoxError(action, response.statusCode ?? 0, [reason, ...details].join(" "));
   }
 
   async #exchange(

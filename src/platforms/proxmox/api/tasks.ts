@@ -1,6 +1,6 @@
+import { type Polling, poll } from "../../../base/poll.ts";
 import type { Client, Parameters, WriteMethod } from "./client.ts";
-import { waitFor } from "./patience.ts";
-import { Refusal } from "./refusal.ts";
+import { ProxmoxError } from "./errors.ts";
 
 export interface TaskCall {
   /** For messages, such as "cloning lab-cp-1". */
@@ -17,12 +17,17 @@ export interface ActiveTask {
   id: string;
 }
 
-/** Starts a task and waits for its end, however long a disk takes to copy. Returns the warnings in its log. */
+/** A task may copy terabytes, and goes on whether or not we wait for it. */
+export function taskPolling({ signal }: Client): Polling {
+  return { signal, timeoutMs: 48 * 3600_000, intervalMs: 2000 };
+}
+
+/** Starts a task and waits for its end. Returns the warnings in its log. */
 export async function runTask(client: Client, call: TaskCall): Promise<string[]> {
   const upid = await client.write<string | null>(call.method, call.path, call.parameters);
   // Early 8.0 resized a disk within the call.
   if (!upid) return [];
-  const result = await waitFor(() => resultOf(client, upid), { ms: Number.POSITIVE_INFINITY, signal: client.signal });
+  const result = await poll(() => resultOf(client, upid), Boolean, taskPolling(client));
   if (result === "OK") return [];
   const log = await client.get<{ t: string }[]>(`${pathOf(upid)}/log`, { limit: 5000 });
   const lines = log.map((line) => line.t);
@@ -31,7 +36,7 @@ export async function runTask(client: Client, call: TaskCall): Promise<string[]>
     return warnings.length > 0 ? warnings : [result];
   }
   const ending = lines.filter((line) => !line.startsWith("TASK ERROR")).slice(-3);
-  throw new Refusal(call.action, 200, result ?? "no result", ending);
+  throw new ProxmoxError(call.action, 200, result ?? "its task is still running", ending);
 }
 
 export async function activeTasks(client: Client, host: string): Promise<ActiveTask[]> {
@@ -40,6 +45,12 @@ export async function activeTasks(client: Client, host: string): Promise<ActiveT
     limit: 1000,
   });
   return tasks.filter((task) => task.endtime === undefined);
+}
+
+/** Why the VM's latest task failed, if it did. HA starts and stops a VM in tasks of its own. */
+export async function lastTaskFailure(client: Client, host: string, vmid: number): Promise<string | undefined> {
+  const [task] = await client.get<{ type: string; status?: string }[]>(`/nodes/${host}/tasks`, { vmid, limit: 1 });
+  return task?.status && task.status !== "OK" ? `its last task, ${task.type}, ended with: ${task.status}` : undefined;
 }
 
 async function resultOf(client: Client, upid: string): Promise<string | undefined> {

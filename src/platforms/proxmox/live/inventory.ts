@@ -3,10 +3,10 @@ import { KeelyardError } from "../../../diagnostics/failure.ts";
 import type { Run } from "../../../engine/run.ts";
 import type { Client } from "../api/client.ts";
 import { clientOf, endpointName } from "../connect.ts";
-import { type Note, notesOf } from "../notes.ts";
+import { type RecordedVm, recordedVms } from "../recorded-vms.ts";
 import { clusterIn, clusterNames, type WantedVm, wantedVms } from "../wanted.ts";
-import { isNamesake, readVmMark, tagOf, type VmMark } from "./mark.ts";
-import { isIdTaken, type Listed, type LiveVm, listGuests, readAtRest, readVm, uuidOf } from "./vm.ts";
+import { hasSameFleetName, readVmMark, tagOf, type VmMark } from "./mark.ts";
+import { isIdTaken, type ListedGuest, type LiveVm, listGuests, readVm, readWhenIdle, uuidOf } from "./vm.ts";
 
 export interface OwnVm extends LiveVm {
   mark: VmMark;
@@ -21,16 +21,16 @@ export interface Host {
   mem?: number;
 }
 
-export interface Inventory {
+export interface VmInventory {
   hosts: Host[];
   /** With the names that were missing filled in. */
-  guests: Listed[];
+  guests: ListedGuest[];
   /** By machine name. */
   own: Map<string, OwnVm>;
   /** VMs that bear this fleet's name and environment, whatever the id. */
-  namesakes: OwnVm[];
+  withFleetName: OwnVm[];
   /** Why a cluster's VMs can't be told from missing ones just now. */
-  doubts: Diagnostic[];
+  problems: Diagnostic[];
 }
 
 export function markFor({ mark }: Run, { name, group, virtualIp }: WantedVm, vmid: number): VmMark {
@@ -48,9 +48,9 @@ function ownMarkOf(vm: LiveVm): VmMark | undefined {
 export function recognise(run: Run, vm: LiveVm | undefined): OwnVm | undefined {
   if (!vm) return undefined;
   const mark = ownMarkOf(vm);
-  if (mark) return mark.id === run.mark.id && isNamesake(mark, run.mark) ? { ...vm, mark } : undefined;
-  const isIt = ({ vmid, uuid }: Note): boolean => vmid === vm.vmid && uuid === uuidOf(vm) && uuid !== "none";
-  const [machine, note] = Object.entries(notesOf(run)).find(([, noted]) => isIt(noted)) ?? [];
+  if (mark) return mark.id === run.mark.id && hasSameFleetName(mark, run.mark) ? { ...vm, mark } : undefined;
+  const isIt = ({ vmid, uuid }: RecordedVm): boolean => vmid === vm.vmid && uuid === uuidOf(vm) && uuid !== "none";
+  const [machine, note] = Object.entries(recordedVms(run)).find(([, noted]) => isIt(noted)) ?? [];
   if (!machine || !note || vm.config.template === "1") return undefined;
   const wanted = [run.fleet, run.applied]
     .flatMap((fleet) => wantedVms(run, clusterIn(fleet, note.cluster)))
@@ -61,7 +61,7 @@ export function recognise(run: Run, vm: LiveVm | undefined): OwnVm | undefined {
 }
 
 /** Lists omit in silence what the account may not see. */
-async function requireSight(client: Client): Promise<void> {
+async function requireVmAudit(client: Client): Promise<void> {
   const { "/vms": granted } = await client.get<Record<string, Record<string, number>>>("/access/permissions", {
     path: "/vms",
   });
@@ -74,28 +74,28 @@ async function requireSight(client: Client): Promise<void> {
   );
 }
 
-async function doubtAbout(
+async function checkMissingVm(
   client: Client,
   name: string,
-  note: Note,
-  listed: Listed | undefined,
+  note: RecordedVm,
+  listed: ListedGuest | undefined,
   online: Set<string>,
 ): Promise<Diagnostic[]> {
   const { cluster, vmid } = note;
-  const place = { cluster, at: ["clusters", cluster] };
+  const location = { cluster, at: ["clusters", cluster] };
   if (listed && !online.has(listed.node)) {
     const hint = `bring ${listed.node} back; if it is lost for good, remove it and its VMs from the Proxmox cluster`;
     const message = `${name} is VM ${vmid} on ${listed.node}, which is offline`;
-    return [error("proxmox-host-unreachable", message, { ...place, hint })];
+    return [error("proxmox-host-unreachable", message, { ...location, hint })];
   }
   if (listed || !note.uuid || !(await isIdTaken(client, vmid))) return [];
   const message = `${name} was VM ${vmid}, and the account may not see the VM that has this id`;
-  return [error("proxmox-privilege-missing", message, { ...place, hint: `grant VM.Audit on /vms/${vmid}` })];
+  return [error("proxmox-privilege-missing", message, { ...location, hint: `grant VM.Audit on /vms/${vmid}` })];
 }
 
 /** Through another endpoint, a cluster with no VM left is more likely in another datacenter than gone. */
-function doubtEndpoint(run: Run, own: Map<string, OwnVm>): Diagnostic[] {
-  const made = Object.values(notesOf(run)).filter(({ uuid }) => uuid);
+function checkEndpoint(run: Run, own: Map<string, OwnVm>): Diagnostic[] {
+  const made = Object.values(recordedVms(run)).filter(({ uuid }) => uuid);
   const endpoint = endpointName(run);
   if (own.size > 0 || made.some((note) => note.endpoint === endpoint)) return [];
   return [...new Map(made.map((note) => [note.cluster, note])).values()].map(({ cluster, endpoint: before }) =>
@@ -112,25 +112,27 @@ function doubtEndpoint(run: Run, own: Map<string, OwnVm>): Diagnostic[] {
 }
 
 /** Reads each VM that could be ours. With the lock held, it first waits for the tasks that a killed run left. */
-export async function takeInventory(run: Run): Promise<Inventory> {
+export async function readInventory(run: Run): Promise<VmInventory> {
   const client = await clientOf(run);
-  await requireSight(client);
+  await requireVmAudit(client);
   const [hosts, guests] = await Promise.all([client.get<Host[]>("/nodes"), listGuests(client)]);
   const online = new Set(hosts.filter(({ status }) => status !== "offline").map(({ node }) => node));
-  const notes = Object.entries(notesOf(run));
+  const notes = Object.entries(recordedVms(run));
   const noted = new Set(notes.map(([, { vmid }]) => vmid));
   const prefixes = clusterNames(run).map((cluster) => `${cluster}-`);
-  const couldBeOurs = ({ vmid, name, tags }: Listed): boolean =>
+  const couldBeOurs = ({ vmid, name, tags }: ListedGuest): boolean =>
     noted.has(vmid) ||
     name === undefined ||
     prefixes.some((prefix) => name.startsWith(prefix)) ||
     (tags ?? "").split(";").includes(tagOf(run.mark));
 
-  const read = async (guest: Listed): Promise<LiveVm[]> => {
-    const place = { vmid: guest.vmid, host: guest.node };
+  const read = async (guest: ListedGuest): Promise<LiveVm[]> => {
+    const location = { vmid: guest.vmid, host: guest.node };
     const message = `waiting for a task that is changing VM ${guest.vmid} on ${guest.node}`;
     const tell = (): void => run.emit({ kind: "note", message });
-    const vm = await (run.writable && noted.has(guest.vmid) ? readAtRest(client, place, tell) : readVm(client, place));
+    const vm = await (run.writable && noted.has(guest.vmid)
+      ? readWhenIdle(client, location, tell)
+      : readVm(client, location));
     Object.assign(guest, { name: vm?.config.name, template: Number(vm?.config.template ?? 0) });
     return vm ? [vm] : [];
   };
@@ -138,14 +140,14 @@ export async function takeInventory(run: Run): Promise<Inventory> {
   const vms = (await Promise.all(candidates.map(read))).flat();
 
   const own = new Map<string, OwnVm>();
-  const doubts: Diagnostic[] = [];
+  const problems: Diagnostic[] = [];
   for (const vm of vms.flatMap((live) => recognise(run, live) ?? [])) {
     const { machine, cluster } = vm.mark;
     const twin = own.get(machine);
     own.set(machine, vm);
     if (!twin) continue;
     const hint = "delete the one that is not the node, or take the mark out of its notes";
-    doubts.push(
+    problems.push(
       error("name-taken", `VMs ${twin.vmid} and ${vm.vmid} are both marked as ${machine}`, {
         cluster,
         at: ["clusters", cluster],
@@ -155,11 +157,11 @@ export async function takeInventory(run: Run): Promise<Inventory> {
   }
   for (const [name, note] of notes.filter(([machine]) => !own.has(machine))) {
     const listed = guests.find(({ vmid }) => vmid === note.vmid);
-    doubts.push(...(await doubtAbout(client, name, note, listed, online)));
+    problems.push(...(await checkMissingVm(client, name, note, listed, online)));
   }
-  const namesakes = vms.flatMap((vm) => {
+  const withFleetName = vms.flatMap((vm) => {
     const mark = ownMarkOf(vm);
-    return mark && isNamesake(mark, run.mark) ? { ...vm, mark } : [];
+    return mark && hasSameFleetName(mark, run.mark) ? { ...vm, mark } : [];
   });
-  return { hosts, guests, own, namesakes, doubts: doubts.length > 0 ? doubts : doubtEndpoint(run, own) };
+  return { hosts, guests, own, withFleetName, problems: problems.length > 0 ? problems : checkEndpoint(run, own) };
 }

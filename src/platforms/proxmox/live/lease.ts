@@ -1,6 +1,6 @@
 import type { Client } from "../api/client.ts";
+import { hasReason } from "../api/errors.ts";
 import { parseNic } from "../api/property-string.ts";
-import { says } from "../api/refusal.ts";
 import { type LiveVm, pathOf } from "./vm.ts";
 
 interface Card {
@@ -18,7 +18,7 @@ export async function leaseOf(client: Client, vm: LiveVm): Promise<string | unde
     const leased = addresses.filter((entry) => entry["ip-address-type"] === "ipv4" && entry.prefix < 32);
     return leased.map((entry) => entry["ip-address"]).find((address) => !address.startsWith("169.254."));
   } catch (thrown) {
-    if (says(thrown, /not running|No QEMU guest agent|got timeout/)) return undefined;
+    if (hasReason(thrown, /not running|No QEMU guest agent|got timeout/)) return undefined;
     throw thrown;
   }
 }

@@ -32,7 +32,7 @@ export function describeWith(description: string | undefined, mark: VmMark): str
   return [description?.trim() || [], `Managed by Keelyard, which knows it by this line: ${line}`].flat().join("\n\n");
 }
 
-export function isNamesake(found: Mark, ours: Mark): boolean {
+export function hasSameFleetName(found: Mark, ours: Mark): boolean {
   return found.fleet === ours.fleet && found.environment === ours.environment;
 }
 

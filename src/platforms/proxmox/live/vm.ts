@@ -1,11 +1,11 @@
+import { poll } from "../../../base/poll.ts";
 import type { Client } from "../api/client.ts";
-import { waitFor } from "../api/patience.ts";
+import { hasReason, ProxmoxError } from "../api/errors.ts";
 import { type Properties, parseProperties } from "../api/property-string.ts";
-import { says } from "../api/refusal.ts";
-import { type ActiveTask, activeTasks } from "../api/tasks.ts";
+import { type ActiveTask, activeTasks, taskPolling } from "../api/tasks.ts";
 
 /** An entry of /cluster/resources. Its name, status and template flag are up to ten seconds old, or missing. */
-export interface Listed {
+export interface ListedGuest {
   type: string;
   vmid: number;
   node: string;
@@ -14,18 +14,20 @@ export interface Listed {
   template?: number;
 }
 
-export interface VmPlace {
+export interface VmLocation {
   vmid: number;
   host: string;
 }
 
-export interface LiveVm extends VmPlace {
+export interface LiveVm extends VmLocation {
   /** What it runs with, without pending changes. */
   config: Properties;
   running: boolean;
+  /** Proxmox HA starts and stops it. */
+  underHa: boolean;
 }
 
-export function pathOf({ host, vmid }: VmPlace): string {
+export function pathOf({ host, vmid }: VmLocation): string {
   return `/nodes/${host}/qemu/${vmid}`;
 }
 
@@ -33,7 +35,7 @@ export function uuidOf({ config }: LiveVm): string {
   return parseProperties(config.smbios1, "uuid").uuid ?? "none";
 }
 
-export function listGuests(client: Client): Promise<Listed[]> {
+export function listGuests(client: Client): Promise<ListedGuest[]> {
   return client.get("/cluster/resources", { type: "vm" });
 }
 
@@ -41,20 +43,20 @@ export function listGuests(client: Client): Promise<Listed[]> {
 export function isIdTaken(client: Client, vmid: number): Promise<boolean> {
   return client.get("/cluster/nextid", { vmid }).then(
     () => false,
-    (thrown: unknown) => says(thrown, /already exists/) || Promise.reject(thrown),
+    (thrown: unknown) => hasReason(thrown, /already exists/) || Promise.reject(thrown),
   );
 }
 
 /** Undefined if the VM is gone. The wrong host says the same as for a missing VM, so the list has the last word. */
-export async function readVm(client: Client, { vmid, host }: VmPlace): Promise<LiveVm | undefined> {
+export async function readVm(client: Client, { vmid, host }: VmLocation): Promise<LiveVm | undefined> {
   const path = pathOf({ vmid, host });
   try {
     const options = await client.get<Record<string, string | number>>(`${path}/config`, { current: true });
-    const { status } = await client.get<{ status: string }>(`${path}/status/current`);
+    const { status, ha } = await client.get<{ status: string; ha: { managed?: number } }>(`${path}/status/current`);
     const config = Object.fromEntries(Object.entries(options).map(([key, value]) => [key, String(value)]));
-    return { vmid, host, config, running: status === "running" };
+    return { vmid, host, config, running: status === "running", underHa: Boolean(ha.managed) };
   } catch (thrown) {
-    if (!says(thrown, /\.conf' does not exist|unable to find configuration file/)) throw thrown;
+    if (!hasReason(thrown, /\.conf' does not exist|unable to find configuration file/)) throw thrown;
     const moved = (await listGuests(client)).find((guest) => guest.vmid === vmid && guest.node !== host);
     return moved?.type === "qemu" ? readVm(client, { vmid, host: moved.node }) : undefined;
   }
@@ -70,16 +72,22 @@ function isBusy(tasks: readonly ActiveTask[], vm: LiveVm): boolean {
 }
 
 /** Reads a VM once no task is changing it. Tasks outlive the run that began them. */
-export async function readAtRest(client: Client, place: VmPlace, onWait?: () => void): Promise<LiveVm | undefined> {
-  const look = async (): Promise<{ vm: LiveVm | undefined } | undefined> => {
-    const before = await activeTasks(client, place.host);
-    const vm = await readVm(client, place);
-    if (vm && isBusy(before, vm)) return undefined;
-    // A clone may have begun between the two looks.
-    return vm?.config.lock && isBusy(await activeTasks(client, vm.host), vm) ? undefined : { vm };
-  };
-  const first = await look();
-  if (first) return first.vm;
+export async function readWhenIdle(
+  client: Client,
+  location: VmLocation,
+  onWait?: () => void,
+): Promise<LiveVm | undefined> {
+  async function read(): Promise<LiveVm | undefined | "busy"> {
+    const before = await activeTasks(client, location.host);
+    const vm = await readVm(client, location);
+    if (vm && isBusy(before, vm)) return "busy";
+    // A clone may have begun between the two reads.
+    return vm?.config.lock && isBusy(await activeTasks(client, vm.host), vm) ? "busy" : vm;
+  }
+  const first = await read();
+  if (first !== "busy") return first;
   onWait?.();
-  return (await waitFor(look, { ms: Number.POSITIVE_INFINITY, signal: client.signal }))?.vm;
+  const last = await poll(read, (vm) => vm !== "busy", taskPolling(client));
+  if (last === "busy") throw new ProxmoxError(`reading VM ${location.vmid}`, 200, "a task is still changing it");
+  return last;
 }

@@ -5,20 +5,20 @@ import { type Drive, dataDiskOf, rootDiskOf } from "../live/drives.ts";
 import type { LiveVm } from "../live/vm.ts";
 import type { WantedVm } from "../wanted.ts";
 import type { Datacenter, Storage } from "./datacenter.ts";
-import type { Route } from "./route.ts";
+import type { CloneRoute } from "./route.ts";
 
 /** A VM that is about to be made or changed. */
-export interface Order {
+export interface VmRequest {
   wanted: WantedVm;
   /** Where it will run. */
   host: string;
   /** What it takes the place of. */
   live?: LiveVm;
-  route?: Route;
+  route?: CloneRoute;
 }
 
 /** What a disk adds to a storage. */
-export interface Claim {
+export interface DiskDemand {
   host: string;
   storage: string;
   bytes: number;
@@ -32,88 +32,88 @@ const thinTypes = ["lvmthin", "zfspool", "rbd", "dir", "nfs", "cifs", "btrfs"];
 const gigabytes = (bytes: number): string => `${Number((bytes / gibibyte).toFixed(1))}G`;
 const sumOf = (numbers: number[]): number => numbers.reduce((sum, number) => sum + number, 0);
 
-export function claimsOf({ wanted: { group }, host, live, route }: Order): Claim[] {
+export function diskDemandsOf({ wanted: { group }, host, live, route }: VmRequest): DiskDemand[] {
   const { disk, dataDisk } = group.settings;
   const root = live && rootDiskOf(live.config);
   const rootStorage = disk.storage ?? route?.storage ?? root?.storage;
-  const claim = (
+  const demand = (
     key: "disk" | "dataDisk",
     storage: string | undefined,
     size: number,
     has?: Drive,
     image = 0,
-  ): Claim[] => {
+  ): DiskDemand[] => {
     const bytes = size - (has && has.storage === storage && live?.host === host ? has.size : 0);
     return storage
-      ? [{ host, storage, bytes: Math.max(bytes, 0), written: image, at: group.placeOf(key, "storage") }]
+      ? [{ host, storage, bytes: Math.max(bytes, 0), written: image, at: group.locate(key, "storage") }]
       : [];
   };
   const data = live && dataDiskOf(live.config);
   return [
-    ...claim("disk", rootStorage, disk.size, root, route && rootDiskOf(route.template.config)?.size),
-    ...(dataDisk ? claim("dataDisk", dataDisk.storage ?? data?.storage ?? rootStorage, dataDisk.size, data) : []),
+    ...demand("disk", rootStorage, disk.size, root, route && rootDiskOf(route.template.config)?.size),
+    ...(dataDisk ? demand("dataDisk", dataDisk.storage ?? data?.storage ?? rootStorage, dataDisk.size, data) : []),
   ];
 }
 
-function checkRoom({ storage: name, type, shared, avail = 0 }: Storage, claims: Claim[]): Diagnostic[] {
-  const [{ host, at } = { host: "", at: [] }] = claims;
-  const bytes = sumOf(claims.map((claim) => claim.bytes));
+function checkRoom({ storage: name, type, shared, avail = 0 }: Storage, demands: DiskDemand[]): Diagnostic[] {
+  const [{ host, at } = { host: "", at: [] }] = demands;
+  const bytes = sumOf(demands.map((demand) => demand.bytes));
   if (bytes <= avail) return [];
   const message = `${name}${shared ? "" : ` on ${host}`} has ${gigabytes(avail)} free, and the disks add ${gigabytes(bytes)}`;
   const hint = "free some space, make the disks smaller, or choose another storage";
-  if (!thinTypes.includes(type) || sumOf(claims.map((claim) => claim.written)) > avail) {
+  if (!thinTypes.includes(type) || sumOf(demands.map((demand) => demand.written)) > avail) {
     return [error("proxmox-storage-full", message, { at, hint })];
   }
   const notes = ["thin storage can promise more than it has, and stops its VMs when it fills"];
   return [warning("proxmox-overcommitted", message, { at, notes, hint })];
 }
 
-export async function checkStorages(datacenter: Datacenter, claims: Claim[]): Promise<Diagnostic[]> {
-  const places = new Map<string, { storage: Storage; claims: Claim[] }>();
+export async function checkStorages(datacenter: Datacenter, demands: DiskDemand[]): Promise<Diagnostic[]> {
+  const places = new Map<string, { storage: Storage; demands: DiskDemand[] }>();
   const found: Diagnostic[] = [];
-  for (const claim of claims) {
-    const usable = (await datacenter.storagesOf(claim.host)).filter(
+  for (const demand of demands) {
+    const usable = (await datacenter.storagesOf(demand.host)).filter(
       ({ content, active }) => active !== 0 && content.split(",").includes("images"),
     );
-    const storage = usable.find((candidate) => candidate.storage === claim.storage);
+    const storage = usable.find((candidate) => candidate.storage === demand.storage);
     if (storage) {
-      const key = `${storage.shared ? "*" : claim.host}/${claim.storage}`;
-      const place = places.get(key) ?? { storage, claims: [] };
+      const key = `${storage.shared ? "*" : demand.host}/${demand.storage}`;
+      const place = places.get(key) ?? { storage, demands: [] };
       places.set(key, place);
-      place.claims.push(claim);
+      place.demands.push(demand);
       continue;
     }
     const others = usable.map((candidate) => candidate.storage).join(", ");
     found.push(
-      error("proxmox-storage-missing", `${claim.host} has no active storage ${claim.storage} for VM disks`, {
-        at: claim.at,
+      error("proxmox-storage-missing", `${demand.host} has no active storage ${demand.storage} for VM disks`, {
+        at: demand.at,
         hint: others ? `it has ${others}` : "enable one there, and grant Datastore.AllocateSpace on it",
       }),
     );
   }
-  return [...found, ...[...places.values()].flatMap((place) => checkRoom(place.storage, place.claims))];
+  return [...found, ...[...places.values()].flatMap((place) => checkRoom(place.storage, place.demands))];
 }
 
-function addedMemory({ wanted, live }: Order): number {
+function addedMemory({ wanted, live }: VmRequest): number {
   const held = live?.running ? Number(parseProperties(live.config.memory, "current").current ?? 512) * mebibyte : 0;
   return wanted.group.settings.memory - held;
 }
 
 /** Proxmox lets VMs have more memory than is free, and the host then kills one of them. */
-export function checkCompute({ inventory }: Datacenter, orders: Order[]): Diagnostic[] {
+export function checkCompute({ inventory }: Datacenter, requests: VmRequest[]): Diagnostic[] {
   return inventory.hosts.flatMap(({ node, maxcpu = Infinity, maxmem = Infinity, mem = 0 }) => {
-    const here = orders.filter(({ host }) => host === node);
+    const here = requests.filter(({ host }) => host === node);
     const found = here.flatMap(({ wanted: { group } }) => {
       const processors = group.settings.sockets * group.settings.cores;
       if (processors <= maxcpu) return [];
       const message = `${node} has ${maxcpu} processors, and Proxmox starts no VM with ${processors}`;
-      return error("proxmox-host-too-small", message, { at: group.placeOf("cores"), hint: `use ${maxcpu} or fewer` });
+      return error("proxmox-host-too-small", message, { at: group.locate("cores"), hint: `use ${maxcpu} or fewer` });
     });
     const added = sumOf(here.map(addedMemory));
     const [largest] = here.toSorted((one, other) => addedMemory(other) - addedMemory(one));
     if (!largest || added <= maxmem - mem) return found;
     const message = `${node} has ${gigabytes(maxmem - mem)} of ${gigabytes(maxmem)} memory free, and the VMs add ${gigabytes(added)}`;
-    const details = { at: largest.wanted.group.placeOf("memory"), hint: "give the VMs less, or add a host to `hosts`" };
+    const details = { at: largest.wanted.group.locate("memory"), hint: "give the VMs less, or add a host to `hosts`" };
     const isHopeless = sumOf(here.map(({ wanted }) => wanted.group.settings.memory)) > maxmem;
     return [
       ...found,

@@ -1,6 +1,6 @@
 import type { Client } from "../api/client.ts";
-import type { Inventory } from "../live/inventory.ts";
-import { type LiveVm, readVm, type VmPlace } from "../live/vm.ts";
+import type { VmInventory } from "../live/inventory.ts";
+import { type LiveVm, readVm, type VmLocation } from "../live/vm.ts";
 
 export interface Storage {
   storage: string;
@@ -13,11 +13,11 @@ export interface Storage {
 
 /** What Proxmox has to build with. Each question is asked once. */
 export class Datacenter {
-  readonly inventory: Inventory;
+  readonly inventory: VmInventory;
   readonly #client: Client;
   readonly #answers = new Map<string, Promise<unknown>>();
 
-  constructor(client: Client, inventory: Inventory) {
+  constructor(client: Client, inventory: VmInventory) {
     this.inventory = inventory;
     this.#client = client;
   }
@@ -44,8 +44,8 @@ export class Datacenter {
     return (await this.#ask<Record<string, Record<string, number>>>("/access/permissions", { path }))[path] ?? {};
   }
 
-  vmAt(place: VmPlace): Promise<LiveVm | undefined> {
-    return this.#once(`vm ${place.vmid}`, () => readVm(this.#client, place));
+  vmAt(location: VmLocation): Promise<LiveVm | undefined> {
+    return this.#once(`vm ${location.vmid}`, () => readVm(this.#client, location));
   }
 
   #ask<Data>(path: string, parameters: Record<string, string> = {}): Promise<Data> {

@@ -1,8 +1,8 @@
 import { type Diagnostic, error, warning } from "../../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../../diagnostics/failure.ts";
 import { hintAmong } from "../../../spec/names.ts";
-import { Refusal } from "../api/refusal.ts";
-import { checkCompute, checkStorages, claimsOf, type Order } from "./capacity.ts";
+import { ProxmoxError } from "../api/errors.ts";
+import { checkCompute, checkStorages, diskDemandsOf, type VmRequest } from "./capacity.ts";
 import type { Datacenter } from "./datacenter.ts";
 import { checkPrivileges } from "./privileges.ts";
 import { routeFor } from "./route.ts";
@@ -10,8 +10,8 @@ import { routeFor } from "./route.ts";
 export type Subject =
   "version" | "hosts" | "templates" | "privileges" | "bridges" | "storage" | "processors and memory";
 
-function checkHost({ inventory }: Datacenter, { wanted, host }: Order): Diagnostic[] {
-  const at = wanted.group.placeOf("hosts");
+function checkHost({ inventory }: Datacenter, { wanted, host }: VmRequest): Diagnostic[] {
+  const at = wanted.group.locate("hosts");
   const found = inventory.hosts.find(({ node }) => node === host);
   if (!found) {
     const hint = hintAmong(
@@ -26,13 +26,13 @@ function checkHost({ inventory }: Datacenter, { wanted, host }: Order): Diagnost
   ];
 }
 
-async function checkBridge(datacenter: Datacenter, { wanted: { group }, host }: Order): Promise<Diagnostic[]> {
+async function checkBridge(datacenter: Datacenter, { wanted: { group }, host }: VmRequest): Promise<Diagnostic[]> {
   const { bridge } = group.settings.nic;
   const names = (await datacenter.bridgesOf(host)).map(({ iface }) => iface);
   if (names.includes(bridge)) return [];
   return [
     error("proxmox-bridge-missing", `${host} has no bridge ${bridge} that the account may use`, {
-      at: group.placeOf("nic", "bridge"),
+      at: group.locate("nic", "bridge"),
       hint: names.length > 0 ? hintAmong(bridge, names) : "grant SDN.Use on it",
     }),
   ];
@@ -53,27 +53,27 @@ function distinct(diagnostics: Diagnostic[]): Diagnostic[] {
 /** Checks all that these VMs need before any is touched. `isCloned` tells which come from a template. */
 export async function preflight(
   datacenter: Datacenter,
-  all: (Order & { isCloned: boolean })[],
+  all: (VmRequest & { isCloned: boolean })[],
 ): Promise<Record<Subject, Diagnostic[]>> {
   const templates: Diagnostic[] = [];
-  const orders: Order[] = [];
-  for (const order of all.filter((candidate) => checkHost(datacenter, candidate).length === 0)) {
+  const requests: VmRequest[] = [];
+  for (const request of all.filter((candidate) => checkHost(datacenter, candidate).length === 0)) {
     try {
-      orders.push({ ...order, route: order.isCloned ? await routeFor(datacenter, order.wanted) : undefined });
+      requests.push({ ...request, route: request.isCloned ? await routeFor(datacenter, request.wanted) : undefined });
     } catch (thrown) {
-      if (!(thrown instanceof KeelyardError) || thrown instanceof Refusal) throw thrown;
+      if (!(thrown instanceof KeelyardError) || thrown instanceof ProxmoxError) throw thrown;
       templates.push(...thrown.diagnostics);
-      orders.push(order);
+      requests.push(request);
     }
   }
-  const bridges = await Promise.all(orders.map((order) => checkBridge(datacenter, order)));
+  const bridges = await Promise.all(requests.map((request) => checkBridge(datacenter, request)));
   return {
     version: await checkVersion(datacenter),
-    hosts: distinct(all.flatMap((order) => checkHost(datacenter, order))),
+    hosts: distinct(all.flatMap((request) => checkHost(datacenter, request))),
     templates: distinct(templates),
-    privileges: await checkPrivileges(datacenter, orders),
+    privileges: await checkPrivileges(datacenter, requests),
     bridges: distinct(bridges.flat()),
-    storage: distinct(await checkStorages(datacenter, orders.flatMap(claimsOf))),
-    "processors and memory": distinct(checkCompute(datacenter, orders)),
+    storage: distinct(await checkStorages(datacenter, requests.flatMap(diskDemandsOf))),
+    "processors and memory": distinct(checkCompute(datacenter, requests)),
   };
 }

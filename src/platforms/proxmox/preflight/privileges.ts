@@ -1,6 +1,6 @@
 import { type Diagnostic, error } from "../../../diagnostics/diagnostic.ts";
 import { parseNic } from "../api/property-string.ts";
-import { claimsOf, type Order } from "./capacity.ts";
+import { diskDemandsOf, type VmRequest } from "./capacity.ts";
 import type { Datacenter } from "./datacenter.ts";
 
 type Need = [path: string, privilege: string];
@@ -21,12 +21,12 @@ async function bridgeNeeds(
   return isVnet || !bridge ? [] : [[`/sdn/zones/localnetwork/${bridge}${vlan ? `/${vlan}` : ""}`, "SDN.Use"]];
 }
 
-async function needsOf(datacenter: Datacenter, order: Order): Promise<Need[]> {
-  const { wanted, host, route } = order;
+async function needsOf(datacenter: Datacenter, request: VmRequest): Promise<Need[]> {
+  const { wanted, host, route } = request;
   const { nic, addresses } = wanted.group.settings;
   // Version 9 has no VM.Monitor, and version 8 nothing else for the guest agent.
   const agent = Number.parseInt(await datacenter.version(), 10) < 9 ? "VM.Monitor" : "VM.GuestAgent.Audit";
-  const storages = [...claimsOf(order).map(({ storage }) => storage), ...(route ? [route.cloneStorage] : [])];
+  const storages = [...diskDemandsOf(request).map(({ storage }) => storage), ...(route ? [route.cloneStorage] : [])];
   const needs: Need[] = [
     ...[...onVms, ...(addresses.dhcp ? [agent] : [])].map((privilege): Need => ["/vms", privilege]),
     ...storages.map((storage): Need => [`/storage/${storage}`, "Datastore.AllocateSpace"]),
@@ -44,10 +44,10 @@ async function needsOf(datacenter: Datacenter, order: Order): Promise<Need[]> {
   return needs;
 }
 
-export async function checkPrivileges(datacenter: Datacenter, orders: Order[]): Promise<Diagnostic[]> {
+export async function checkPrivileges(datacenter: Datacenter, requests: VmRequest[]): Promise<Diagnostic[]> {
   const missing = new Map<string, Set<string>>();
-  for (const order of orders) {
-    for (const [path, privilege] of await needsOf(datacenter, order)) {
+  for (const request of requests) {
+    for (const [path, privilege] of await needsOf(datacenter, request)) {
       const granted = await datacenter.privilegesAt(path);
       // New VMs are below /vms, so there a privilege counts only if it propagates.
       const has = (name: string): boolean => (path === "/vms" ? granted[name] === 1 : name in granted);

@@ -7,7 +7,7 @@ import type { Datacenter } from "./datacenter.ts";
 import { templateFor } from "./template.ts";
 
 /** How a new VM gets from its template to its host. */
-export interface Route {
+export interface CloneRoute {
   template: LiveVm;
   /** Proxmox clones to another host only from shared storage to shared storage. Otherwise the clone is moved. */
   way: "here" | "target" | "migrate";
@@ -19,7 +19,7 @@ export interface Route {
   queue: string;
 }
 
-export async function routeFor(datacenter: Datacenter, wanted: WantedVm): Promise<Route> {
+export async function routeFor(datacenter: Datacenter, wanted: WantedVm): Promise<CloneRoute> {
   const template = await templateFor(datacenter, wanted);
   const { config, host } = template;
   const source = rootDiskOf(config)?.storage ?? "";
@@ -32,7 +32,7 @@ export async function routeFor(datacenter: Datacenter, wanted: WantedVm): Promis
   if (host !== wanted.host && !isShared(images)) {
     throw new KeelyardError(
       error("proxmox-template-unfit", `the template ${config.name} has a CD image that only ${host} can reach`, {
-        at: wanted.group.placeOf("template"),
+        at: wanted.group.locate("template"),
         hint: `eject it, so that its clones can go to ${wanted.host}`,
       }),
     );

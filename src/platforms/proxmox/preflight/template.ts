@@ -4,14 +4,14 @@ import { hintAmong, listNames } from "../../../spec/names.ts";
 import { parseProperties } from "../api/property-string.ts";
 import { isTemplateId } from "../groups.ts";
 import { cloudInitDriveOf, disksOf } from "../live/drives.ts";
-import type { Listed, LiveVm } from "../live/vm.ts";
+import type { ListedGuest, LiveVm } from "../live/vm.ts";
 import { checkDisks } from "../vms/disk-steps.ts";
 import type { WantedVm } from "../wanted.ts";
 import type { Datacenter } from "./datacenter.ts";
 
-function notFound({ inventory }: Datacenter, { group }: WantedVm, plain: Listed | undefined): Diagnostic {
+function notFound({ inventory }: Datacenter, { group }: WantedVm, plain: ListedGuest | undefined): Diagnostic {
   const { template = "" } = group.settings;
-  const at = group.placeOf("template");
+  const at = group.locate("template");
   if (plain) {
     const hint = `convert it with \`qm template ${plain.vmid}\`, or name another`;
     return error("proxmox-template-missing", `${template} is not a VM template`, { at, hint });
@@ -28,7 +28,7 @@ function notFound({ inventory }: Datacenter, { group }: WantedVm, plain: Listed 
 function checkTemplate(wanted: WantedVm, { vmid, config }: LiveVm): Diagnostic[] {
   const owner = `the template ${config.name ?? vmid}`;
   const unfit = (problem: string, hint: string): Diagnostic =>
-    error("proxmox-template-unfit", `${owner} ${problem}`, { at: wanted.group.placeOf("template"), hint });
+    error("proxmox-template-unfit", `${owner} ${problem}`, { at: wanted.group.locate("template"), hint });
   const custom = Object.keys(parseProperties(config.cicustom, "user")).filter(
     (part) => part === "user" || part === "network",
   );
@@ -63,7 +63,7 @@ export async function templateFor(datacenter: Datacenter, wanted: WantedVm): Pro
     const ids = listNames([first, ...others].map(({ vmid }) => String(vmid)));
     throw new KeelyardError(
       error("proxmox-template-unfit", `${host} has several templates named ${template}: ${ids}`, {
-        at: wanted.group.placeOf("template"),
+        at: wanted.group.locate("template"),
         hint: "name the one you mean by its id",
       }),
     );

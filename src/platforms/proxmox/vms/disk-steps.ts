@@ -35,20 +35,20 @@ function reshape(key: DiskKey, wanted: DiskSettings, live: Drive, slot: string):
   const steps: Step[] = [];
   if (live.bus !== wanted.bus || (key === "disk" && live.slot !== slot)) {
     const options = { [live.slot]: null, [slot]: formatProperties(Object.fromEntries(kept), "file") };
-    steps.push({ path: `${key}.bus`, before: live.slot, after: slot, takes: "restart", options });
+    steps.push({ path: `${key}.bus`, before: live.slot, after: slot, requires: "restart", options });
   }
   if (wanted.storage && live.storage !== wanted.storage) {
     const parameters = { disk: live.slot, storage: wanted.storage, delete: true };
     const task = { method: "POST", path: "move_disk", parameters } as const;
-    steps.push({ path: `${key}.storage`, before: live.storage, after: wanted.storage, takes: "nothing", task });
+    steps.push({ path: `${key}.storage`, before: live.storage, after: wanted.storage, requires: "nothing", task });
   }
   if (live.size < wanted.size) {
     // Only the absolute form is safe to send twice.
     const after = formatDiskSize(wanted.size);
     const task = { method: "PUT", path: "resize", parameters: { disk: live.slot, size: after } } as const;
     // cloud-init grows the root partition at boot.
-    const takes = key === "disk" ? "restart" : "nothing";
-    steps.push({ path: `${key}.size`, before: formatDiskSize(live.size), after, takes, task });
+    const requires = key === "disk" ? "restart" : "nothing";
+    steps.push({ path: `${key}.size`, before: formatDiskSize(live.size), after, requires, task });
   }
   return steps;
 }
@@ -60,12 +60,12 @@ function dataSteps(wanted: DiskSettings | undefined, config: Properties, rootSto
     // Each time that this is sent, another disk is allocated; the digest lets it happen only once.
     const drive = `${wanted.storage ?? rootStorage}:${wanted.size / gibibyte},serial=${dataSerial},discard=on`;
     const task = { method: "POST", path: "config", parameters: { [freeSlot(config, wanted.bus)]: drive } } as const;
-    return [{ path: "dataDisk", after: formatDiskSize(wanted.size), takes: "restart", task }];
+    return [{ path: "dataDisk", after: formatDiskSize(wanted.size), requires: "restart", task }];
   }
   if (!live) return [];
   // `force` erases every disk that its call detaches, so it shares no call with a change of bus.
   const task = { method: "POST", path: "config", parameters: { delete: live.slot, force: true } } as const;
-  return [{ path: "dataDisk", before: formatDiskSize(live.size), takes: "restart", task }];
+  return [{ path: "dataDisk", before: formatDiskSize(live.size), requires: "restart", task }];
 }
 
 export function diskSteps({ group: { settings } }: WantedVm, config: Properties): Step[] {
@@ -77,7 +77,7 @@ export function diskSteps({ group: { settings } }: WantedVm, config: Properties)
     path: "scsihw",
     before: config.scsihw,
     after: scsihw,
-    takes: "restart",
+    requires: "restart",
     options: { scsihw },
   };
   return [
@@ -89,7 +89,7 @@ export function diskSteps({ group: { settings } }: WantedVm, config: Properties)
 
 /** What no step can mend, in a VM or in its template. */
 export function checkDisks({ group }: WantedVm, config: Properties, owner: string): Diagnostic[] {
-  const { settings, placeOf, cluster } = group;
+  const { settings, locate, cluster } = group;
   const root = rootDiskOf(config);
   if (!root) {
     const hint = "attach its system disk in Proxmox, and put that first in its boot order";
@@ -100,7 +100,7 @@ export function checkDisks({ group }: WantedVm, config: Properties, owner: strin
   if (root.slot !== slot && config[slot]) {
     const hint = `move that drive to another slot, or write bus: ${root.bus}`;
     const message = `the root disk cannot go to ${slot}, where ${owner} has another drive`;
-    found.push(error("proxmox-disk-layout", message, { at: placeOf("disk", "bus"), hint }));
+    found.push(error("proxmox-disk-layout", message, { at: locate("disk", "bus"), hint }));
   }
   for (const [key, live] of [
     ["disk", root],
@@ -111,7 +111,7 @@ export function checkDisks({ group }: WantedVm, config: Properties, owner: strin
     const [has, asked] = [live.size, wanted.size].map(formatDiskSize);
     found.push(
       error("proxmox-disk-shrinks", `${live.slot} of ${owner} has ${has}, and a disk cannot shrink to ${asked}`, {
-        at: placeOf(key, "size"),
+        at: locate(key, "size"),
         hint: `write size: ${has} or more`,
       }),
     );

@@ -15,9 +15,9 @@ import type { Step } from "./step.ts";
 type Shown = string | number | boolean | undefined;
 type Row = [path: string, before: Shown, after: Shown, options: Step["options"]];
 
-function differing(takes: Step["takes"], rows: Row[]): Step[] {
+function differing(requires: Step["requires"], rows: Row[]): Step[] {
   return rows.flatMap(([path, before, after, options]) =>
-    before === after ? [] : { path, before, after, takes, options },
+    before === after ? [] : { path, before, after, requires, options },
   );
 }
 

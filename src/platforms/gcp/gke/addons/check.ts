@@ -8,7 +8,7 @@ import { type GkeSpec, gkeCluster } from "../schema.ts";
 import { needsProxySubnet } from "./address.ts";
 import { externalDnsName } from "./external-dns.ts";
 import { dns01Zone, gkeAddonsOf } from "./list.ts";
-import { proxyHomeOf } from "./resources.ts";
+import { proxyNetworkOf } from "./resources.ts";
 
 type Zones = ReadonlyMap<string, Zone>;
 
@@ -60,9 +60,9 @@ function* checkCertificates({ addons }: GkeSpec, zones: Zones): Generator<Diagno
 }
 
 function* checkProxySubnet(fleet: Fleet, spec: GkeSpec): Generator<Diagnostic> {
-  const home = needsProxySubnet(spec.addons.ingress) ? proxyHomeOf(fleet, spec) : undefined;
-  if (!home || home.proxy) return;
-  const { name, region, network } = home;
+  const proxyNetwork = needsProxySubnet(spec.addons.ingress) ? proxyNetworkOf(fleet, spec) : undefined;
+  if (!proxyNetwork || proxyNetwork.proxy) return;
+  const { name, region, network } = proxyNetwork;
   const entry = `${name}-proxy: { region: ${region}${network.existing ? ", existing: true" : ""} }`;
   yield error(
     "proxy-subnet-missing",

@@ -5,7 +5,7 @@ import type { ExternalDnsSettings } from "./schema.ts";
 
 export const externalDnsName = "external-dns";
 
-export interface ExternalDnsSetting {
+export interface ExternalDnsContext {
   zone: Zone;
   ownerId: string;
   /** The cluster's project, where a Google account without an email is made. */
@@ -18,8 +18,8 @@ export function accountEmail(account: string, project: string): string {
   return account.includes("@") ? account : `${account}@${project}.iam.gserviceaccount.com`;
 }
 
-export function externalDnsRelease(settings: ExternalDnsSettings, setting: ExternalDnsSetting): Release {
-  const { zone, gateway, project } = setting;
+export function externalDnsRelease(settings: ExternalDnsSettings, context: ExternalDnsContext): Release {
+  const { zone, gateway, project } = context;
   const { serviceAccount: name, googleAccount } = settings;
   const annotations = googleAccount && { "iam.gke.io/gcp-service-account": accountEmail(googleAccount, project) };
   return pinnedRelease(
@@ -37,7 +37,7 @@ export function externalDnsRelease(settings: ExternalDnsSettings, setting: Exter
         // A Gateway that is unhealthy for a moment has no routes, and `sync` would delete their records.
         policy: settings.policy ?? (gateway ? "upsert-only" : "sync"),
         domainFilters: [zone.domain],
-        txtOwnerId: setting.ownerId,
+        txtOwnerId: context.ownerId,
         txtPrefix,
         // A map, so that the user's own arguments merge with these.
         extraArgs: {

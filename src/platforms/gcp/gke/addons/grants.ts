@@ -19,7 +19,7 @@ interface Grantee {
   dependsOn: readonly Resource[];
 }
 
-interface GrantSetting {
+interface GrantContext {
   /** The zones that this root makes, by key. */
   zones: ReadonlyMap<string, Resource>;
   /** The cluster that brings the project's identity pool into being. None if that has happened. */
@@ -31,19 +31,19 @@ function workload(
   namespace: string,
   account: string,
   at: Path,
-  setting: GrantSetting,
+  context: GrantContext,
 ): Grantee {
   const pool = `locations/global/workloadIdentityPools/${project.id}.svc.id.goog`;
   return {
     label: `${namespace}/${account}`,
     member: template`principal://iam.googleapis.com/projects/${project.number}/${pool}/subject/ns/${namespace}/sa/${account}`,
     at,
-    dependsOn: setting.firstCluster,
+    dependsOn: context.firstCluster,
   };
 }
 
-function zoneGrant(input: BuildInput, zone: Zone, grantee: Grantee, setting: GrantSetting): Resource {
-  const made = setting.zones.get(zone.key);
+function zoneGrant(input: BuildInput, zone: Zone, grantee: Grantee, context: GrantContext): Resource {
+  const made = context.zones.get(zone.key);
   return resource({
     type: "google_dns_managed_zone_iam_member",
     name: `${zone.key}/${grantee.label}`,
@@ -94,9 +94,9 @@ function externalDnsGrants(
   settings: ExternalDnsSettings,
   zone: Zone,
   at: Path,
-  setting: GrantSetting,
+  context: GrantContext,
 ): Resource[] {
-  const user = workload(input, settings.namespace ?? externalDnsName, settings.serviceAccount, at, setting);
+  const user = workload(input, settings.namespace ?? externalDnsName, settings.serviceAccount, at, context);
   const { resources, grantee } = settings.googleAccount
     ? googleAccount(input, settings.googleAccount, user)
     : { resources: [], grantee: user };
@@ -108,7 +108,7 @@ function externalDnsGrants(
     body: { project: zone.project, role: "roles/dns.reader", member: grantee.member },
     dependsOn: [input.project.api("dns"), ...grantee.dependsOn],
   });
-  return [...resources, reader, zoneGrant(input, zone, grantee, setting)];
+  return [...resources, reader, zoneGrant(input, zone, grantee, context)];
 }
 
 function firstClusterOf({ fleet, scene }: BuildInput, resources: readonly Resource[]): Resource[] {
@@ -119,8 +119,8 @@ function firstClusterOf({ fleet, scene }: BuildInput, resources: readonly Resour
 }
 
 /** What lets external-dns and cert-manager write to their zones, through Workload Identity. */
-export function buildGrants(input: BuildInput, made: GrantSetting["zones"], clusters: readonly Resource[]): Resource[] {
-  const setting = { zones: made, firstCluster: firstClusterOf(input, clusters) };
+export function buildGrants(input: BuildInput, made: GrantContext["zones"], clusters: readonly Resource[]): Resource[] {
+  const context = { zones: made, firstCluster: firstClusterOf(input, clusters) };
   const zones = zonesOf(input.fleet);
   const grants = clustersOf(input.fleet, gkeCluster).flatMap(({ name, spec: { addons } }) => {
     const { externalDns, certManager } = addons;
@@ -131,11 +131,11 @@ export function buildGrants(input: BuildInput, made: GrantSetting["zones"], clus
       certManager?.namespace ?? certManagerName,
       certManagerName,
       at("certManager"),
-      setting,
+      context,
     );
     return [
-      ...(externalDns && recordsIn ? externalDnsGrants(input, externalDns, recordsIn, at("externalDns"), setting) : []),
-      ...(challengesIn ? [zoneGrant(input, challengesIn, solver, setting)] : []),
+      ...(externalDns && recordsIn ? externalDnsGrants(input, externalDns, recordsIn, at("externalDns"), context) : []),
+      ...(challengesIn ? [zoneGrant(input, challengesIn, solver, context)] : []),
     ];
   });
   return [...new Map(grants.map((grant) => [addressOf(grant), grant])).values()];

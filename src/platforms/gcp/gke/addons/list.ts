@@ -15,7 +15,7 @@ import { gatewayAddons, gatewayName, gatewaySolver } from "./gateway.ts";
 import type { GkeAddons } from "./schema.ts";
 
 /** What a GKE cluster's add-ons take from outside their own settings. */
-export interface GkeSurroundings {
+export interface GkeAddonContext {
   cluster: string;
   project: string;
   mark: Mark;
@@ -30,7 +30,7 @@ export function dns01Zone({ certManager, externalDns, ingress }: GkeAddons): str
   return certManager?.zone ?? (keelyardSolves && !ingress?.public ? externalDns?.zone : undefined);
 }
 
-function solverOf(addons: GkeAddons, zones: GkeSurroundings["zones"]): Values | undefined {
+function solverOf(addons: GkeAddons, zones: GkeAddonContext["zones"]): Values | undefined {
   const { ingress } = addons;
   const zone = zones.get(dns01Zone(addons) ?? "");
   // With the zone's name, cert-manager lists no zones, and so needs no role on the project.
@@ -40,7 +40,7 @@ function solverOf(addons: GkeAddons, zones: GkeSurroundings["zones"]): Values | 
   return ingress?.type === "gke" ? { http01: { ingress: { class: "gce" } } } : http01Solver(traefikClass);
 }
 
-function ingressAddons({ ingress, certManager }: GkeAddons, { cluster, ingressIp }: GkeSurroundings): Addon[] {
+function ingressAddons({ ingress, certManager }: GkeAddons, { cluster, ingressIp }: GkeAddonContext): Addon[] {
   if (ingress?.type === "gateway") {
     const issuers = certManager ? [certManager.letsEncrypt ? issuersName : certManagerName] : [];
     return gatewayAddons(ingress, ingressAddress(cluster, ingress).name, issuers);
@@ -51,8 +51,8 @@ function ingressAddons({ ingress, certManager }: GkeAddons, { cluster, ingressIp
 }
 
 /** All that a GKE cluster's `addons` key asks for. */
-export function gkeAddonsOf(addons: GkeAddons, surroundings: GkeSurroundings): Addon[] {
-  const { cluster, project, mark, zones } = surroundings;
+export function gkeAddonsOf(addons: GkeAddons, context: GkeAddonContext): Addon[] {
+  const { cluster, project, mark, zones } = context;
   const { externalDns, certManager } = addons;
   const gateway = addons.ingress?.type === "gateway" ? gatewayName : undefined;
   const zone = zones.get(externalDns?.zone ?? "");
@@ -71,7 +71,7 @@ export function gkeAddonsOf(addons: GkeAddons, surroundings: GkeSurroundings): A
     },
   };
   return [
-    ...ingressAddons(addons, surroundings),
+    ...ingressAddons(addons, context),
     ...(externalDns && zone
       ? [externalDnsRelease(externalDns, { zone, project, gateway, ownerId: ownerId(mark, cluster) })]
       : []),

@@ -11,7 +11,7 @@ import { locationOf } from "../checks/demands.ts";
 import type { GkeSpec } from "../schema.ts";
 import { ingressAddress, needsProxySubnet } from "./address.ts";
 
-export interface ProxyHome {
+export interface ProxyNetwork {
   name: string;
   network: NetworkSpec;
   region: string;
@@ -20,7 +20,7 @@ export interface ProxyHome {
 }
 
 /** Undefined where the cluster names no declared network, which the address plan reports. */
-export function proxyHomeOf(fleet: Fleet, spec: GkeSpec): ProxyHome | undefined {
+export function proxyNetworkOf(fleet: Fleet, spec: GkeSpec): ProxyNetwork | undefined {
   const [name, network] =
     Object.entries(sectionsOf(fleet, networkSections).networks ?? {}).find(([key, { subnets }]) =>
       spec.network === undefined ? Object.hasOwn(subnets, spec.subnet ?? "") : key === spec.network,
@@ -32,12 +32,12 @@ export function proxyHomeOf(fleet: Fleet, spec: GkeSpec): ProxyHome | undefined 
 }
 
 function proxySubnetOf(
-  home: ProxyHome | undefined,
+  proxyNetwork: ProxyNetwork | undefined,
   networks: Networks,
 ): Resource<"google_compute_subnetwork"> | undefined {
   return networks.resources.find(
     (each): each is Resource<"google_compute_subnetwork"> =>
-      each.type === "google_compute_subnetwork" && each.name === home?.proxy,
+      each.type === "google_compute_subnetwork" && each.name === proxyNetwork?.proxy,
   );
 }
 
@@ -52,7 +52,7 @@ export function buildAddress(
   const { name, global } = ingressAddress(cluster, ingress);
   const attachment = networks.attachment(cluster);
   // The load balancer at this address uses the proxy-only subnet too, so that goes after it.
-  const proxies = needsProxySubnet(ingress) && proxySubnetOf(proxyHomeOf(input.fleet, spec), networks);
+  const proxies = needsProxySubnet(ingress) && proxySubnetOf(proxyNetworkOf(input.fleet, spec), networks);
   const shared = {
     ...{ name, cluster, at: ["clusters", cluster, "addons", "ingress"] },
     dependsOn: [
@@ -83,9 +83,12 @@ export function buildProxyRule(
   networks: Networks,
   nodes: NodeAccount,
 ): Resource[] {
-  const home = needsProxySubnet(spec.addons.ingress) ? proxyHomeOf(input.fleet, spec) : undefined;
-  if (!home?.proxy || (home.network.existing && !home.network.manage.includes("firewalls"))) return [];
-  const range = proxySubnetOf(home, networks)?.body.ip_cidr_range ?? home.network.proxySubnets[home.proxy]?.cidr;
+  const proxyNetwork = needsProxySubnet(spec.addons.ingress) ? proxyNetworkOf(input.fleet, spec) : undefined;
+  if (!proxyNetwork?.proxy || (proxyNetwork.network.existing && !proxyNetwork.network.manage.includes("firewalls")))
+    return [];
+  const range =
+    proxySubnetOf(proxyNetwork, networks)?.body.ip_cidr_range ??
+    proxyNetwork.network.proxySubnets[proxyNetwork.proxy]?.cidr;
   if (!range) return [];
   const { mark, project } = input;
   const attachment = networks.attachment(cluster);
@@ -94,7 +97,7 @@ export function buildProxyRule(
       type: "google_compute_firewall",
       ...{ name: `${cluster}/proxies`, cluster, at: ["clusters", cluster, "addons", "ingress"] },
       body: {
-        project: home.network.project ?? project.id,
+        project: proxyNetwork.network.project ?? project.id,
         name: derivedName([mark.fleet, mark.environment, cluster, "proxies"], 63),
         description: markText(mark),
         network: attachment.network,

@@ -48,10 +48,10 @@ export function gkeAddonsUnit(run: GcpRun, access: AddonSource["access"]): Unit 
     async addons(cluster: string): Promise<Addon[]> {
       const spec = declared.get(cluster);
       if (!spec) return [];
-      const surroundings = { cluster, project: settingsOf(run).project, mark: run.mark, zones: zonesOf(run.fleet) };
+      const context = { cluster, project: settingsOf(run).project, mark: run.mark, zones: zonesOf(run.fleet) };
       const byAddress = spec.addons.ingress?.type === "traefik";
       return gkeAddonsOf(spec.addons, {
-        ...surroundings,
+        ...context,
         ingressIp: byAddress ? await ingressIp(run, cluster, spec) : undefined,
       });
     },

@@ -2,7 +2,7 @@ import { type Diagnostic, error } from "../../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../../diagnostics/failure.ts";
 
 /** A call or a task that did not succeed. `status` is 0 where no answer came, and 200 for a task. */
-export class Refusal extends KeelyardError {
+export class ProxmoxError extends KeelyardError {
   readonly status: number;
   /** Proxmox's own words. */
   readonly reason: string;
@@ -44,7 +44,7 @@ function describe(action: string, status: number, reason: string, notes: string[
 }
 
 /** Nearly every refusal is a 500, so only the words tell a busy moment from a lasting fault. */
-const passingTrouble = [
+const transientReasons = [
   /can't lock file .* got timeout/,
   /got lock request timeout/,
   /VM is locked/,
@@ -55,14 +55,14 @@ const passingTrouble = [
 ];
 
 /** Whether to look again and retry. After one of these a write may or may not have happened. */
-export function isPassing(thrown: unknown): thrown is Refusal {
-  if (!(thrown instanceof Refusal)) return false;
+export function isTransient(thrown: unknown): thrown is ProxmoxError {
+  if (!(thrown instanceof ProxmoxError)) return false;
   return (
     [0, 429, 502, 503, 504, 595, 596].includes(thrown.status) ||
-    passingTrouble.some((pattern) => pattern.test(thrown.reason))
+    transientReasons.some((pattern) => pattern.test(thrown.reason))
   );
 }
 
-export function says(thrown: unknown, words: RegExp): boolean {
-  return thrown instanceof Refusal && words.test(thrown.reason);
+export function hasReason(thrown: unknown, words: RegExp): boolean {
+  return thrown instanceof ProxmoxError && words.test(thrown.reason);
 }

@@ -7,7 +7,7 @@ import { endpointName } from "./connect.ts";
 export const unitId = "proxmox";
 export const surplusId = `${unitId}/surplus`;
 
-const noteSchema = z.object({
+const recordedVmSchema = z.object({
   cluster: z.string(),
   /** Claimed before the clone, so it may yet turn out to be someone else's. */
   vmid: z.int(),
@@ -21,22 +21,22 @@ const noteSchema = z.object({
   restarting: z.boolean().optional(),
 });
 
-const notesSchema = z.object({ version: z.literal(1), machines: z.record(z.string(), noteSchema) });
+const unitStateSchema = z.object({ version: z.literal(1), machines: z.record(z.string(), recordedVmSchema) });
 
-export type Note = z.output<typeof noteSchema>;
+export type RecordedVm = z.output<typeof recordedVmSchema>;
 
 /** What the record holds of each machine, by name. */
-export function notesOf({ record }: Pick<Run, "record">): Record<string, Note> {
-  const parsed = notesSchema.optional().safeParse(record.units[unitId]);
+export function recordedVms({ record }: Pick<Run, "record">): Record<string, RecordedVm> {
+  const parsed = unitStateSchema.optional().safeParse(record.units[unitId]);
   if (parsed.success) return parsed.data?.machines ?? {};
   const hint = "upgrade Keelyard: a newer version wrote it, or it is damaged";
   throw new KeelyardError(error("state-too-new", "the record's list of Proxmox VMs cannot be read", { hint }));
 }
 
 /** `undefined` forgets the machine. */
-export function writeNote(run: Run, name: string, note: Omit<Note, "endpoint"> | undefined): Promise<void> {
+export function setRecordedVm(run: Run, name: string, note: Omit<RecordedVm, "endpoint"> | undefined): Promise<void> {
   return run.updateRecord((record) => {
-    const machines = notesOf({ record });
+    const machines = recordedVms({ record });
     if (note) machines[name] = { ...note, endpoint: endpointName(run) };
     else delete machines[name];
     if (Object.keys(machines).length > 0) record.units[unitId] = { version: 1, machines };

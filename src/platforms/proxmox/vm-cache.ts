@@ -1,9 +1,9 @@
 import type { Choices } from "../../addresses/choices.ts";
 import type { Run } from "../../engine/run.ts";
-import { type Inventory, takeInventory } from "./live/inventory.ts";
+import { readInventory, type VmInventory } from "./live/inventory.ts";
 
 /** What one command knows of the VMs. */
-export class Site {
+export class VmCache {
   readonly run: Run;
   /** The machines that `--replace` names and that have not been rebuilt yet. */
   readonly replacing = new Set<string>();
@@ -11,18 +11,18 @@ export class Site {
   readonly lockedOut = new Set<string>();
   /** What the lock file and the record had chosen, without this run's new choices. */
   chosen: Choices = {};
-  #inventory: Promise<Inventory> | undefined;
+  #inventory: Promise<VmInventory> | undefined;
 
   constructor(run: Run) {
     this.run = run;
   }
 
-  inventory(): Promise<Inventory> {
-    this.#inventory ??= takeInventory(this.run);
+  inventory(): Promise<VmInventory> {
+    this.#inventory ??= readInventory(this.run);
     return this.#inventory;
   }
 
-  /** Has the next question look again. */
+  /** Makes the next `inventory()` read the VMs again. */
   forget(): void {
     this.#inventory = undefined;
   }

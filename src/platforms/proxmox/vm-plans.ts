@@ -5,8 +5,8 @@ import type { Run } from "../../engine/run.ts";
 import { parseProperties } from "./api/property-string.ts";
 import { groupsOf } from "./groups.ts";
 import { dataDiskOf } from "./live/drives.ts";
-import type { Inventory, OwnVm } from "./live/inventory.ts";
-import { notesOf, unitId } from "./notes.ts";
+import type { OwnVm, VmInventory } from "./live/inventory.ts";
+import { recordedVms, unitId } from "./recorded-vms.ts";
 import { checkDeletable, guardOf, vmType } from "./removals.ts";
 import { stepsFor } from "./vms/converge.ts";
 import { checkDisks } from "./vms/disk-steps.ts";
@@ -14,14 +14,14 @@ import { fieldOf, type Step } from "./vms/step.ts";
 import { clusterIn, type WantedVm, wantedVms } from "./wanted.ts";
 
 /** What is to be done for one VM that the file asks for. */
-export type Job = { wanted: WantedVm; changes: Change[]; lockedOut?: boolean } & (
+export type VmPlan = { wanted: WantedVm; changes: Change[]; lockedOut?: boolean } & (
   | { kind: "create"; live?: undefined }
   | { kind: "finish" | "replace" | "update"; live: OwnVm }
 );
 
-export interface Situation {
+export interface PlanInput {
   run: Run;
-  inventory: Inventory;
+  inventory: VmInventory;
   /** The names that `--replace` gave. */
   replace: ReadonlySet<string>;
   /** The `authorized_keys` lines of a key that the file names. */
@@ -29,8 +29,8 @@ export interface Situation {
 }
 
 /** Whether a control plane will still be there to take a node out of the cluster. */
-export function hasSurvivor(
-  { inventory, replace }: Pick<Situation, "inventory" | "replace">,
+export function keepsControlPlane(
+  { inventory, replace }: Pick<PlanInput, "inventory" | "replace">,
   cluster: string,
 ): boolean {
   return [...inventory.own.values()].some(
@@ -47,20 +47,21 @@ function isAsApplied(run: Run, { group }: WantedVm): boolean {
 
 function reasonFor(steps: Step[], live: OwnVm, restarting: boolean | undefined): string | undefined {
   if (!live.running) return "it is stopped, and will be started";
-  if (steps.some(({ takes }) => takes === "sign-in")) return "it restarts, without a drain, to let Keelyard sign in";
-  if (steps.some(({ takes }) => takes !== "nothing")) return "it is drained and restarted, one VM at a time";
+  if (steps.some(({ requires }) => requires === "sign-in"))
+    return "it restarts, without a drain, to let Keelyard sign in";
+  if (steps.some(({ requires }) => requires !== "nothing")) return "it is drained and restarted, one VM at a time";
   return restarting ? "its restart was cut short" : undefined;
 }
 
-function updateJob({ run, keys }: Situation, wanted: WantedVm, live: OwnVm): Job[] {
+function planUpdate({ run, keys }: PlanInput, wanted: WantedVm, live: OwnVm): VmPlan[] {
   const steps = stepsFor(wanted, live, keys);
-  const note = notesOf(run)[wanted.name];
+  const note = recordedVms(run)[wanted.name];
   const lacksLease = !wanted.network && !note?.lease;
   const reason = reasonFor(steps, live, note?.restarting) ?? (lacksLease ? "its address is not known yet" : undefined);
   if (steps.length === 0 && !reason) return [];
   const base = { unit: unitId, cluster: wanted.group.cluster, name: wanted.name };
   const power = live.running ? [] : [{ path: "state", before: "stopped", after: "running" }];
-  const lockedOut = steps.some(({ takes }) => takes === "sign-in");
+  const lockedOut = steps.some(({ requires }) => requires === "sign-in");
   const drift = isAsApplied(run, wanted) && !lockedOut;
   const changes: Change[] = [
     {
@@ -78,17 +79,17 @@ function updateJob({ run, keys }: Situation, wanted: WantedVm, live: OwnVm): Job
   return [{ kind: "update", wanted, live, changes, lockedOut }];
 }
 
-function jobFor(situation: Situation, wanted: WantedVm): Job[] {
-  const { run, inventory, replace } = situation;
+function planVm(input: PlanInput, wanted: WantedVm): VmPlan[] {
+  const { run, inventory, replace } = input;
   const { name, group } = wanted;
   const live = inventory.own.get(name);
   const base = { unit: unitId, cluster: group.cluster, type: vmType, name };
   if (!live) {
-    const gone = notesOf(run)[name]?.uuid && { reason: "its VM is gone, and is rebuilt", drift: true };
+    const gone = recordedVms(run)[name]?.uuid && { reason: "its VM is gone, and is rebuilt", drift: true };
     return [{ kind: "create", wanted, changes: [{ ...base, action: "create", ...gone }] }];
   }
   if (replace.has(name)) {
-    const isLast = group.role === "controlPlane" && !hasSurvivor(situation, group.cluster);
+    const isLast = group.role === "controlPlane" && !keepsControlPlane(input, group.cluster);
     const guard = isLast ? { guard: group.cluster } : guardOf(live, "machine");
     return [
       {
@@ -99,21 +100,21 @@ function jobFor(situation: Situation, wanted: WantedVm): Job[] {
       },
     ];
   }
-  if (!live.mark.preparing) return updateJob(situation, wanted, live);
+  if (!live.mark.preparing) return planUpdate(input, wanted, live);
   return [
     { kind: "finish", wanted, live, changes: [{ ...base, action: "create", reason: "an earlier run began it" }] },
   ];
 }
 
-function checkName({ run, inventory }: Situation, { name, group }: WantedVm): Diagnostic[] {
+function checkName({ run, inventory }: PlanInput, { name, group }: WantedVm): Diagnostic[] {
   const holder = inventory.guests.find((guest) => guest.name === name);
   if (!holder) return [];
   const place = `${name} is the name of VM ${holder.vmid} on ${holder.node}`;
-  const isNamesake = inventory.namesakes.some(({ vmid }) => vmid === holder.vmid);
+  const hasSameFleetName = inventory.withFleetName.some(({ vmid }) => vmid === holder.vmid);
   return [
     error(
       "name-taken",
-      `${place}, which ${isNamesake ? `another fleet named ${run.mark.fleet} made` : "this fleet did not make"}`,
+      `${place}, which ${hasSameFleetName ? `another fleet named ${run.mark.fleet} made` : "this fleet did not make"}`,
       {
         at: group.at,
         hint: "rename that VM, or give the cluster or this group another name",
@@ -130,7 +131,7 @@ function checkStaying(wanted: WantedVm, live: OwnVm): Diagnostic[] {
   if (ip && (ip === "dhcp") === (network !== undefined)) {
     found.push(
       error("proxmox-address-fixed", `${name} cannot change between DHCP and a fixed address`, {
-        at: group.placeOf("addresses"),
+        at: group.locate("addresses"),
         hint: `put \`addresses\` back, or rebuild it with --replace ${name}`,
       }),
     );
@@ -138,7 +139,7 @@ function checkStaying(wanted: WantedVm, live: OwnVm): Diagnostic[] {
   if (!group.settings.hosts.includes(live.host)) {
     found.push(
       warning("proxmox-host-unlisted", `${name} runs on ${live.host}, which is not in \`hosts\`, and stays there`, {
-        at: group.placeOf("hosts"),
+        at: group.locate("hosts"),
         hint: `migrate it in Proxmox, or rebuild it with --replace ${name}`,
       }),
     );
@@ -147,7 +148,7 @@ function checkStaying(wanted: WantedVm, live: OwnVm): Diagnostic[] {
 }
 
 /** New names for all control planes would mean a new, empty cluster beside the old one. */
-function checkRoles({ inventory }: Situation, cluster: string, wanted: WantedVm[]): Diagnostic[] {
+function checkRoles({ inventory }: PlanInput, cluster: string, wanted: WantedVm[]): Diagnostic[] {
   const roles = new Map(wanted.map(({ name, group }) => [name, group.role]));
   const live = [...inventory.own.values()].map(({ mark }) => mark).filter((mark) => mark.cluster === cluster);
   const planes = live.filter(({ role }) => role === "controlPlane");
@@ -163,18 +164,18 @@ function checkRoles({ inventory }: Situation, cluster: string, wanted: WantedVm[
 }
 
 /** Compares a declared cluster with its VMs. */
-export function jobsFor(situation: Situation, cluster: string): { jobs: Job[]; diagnostics: Diagnostic[] } {
-  const { run, inventory, replace } = situation;
-  const doubts = inventory.doubts.filter((doubt) => doubt.cluster === cluster);
-  if (doubts.length > 0) return { jobs: [], diagnostics: doubts };
+export function planClusterVms(input: PlanInput, cluster: string): { vmPlans: VmPlan[]; diagnostics: Diagnostic[] } {
+  const { run, inventory, replace } = input;
+  const problems = inventory.problems.filter((problem) => problem.cluster === cluster);
+  if (problems.length > 0) return { vmPlans: [], diagnostics: problems };
   const all = wantedVms(run, clusterIn(run.fleet, cluster));
   const diagnostics = all.flatMap((wanted) => {
     const live = inventory.own.get(wanted.name);
-    if (!live) return checkName(situation, wanted);
+    if (!live) return checkName(input, wanted);
     return replace.has(wanted.name) ? checkDeletable(live) : checkStaying(wanted, live);
   });
   return {
-    jobs: all.flatMap((wanted) => jobFor(situation, wanted)),
-    diagnostics: [...checkRoles(situation, cluster, all), ...diagnostics],
+    vmPlans: all.flatMap((wanted) => planVm(input, wanted)),
+    diagnostics: [...checkRoles(input, cluster, all), ...diagnostics],
   };
 }

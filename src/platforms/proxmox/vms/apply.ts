@@ -1,0 +1,68 @@
+import { diagnosticsOf, KeelyardError } from "../../../diagnostics/failure.ts";
+import type { OwnVm } from "../live/inventory.ts";
+import type { Datacenter } from "../preflight/datacenter.ts";
+import { routeFor } from "../preflight/route.ts";
+import { recordedVms, setRecordedVm } from "../recorded-vms.ts";
+import { keepsControlPlane, type PlanInput, type VmPlan } from "../vm-plans.ts";
+import { clone } from "./clone.ts";
+import { reportStep, type VmContext } from "./context.ts";
+import { finishVm } from "./create.ts";
+import { stopAndDelete } from "./power.ts";
+import { rollRestarts, updateWithoutRestart } from "./update.ts";
+
+/** Lets all of them end, so that none is still writing when the run gives up its lock. */
+export async function awaitAll<Result>(work: Promise<Result>[]): Promise<Result[]> {
+  const ends = await Promise.allSettled(work);
+  const failures = ends.flatMap((end) => (end.status === "rejected" ? diagnosticsOf(end.reason) : []));
+  if (failures.length > 0) throw new KeelyardError(failures);
+  return ends.flatMap((end) => (end.status === "fulfilled" ? [end.value] : []));
+}
+
+export async function deleteVm(context: VmContext, name: string, live: OwnVm | undefined): Promise<void> {
+  if (live) await reportStep(context, `delete ${name}`, () => stopAndDelete(context, live));
+}
+
+/** Deletes and forgets a VM of a cluster that stays. What is left of one that is gone, kubeadm's unit clears away. */
+export async function removeVm(
+  context: VmContext,
+  name: string,
+  live: OwnVm | undefined,
+  retire: boolean,
+): Promise<void> {
+  if (retire && live && !live.mark.preparing) await context.kubeadm.retire(context.cluster, name);
+  await deleteVm(context, name, live);
+  await setRecordedVm(context.run, name, undefined);
+}
+
+/** What is stopped is started first, as a drain or an etcd change may need it. Restarts come last, one at a time. */
+export async function applyVmPlans(
+  context: VmContext,
+  input: PlanInput,
+  datacenter: Datacenter,
+  vmPlans: VmPlan[],
+): Promise<void> {
+  const updated = await awaitAll(
+    vmPlans.flatMap(({ kind, wanted, live }) =>
+      kind === "update"
+        ? reportStep(context, `update ${wanted.name}`, () => updateWithoutRestart(context, wanted, live))
+        : [],
+    ),
+  );
+  for (const { kind, wanted, live } of vmPlans) {
+    if (kind !== "replace" && !(kind === "create" && recordedVms(context.run)[wanted.name]?.uuid)) continue;
+    // Nothing is deleted that could not be made again.
+    await routeFor(datacenter, wanted);
+    await removeVm(context, wanted.name, live, keepsControlPlane(input, context.cluster));
+  }
+  await awaitAll(
+    vmPlans
+      .filter(({ kind }) => kind !== "update")
+      .map(({ kind, wanted, live }) =>
+        reportStep(context, `create ${wanted.name}`, async () => {
+          const vm = kind === "finish" ? live : await clone(context, wanted, await routeFor(datacenter, wanted));
+          await finishVm(context, wanted, vm);
+        }),
+      ),
+  );
+  await rollRestarts(context, updated);
+}
