@@ -4,7 +4,7 @@ import { createClient } from "../../src/platforms/gcp/api/client.ts";
 import { assemble } from "../../src/platforms/gcp/assemble.ts";
 import { gkeTenant } from "../../src/platforms/gcp/gke/platform.ts";
 import type { NetworkLayout } from "../../src/platforms/gcp/network/layout.ts";
-import { surveyNetworks } from "../../src/platforms/gcp/network/survey.ts";
+import { readNetworks } from "../../src/platforms/gcp/network/read-live.ts";
 import type { Fleet } from "../../src/spec/fleet.ts";
 import { Expression } from "../../src/tofu/expression.ts";
 import { type Json, startSandbox } from "../support/sandbox.ts";
@@ -96,8 +96,8 @@ export async function openCloud(seed: Json = {}) {
     }
   }
 
-  const survey = (fleet: Fleet, rehearsal = false) =>
-    surveyNetworks(client, { fleet, applied: undefined, regions: ["us-central1"], mark, projectNumber, rehearsal });
+  const survey = (fleet: Fleet) =>
+    readNetworks(client, { fleet, applied: undefined, regions: ["us-central1"], mark, projectNumber });
 
   /** The layout with what exists in view. */
   const plan = async (document: Json, chosen: Choices = {}) =>

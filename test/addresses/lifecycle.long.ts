@@ -134,13 +134,12 @@ describe("company.yaml's Shared VPC in the sandbox", () => {
     if (env === "dev") expect(await box.json("destroy --sandbox --yes --env dev --allow-delete *")).toMatchObject(done);
   });
 
-  test("without `iam` the plan names the grants, and with `nat` the subnet gets a NAT of its own", async () => {
+  test("without `iam` the owner's grants are found, and with `nat` the subnet gets a NAT of its own", async () => {
     const box = workspace({ "keelyard.yaml": file.replace("[subnets, iam]", "[nat]") });
     const result = await box.json("apply --sandbox --yes --env prod");
     expect(result).toMatchObject(done);
     expect(network(result)).toEqual(["router", "router_nat"]);
-    const { message } = result.diagnostics.find(({ code }: Json) => code === "grants-missing");
-    expect(message).toContain("roles/container.hostServiceAgentUser and roles/compute.networkUser");
+    expect(result.diagnostics.map(({ code }: Json) => code)).not.toContain("grants-missing");
     expect(await box.json("plan --sandbox --detailed-exitcode --env prod")).toMatchObject(done);
   });
 });

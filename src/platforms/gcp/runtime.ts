@@ -13,11 +13,10 @@ import { zonesOf } from "./dns/zones.ts";
 import { checkGcp, projectNotFound } from "./doctor.ts";
 import { listClusters } from "./gke/api.ts";
 import { withLeftovers } from "./leftovers/unit.ts";
-import { adoptRanges } from "./network/adoption.ts";
+import { adoptRanges, releaseChoices } from "./network/choices.ts";
 import { layoutNetworks, type NetworkLayout } from "./network/layout.ts";
 import type { LiveNetworks } from "./network/live.ts";
-import { releaseChoices } from "./network/release.ts";
-import { surveyNetworks } from "./network/survey.ts";
+import { readNetworks } from "./network/read-live.ts";
 import { withRetirement } from "./retiring.ts";
 import type { GcpRun } from "./run.ts";
 import { gcpSections } from "./schema.ts";
@@ -55,13 +54,12 @@ export function openGcp(run: GcpRun, tenants: readonly GcpTenant[]): GcpRuntime 
 
   function look(number: string | undefined): Promise<LiveNetworks> {
     const regions = tenants.flatMap((tenant) => tenant.demands(fleet)).map(({ region }) => region);
-    return surveyNetworks(client, {
+    return readNetworks(client, {
       fleet,
       applied,
       regions,
       mark: run.mark,
       projectNumber: number,
-      rehearsal: run.sandbox,
     });
   }
 

@@ -44,6 +44,16 @@ export class GcpError extends KeelyardError {
   }
 }
 
+/** Undefined if Google refuses the read. Other teams' projects need not let us read everything. */
+export async function ifAllowed<Value>(reading: Promise<Value>, refusals = [403]): Promise<Value | undefined> {
+  try {
+    return await reading;
+  } catch (thrown) {
+    if (thrown instanceof GcpError && refusals.includes(thrown.status)) return undefined;
+    throw thrown;
+  }
+}
+
 function reasonIn(text: string): string {
   try {
     return String(JSON.parse(text).error.message);

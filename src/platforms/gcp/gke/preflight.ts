@@ -1,9 +1,9 @@
 import { type Diagnostic, warning } from "../../../diagnostics/diagnostic.ts";
 import type { Change } from "../../../engine/change.ts";
 import { type Cluster, clustersOf } from "../../../spec/fleet.ts";
+import { ifAllowed } from "../api/client.ts";
 import { settingsOf } from "../api/credentials.ts";
 import { findProject } from "../api/projects.ts";
-import { ifAllowed } from "../network/survey.ts";
 import type { GcpRun } from "../run.ts";
 import type { Preflight } from "../tenant.ts";
 import type { LiveCluster } from "./api.ts";

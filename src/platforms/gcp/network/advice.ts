@@ -2,10 +2,10 @@ import { blockAround, type Cidr, formatCidr } from "../../../addresses/cidr.ts";
 import { Space } from "../../../addresses/space.ts";
 import { pathText } from "../../../spec/wording.ts";
 import { isPrivate, spareSpace, unusable, whyForbidden } from "./address-classes.ts";
-import { poolsFor, type Range, type Vpc } from "./model.ts";
+import { poolsFor, type Range, rangesOf, type Vpc } from "./model.ts";
 import { fittingPrefix, prefixLimits } from "./sizing.ts";
 
-/** Finds the ranges that hints name. It names none twice, so that all hints can be followed at once. */
+/** Finds the ranges that hints name. No two hints get the same addresses, so all can be followed at once. */
 export class Advice {
   readonly #space: Space;
   readonly #vpc: Vpc;
@@ -48,9 +48,9 @@ export class Advice {
     return pool;
   }
 
-  /** The range to cut all of the network's subnets from, so that each holds its peak. */
+  /** For a cluster's own VPC: a range that is large enough for each of its subnets to hold its peak. */
   #whole(present: Cidr): Cidr | undefined {
-    const ranges = this.#vpc.subnets.flatMap((subnet) => subnet.ranges);
+    const ranges = rangesOf(this.#vpc);
     const lacking = Math.max(0, ...ranges.map((range) => (range.cidr?.prefix ?? 0) - fittingPrefix(range)));
     const wider = blockAround(present.first, present.prefix - lacking);
     const space = new Space([...unusable, ...this.#vpc.obstacles.map(({ cidr }) => cidr)]);

@@ -8,21 +8,21 @@ import { listNames } from "../../../spec/names.ts";
 import { pathText } from "../../../spec/wording.ts";
 import { unusable } from "./address-classes.ts";
 import type { Advice } from "./advice.ts";
-import { poolsFor, type Range, type Vpc } from "./model.ts";
+import { poolRoles, poolsFor, type Range, rangesOf, type Vpc } from "./model.ts";
 import { allocatedPrefix } from "./sizing.ts";
 
-function unplaced(vpc: Vpc): Range[] {
-  return vpc.subnets.flatMap(({ ranges }) => ranges.filter(({ cidr, origin }) => !cidr && origin === "allocated"));
+function unallocated(vpc: Vpc): Range[] {
+  return rangesOf(vpc).filter(({ cidr, origin }) => !cidr && origin === "allocated");
 }
 
 /** Gives addresses to each range that has none, and returns what is free afterwards. */
 export function allocateRanges(vpc: Vpc): Space {
-  const ranges = vpc.subnets.flatMap((subnet) => subnet.ranges);
+  const ranges = rangesOf(vpc);
   const space = new Space([...unusable, ...[...vpc.obstacles, ...ranges].flatMap(({ cidr }) => cidr ?? [])]);
   const growing = ranges.flatMap(({ cidr, role, origin }) =>
     cidr && role === "nodes" && origin === "allocated" ? [{ range: cidr, pools: vpc.pools.nodes }] : [],
   );
-  const requests = unplaced(vpc).map((range) => ({
+  const requests = unallocated(vpc).map((range) => ({
     range,
     prefix: allocatedPrefix(range),
     pools: poolsFor(range),
@@ -34,9 +34,9 @@ export function allocateRanges(vpc: Vpc): Space {
 
 /** One error for each role whose pools had no room. */
 export function* checkExhaustion(vpc: Vpc, advice: Advice): Generator<Diagnostic> {
-  for (const role of ["nodes", "pods", "services"] as const) {
+  for (const role of poolRoles) {
     const pools = vpc.pools[role];
-    const left = unplaced(vpc).filter((range) => poolsFor(range) === pools);
+    const left = unallocated(vpc).filter((range) => poolsFor(range) === pools);
     if (left.length === 0) continue;
     const at = [...vpc.at, "pools", role];
     const addresses = sum(left, (range) => sizeOfPrefix(allocatedPrefix(range)));

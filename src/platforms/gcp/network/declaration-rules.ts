@@ -72,13 +72,8 @@ function* checkSecondaryRanges(subnet: Subnet): Generator<Diagnostic> {
     const added = range.loads.filter(({ pool }) => pool?.podRange !== undefined);
     const clusters = clustersIn(added);
     if (range.field.startsWith("pods/") && clusters.length > 1) {
-      const at = [
-        "clusters",
-        clusters[1] ?? "",
-        "nodePools",
-        added.find(({ cluster }) => cluster === clusters[1])?.pool?.name ?? "",
-        "podRange",
-      ];
+      const second = added.find(({ cluster }) => cluster === clusters[1]);
+      const at = ["clusters", second?.cluster ?? "", "nodePools", second?.pool?.name ?? "", "podRange"];
       const message = `${listNames(clusters)} share ${describeRange(range)}, and GKE gives an added range to one cluster only`;
       yield error("range-not-shareable", message, {
         at,
@@ -96,14 +91,11 @@ function* checkSecondaryRanges(subnet: Subnet): Generator<Diagnostic> {
   const madeByGke = /^gke-.*-services-[a-f0-9]{8}/.test(services.name ?? "");
   if (!owner && !madeByGke) return;
   const cause = owner ? `${owner.cluster} uses VPC-scope Cloud DNS` : "GKE takes a range of that name for its own";
-  yield error(
-    "range-not-shareable",
-    `${subnet.users.length} clusters can't share ${describeRange(services)}: ${cause}`,
-    {
-      at: owner ? ["clusters", owner.cluster, "subnet"] : services.at,
-      hint: owner ? "give that cluster a subnet of its own" : "give the range another name",
-    },
-  );
+  const message = `${subnet.users.length} clusters can't share ${describeRange(services)}: ${cause}`;
+  yield error("range-not-shareable", message, {
+    at: owner ? ["clusters", owner.cluster, "subnet"] : services.at,
+    hint: owner ? "give that cluster a subnet of its own" : "give the range another name",
+  });
 }
 
 /** What is wrong with the networks as declared, whatever their addresses. */
@@ -117,11 +109,11 @@ export function* checkDeclarations(vpcs: readonly Vpc[]): Generator<Diagnostic> 
       yield* checkSecondaryRanges(subnet);
       if (subnet.existing) continue;
       const { name, at } = subnet;
-      const twin = seen.get(name);
+      const earlier = seen.get(name);
       const namesake = networks.get(name);
       seen.set(name, subnet);
-      if (twin) {
-        yield error("subnet-name-taken", `${twin.vpc.name} already has a subnet ${name}`, {
+      if (earlier) {
+        yield error("subnet-name-taken", `${earlier.vpc.name} already has a subnet ${name}`, {
           at,
           hint: "rename one of them",
         });

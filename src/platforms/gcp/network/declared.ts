@@ -77,10 +77,11 @@ export function namedRange(subnet: Subnet, role: "pods" | "services", name: stri
   // `podRanges` is also where a subnet lists the service range of a cluster that was adopted with its own.
   const isSpare = (range: Range): boolean => range.field.startsWith("pods/") && range.loads.length === 0;
   const known = subnet.ranges.find((range) => range.name === name && (range.role === role || isSpare(range)));
-  if (known) known.role = role;
-  return (
-    known ?? (role === "pods" ? addPodRange(subnet, name) : addRange(subnet, role, { name, field: `${role}/${name}` }))
-  );
+  if (!known) {
+    return role === "pods" ? addPodRange(subnet, name) : addRange(subnet, role, { name, field: `${role}/${name}` });
+  }
+  known.role = role;
+  return known;
 }
 
 function valueAt(document: unknown, path: Path): unknown {
@@ -93,7 +94,7 @@ function declareSubnet(vpc: Vpc, name: string, spec: SubnetSpec, region: string,
     name,
     at,
     region: spec.region ?? region,
-    anchored: spec.region !== undefined,
+    regionFixed: spec.region !== undefined,
     existing: spec.existing,
     overrides: spec.overrides,
   });
@@ -111,14 +112,8 @@ export function declareVpc(name: string, spec: NetworkSpec, settings: GcpSetting
   for (const [label, subnet] of byName(spec.subnets)) declareSubnet(vpc, label, subnet, settings.region, document);
   for (const [label, { existing, overrides, region = settings.region, cidr }] of byName(spec.proxySubnets)) {
     const at = [...vpc.at, "proxySubnets", label];
-    addRange(
-      createSubnet(vpc, { name: label, at, region, existing, overrides, proxy: true, anchored: true }),
-      "proxy",
-      {
-        key: ["cidr"],
-        cidr,
-      },
-    );
+    const subnet = createSubnet(vpc, { name: label, at, region, existing, overrides, proxy: true, regionFixed: true });
+    addRange(subnet, "proxy", { key: ["cidr"], cidr });
   }
   return vpc;
 }

@@ -22,7 +22,7 @@ export interface PoolDemand {
   surge: number;
   maxPods: number;
   upgrade: Upgrade;
-  /** Where the file sets its nodes in a zone, and its `min` if it autoscales. Left out where an override decides. */
+  /** Where the file sets its nodes per zone, and its `min` if it autoscales. Left out if an override sets the size. */
   size?: { at: Path; min?: number };
   /** A further pod range of the subnet. */
   podRange?: string;
@@ -56,7 +56,7 @@ export interface MachineUse {
   endpoints: number;
 }
 
-/** A range that a cluster routes within itself, such as an overlay's, so that it can't reach the same range outside. */
+/** A range that a cluster routes within itself, such as an overlay's. It can't reach those addresses in the VPC. */
 export interface OutsideRange {
   label: string;
   cidr: string;
@@ -64,7 +64,7 @@ export interface OutsideRange {
 }
 
 /** Machines in subnets that are declared under `networks`. The cluster's own root makes their grants. */
-interface MachineDemand extends Demand {
+export interface MachineDemand extends Demand {
   kind: "machines";
   uses: (MachineUse & { subnet: string })[];
   /** The machines have no public address, and the environment's root is to make their NAT. */

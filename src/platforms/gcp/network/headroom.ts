@@ -42,7 +42,7 @@ function inSharedSubnet(subnet: Subnet): Headroom[] {
 function limitOf(range: Range, ranges: readonly Range[], space: Space): Limit {
   const pools = poolsFor(range);
   const prefix = allocatedPrefix(range);
-  // Its cluster's other ranges may come out of the same pools. Those of its size or more use up blocks that it could have had.
+  // The cluster's other ranges may come from the same pools. Each that is as large or larger takes blocks of this size.
   const rivals = ranges.filter((other) =>
     poolsFor(other).some((theirs) => pools.some((ours) => overlaps(ours, theirs))),
   );

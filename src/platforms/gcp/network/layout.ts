@@ -4,23 +4,22 @@ import type { AddressPlan, Headroom } from "../../../addresses/report.ts";
 import type { Diagnostic } from "../../../diagnostics/diagnostic.ts";
 import { type Fleet, sectionsOf } from "../../../spec/fleet.ts";
 import { gcpSections } from "../schema.ts";
-import { checkAccess } from "./access.ts";
+import { checkAccess } from "./access-rules.ts";
 import { Advice } from "./advice.ts";
 import { allocateRanges, checkExhaustion } from "./allocation.ts";
+import { assignSubnets } from "./assign-subnets.ts";
+import { checkCapacity } from "./capacity-rules.ts";
+import { applyChoices, choicesOf, releaseChoices } from "./choices.ts";
 import { checkDeclarations } from "./declaration-rules.ts";
 import { addRange } from "./declared.ts";
 import type { NetworkDemand } from "./demand.ts";
 import { headroomOf } from "./headroom.ts";
 import type { LiveNetworks } from "./live.ts";
-import { applyLock, choicesOf } from "./locked.ts";
-import { keyOf, type Range, rangeOf, type Subnet, subnetKind, type Vpc } from "./model.ts";
-import { checkOverlaps } from "./overlaps.ts";
-import { placeClusters } from "./placement.ts";
+import { keyOf, type Range, rangeOf, rangesOf, type Subnet, subnetKind, type Vpc } from "./model.ts";
+import { checkOverlaps } from "./overlap-rules.ts";
 import { checkPools, checkRange } from "./range-rules.ts";
 import { reconcile } from "./reconcile.ts";
-import { releaseChoices } from "./release.ts";
 import { reportNetwork, reportRanges } from "./report.ts";
-import { checkCapacity } from "./shortage.ts";
 
 export interface NetworkLayout extends AddressPlan {
   choices: Choices;
@@ -30,10 +29,11 @@ export interface NetworkLayout extends AddressPlan {
 
 /** Gaining a service range would replace a cluster, so `pools.services` serves only subnets that are new. */
 function implyServiceRanges(vpc: Vpc, chosen: Choices): void {
-  for (const subnet of vpc.spec?.pools.services ? vpc.subnets : []) {
-    const settled = subnet.existing || chosen[subnetKind]?.[keyOf(subnet)]?.pods !== undefined;
-    if (subnet.users.some(({ ranges }) => !ranges) && !settled && !rangeOf(subnet, "services"))
-      addRange(subnet, "services", { name: "services" });
+  if (!vpc.spec?.pools.services) return;
+  for (const subnet of vpc.subnets) {
+    const isNew = !subnet.existing && chosen[subnetKind]?.[keyOf(subnet)]?.pods === undefined;
+    const needsOne = subnet.users.some(({ ranges }) => !ranges) && !rangeOf(subnet, "services");
+    if (isNew && needsOne) addRange(subnet, "services", { name: "services" });
   }
 }
 
@@ -42,15 +42,17 @@ function* checkAddresses(vpc: Vpc, advice: Advice): Generator<Diagnostic> {
   yield* checkPools(vpc);
   yield* checkExhaustion(vpc, advice);
   yield* checkOverlaps(vpc, advice, faulty);
-  for (const range of vpc.subnets.flatMap(({ ranges }) => ranges)) {
-    const problem = faulty.has(range) ? undefined : checkRange(range, advice);
-    const shortage = faulty.has(range) || problem?.severity === "error" ? undefined : checkCapacity(range, advice);
-    yield* [problem, shortage].filter((one) => one !== undefined);
+  for (const range of rangesOf(vpc)) {
+    if (faulty.has(range)) continue;
+    const problem = checkRange(range, advice);
+    if (problem) yield problem;
+    const shortage = problem?.severity === "error" ? undefined : checkCapacity(range, advice);
+    if (shortage) yield shortage;
   }
 }
 
 /**
- * Places every cluster, allocates the ranges that the file leaves out, and checks them all.
+ * Gives each cluster its subnet, allocates the ranges that the file leaves out, and checks them all.
  * `chosen` is what the lock file and the record hold. With `live`, what exists is taken into account too.
  */
 export function layoutNetworks(
@@ -60,17 +62,16 @@ export function layoutNetworks(
   live?: LiveNetworks,
 ): NetworkLayout {
   const { gcp: settings } = sectionsOf(fleet, gcpSections);
-  const diagnostics: Diagnostic[] = [];
+  const { vpcs, problems: diagnostics } = assignSubnets(fleet, demands, chosen);
   const headroom: Headroom[] = [];
   const report = (found: Iterable<Diagnostic>): void => {
     for (const diagnostic of found) diagnostics.push(diagnostic);
   };
-  const vpcs = placeClusters(fleet, demands, chosen, diagnostics);
   for (const vpc of vpcs) {
     implyServiceRanges(vpc, chosen);
-    if (vpc.spec) report(applyLock(vpc, chosen));
+    if (vpc.spec) report(applyChoices(vpc, chosen));
     if (vpc.spec && live && settings) {
-      // What has left the file is in the way only if it exists, and the survey tells.
+      // A range that has left the file is an obstacle only if it still exists. `reconcile` adds those again.
       vpc.obstacles = vpc.obstacles.filter(({ kind }) => kind !== "leaving");
       report(reconcile(vpc, live));
       report(checkAccess(vpc, live, settings));
@@ -97,7 +98,7 @@ export function findSubnet({ vpcs }: NetworkLayout, name: string): Subnet | unde
     .find((subnet) => subnet.name === name && !subnet.proxy);
 }
 
-/** Undefined for an existing subnet that the file gives no range, until it has been surveyed. */
+/** Undefined for an existing subnet that the file gives no range, until the live subnet has been read. */
 export function nodeRangeOf(subnet: Subnet): Cidr | undefined {
   return subnet.ranges[0]?.cidr;
 }

@@ -1,5 +1,8 @@
 import type { Load } from "../../../addresses/capacity.ts";
 import type { Cidr } from "../../../addresses/cidr.ts";
+import { sum } from "../../../base/collections.ts";
+import type { LiveCluster, LivePool } from "../gke/api.ts";
+import { podBlockOf, surgeOf } from "./demand.ts";
 
 /** A subnet as the cloud has it. */
 export interface LiveSubnet {
@@ -9,17 +12,17 @@ export interface LiveSubnet {
   name: string;
   /** It is the active proxy-only subnet of its network and region. */
   proxy: boolean;
-  /** It bears this fleet's and environment's name in its mark. */
+  /** Its mark names this fleet and environment. */
   ours: boolean;
   primary: Cidr;
   secondary: Map<string, Cidr>;
 }
 
-/** A GKE cluster as the cloud has it. */
-export interface LiveTenant {
+/** What a live GKE cluster takes of its subnet. */
+export interface LiveSubnetUser {
   name: string;
   project: string;
-  /** It bears this fleet's and environment's name in its mark, or the file has a cluster of its name to adopt it as. */
+  /** Its mark names this fleet and environment, or the file declares a cluster of its name, which may adopt it. */
   ours: boolean;
   /** `PROJECT/REGION/NAME`. */
   subnet: string;
@@ -48,14 +51,57 @@ export interface LiveAccess {
 export interface LiveNetworks {
   /** Undefined while the fleet's project does not exist. */
   projectNumber: string | undefined;
-  /** Its projects are made up, and so are their numbers and grants. */
-  rehearsal?: boolean;
   subnets: LiveSubnet[];
-  clusters: LiveTenant[];
+  clusters: LiveSubnetUser[];
   /** By the name of each existing network. */
   access: Map<string, LiveAccess>;
 }
 
 export function subnetId(project: string, { region, name }: { region: string; name: string }): string {
   return `${project}/${region}/${name}`;
+}
+
+/** The fewest and the most nodes of a pool, over all its zones. */
+export function sizeOfPool(pool: LivePool, cluster: LiveCluster): { zones: number; least: number; nodes: number } {
+  const zones = (pool.locations ?? cluster.locations)?.length || 1;
+  const fixed = (pool.initialNodeCount ?? 0) * zones;
+  if (!pool.autoscaling?.enabled) return { zones, least: fixed, nodes: fixed };
+  const { minNodeCount = 0, maxNodeCount = 0, totalMinNodeCount, totalMaxNodeCount } = pool.autoscaling;
+  return { zones, least: totalMinNodeCount || minNodeCount * zones, nodes: totalMaxNodeCount || maxNodeCount * zones };
+}
+
+function loadOfPool(pool: LivePool, cluster: LiveCluster): LiveSubnetUser["pools"][number] {
+  const { upgradeSettings = { maxSurge: 1 } } = pool;
+  const { zones, nodes } = sizeOfPool(pool, cluster);
+  const maxPods = (pool.maxPodsConstraint ?? cluster.defaultMaxPodsConstraint)?.maxPodsPerNode ?? 110;
+  return {
+    nodes,
+    surge: surgeOf(nodes, zones, {
+      blueGreen: upgradeSettings.strategy === "BLUE_GREEN",
+      maxSurge: upgradeSettings.maxSurge ?? 0,
+    }),
+    block: podBlockOf(Number(maxPods)),
+    podRange: pool.networkConfig?.podRange,
+  };
+}
+
+export function subnetUserOf(cluster: LiveCluster, project: string, ours: boolean): LiveSubnetUser {
+  const { ipAllocationPolicy: ranges, privateClusterConfig: controlPlane } = cluster;
+  const pools = (cluster.nodePools ?? []).map((pool) => loadOfPool(pool, cluster));
+  // A resized pool still reports its initial size. Only the cluster's total shows the nodes that were added.
+  const addedNodes = (cluster.currentNodeCount ?? 0) - sum(pools, (pool) => pool.nodes);
+  const [first] = pools;
+  const [, host, region, subnet] =
+    /projects\/([^/]+)\/regions\/([^/]+)\/subnetworks\/([^/]+)$/.exec(cluster.networkConfig?.subnetwork ?? "") ?? [];
+  return {
+    name: cluster.name,
+    project,
+    ours,
+    subnet: `${host}/${region}/${subnet}`,
+    podRange: ranges?.clusterSecondaryRangeName || undefined,
+    serviceRange: ranges?.servicesSecondaryRangeName || undefined,
+    controlPlaneCidr: controlPlane?.masterIpv4CidrBlock || undefined,
+    endpointInSubnet: !controlPlane?.masterIpv4CidrBlock && !controlPlane?.privateEndpointSubnetwork,
+    pools: first && addedNodes > 0 ? [...pools, { ...first, nodes: addedNodes, surge: 0 }] : pools,
+  };
 }

@@ -5,28 +5,33 @@ import type { Path } from "../../../diagnostics/diagnostic.ts";
 import type { OutsideRange, PodDemand, PoolDemand } from "./demand.ts";
 import type { NetworkSpec } from "./schema.ts";
 
-export type PoolRole = "nodes" | "pods" | "services";
+export const poolRoles = ["nodes", "pods", "services"] as const;
+
+export type PoolRole = (typeof poolRoles)[number];
 
 export interface Vpc {
   name: string;
   project: string;
   existing: boolean;
-  /** It lies in another project than the clusters. */
+  /** It is a Shared VPC: its project is not that of the clusters. */
   shared: boolean;
-  /** Left out for one that a cluster's own root makes. */
+  /** Left out for a VPC that an OpenShift cluster's own root makes. */
   spec?: NetworkSpec;
   manage: NetworkSpec["manage"];
   at: Path;
   pools: Record<PoolRole, Cidr[]>;
   subnets: Subnet[];
-  /** The one range that the file writes for it, which is cut into its subnets. */
+  /** For a cluster's own VPC: the one range that the file writes, which is cut into the subnets. */
   whole?: Cidr;
-  /** All else that takes its addresses. */
+  /** Blocks that the fleet's ranges must keep clear of. */
   obstacles: Obstacle[];
 }
 
 export interface Obstacle {
-  /** `foreign` is someone else's; `leaving` is ours, has left the file, and may still exist. */
+  /**
+   * `reserved`: listed in the file. `foreign`: someone else's subnet. `leaving`: ours, has left the file, and may still
+   * exist. `outside`: a cluster's overlay network.
+   */
   kind: "reserved" | "foreign" | "leaving" | "outside";
   name: string;
   cidr: Cidr;
@@ -48,8 +53,8 @@ export interface Subnet {
   overrides?: Record<string, unknown>;
   /** The GKE clusters in it. */
   users: SubnetUser[];
-  /** The file or a cluster settles its region. */
-  anchored?: boolean;
+  /** The file or a cluster has set `region`. Until then it is only the default. */
+  regionFixed?: boolean;
   /** Some of its nodes have no public address. */
   nat: boolean;
   /** The primary range comes first. */
@@ -93,9 +98,13 @@ export const subnetKind = "subnets";
 /** The kind that holds the subnet and the range names which an adopted cluster came with. */
 export const adoptedKind = "adopted";
 
-/** Its owner's name among the choices. */
+/** The subnet's key in the lock file. */
 export function keyOf(subnet: Subnet): string {
   return `${subnet.vpc.name}/${subnet.name}`;
+}
+
+export function rangesOf(vpc: Vpc): Range[] {
+  return vpc.subnets.flatMap((subnet) => subnet.ranges);
 }
 
 export function rangeOf(subnet: Subnet, field: string): Range | undefined {
@@ -115,8 +124,8 @@ export function clustersIn(loads: readonly ClusterLoad[], foreign = false): stri
   return [...new Set(loads.filter((load) => Boolean(load.foreign) === foreign).map((load) => load.cluster))];
 }
 
-/** Where a problem of the range is shown. */
-export function placeOf(range: Range): Path {
+/** The key of the fleet file at which a problem of the range is shown. */
+export function pathOf(range: Range): Path {
   return range.written ? range.at : range.subnet.at;
 }
 

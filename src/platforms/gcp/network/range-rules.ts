@@ -2,7 +2,7 @@ import { type Cidr, contains, formatCidr, overlaps } from "../../../addresses/ci
 import { type Diagnostic, error, warning } from "../../../diagnostics/diagnostic.ts";
 import { autoModeBlock, dockerBridge, isPrivate, whyForbidden } from "./address-classes.ts";
 import { type Advice, editTo } from "./advice.ts";
-import { describeRange, keyOf, placeOf, poolsFor, type Range, type Vpc } from "./model.ts";
+import { describeRange, keyOf, pathOf, poolRoles, poolsFor, type Range, type Vpc } from "./model.ts";
 import { prefixLimits } from "./sizing.ts";
 
 function whyDiscouraged(cidr: Cidr): string | undefined {
@@ -13,7 +13,7 @@ function whyDiscouraged(cidr: Cidr): string | undefined {
 }
 
 function sizeRule({ role, subnet, field, loads }: Range, { prefix }: Cidr): string | undefined {
-  // A further range that no pool uses need only suit VPC.
+  // GKE's limits do not apply to an added pod range that no pool uses.
   const { narrowest } = prefixLimits[role === "pods" && field !== "pods" && loads.length === 0 ? "nodes" : role];
   // Only GKE stops at a /9. VPC itself goes to a /4.
   const widest = role === "nodes" && subnet.users.length === 0 ? 4 : prefixLimits[role].widest;
@@ -26,7 +26,7 @@ function sizeRule({ role, subnet, field, loads }: Range, { prefix }: Cidr): stri
 export function checkRange(range: Range, advice: Advice): Diagnostic | undefined {
   const { cidr, role, origin } = range;
   if (!cidr) return undefined;
-  const at = placeOf(range);
+  const at = pathOf(range);
   const about = (rest: string): string => `${describeRange(range)}, ${formatCidr(cidr)}, ${rest}`;
   const move = (): string => editTo(range, advice.elsewhere(range));
   const docker = overlaps(cidr, dockerBridge)
@@ -35,11 +35,10 @@ export function checkRange(range: Range, advice: Advice): Diagnostic | undefined
   const forbidden = whyForbidden(cidr) ?? (role === "controlPlane" ? docker : undefined);
   if (forbidden) return error("range-forbidden", about(forbidden), { at, hint: move() });
   const size = sizeRule(range, cidr);
-  if (size)
-    return error("range-size", about(size), {
-      at,
-      hint: editTo(range, advice.widened(range) ?? advice.elsewhere(range)),
-    });
+  if (size) {
+    const hint = editTo(range, advice.widened(range) ?? advice.elsewhere(range));
+    return error("range-size", about(size), { at, hint });
+  }
   const adopted = (): boolean => range.subnet.users.some(({ ranges }) => ranges);
   if (origin === "allocated" && !range.live && !adopted() && !poolsFor(range).some((pool) => contains(pool, cidr))) {
     return warning("lock-outside-pools", about("is in the lock file, and in none of the network's pools"), {
@@ -52,8 +51,9 @@ export function checkRange(range: Range, advice: Advice): Diagnostic | undefined
 }
 
 export function* checkPools(vpc: Vpc): Generator<Diagnostic> {
-  for (const role of ["nodes", "pods", "services"] as const) {
-    for (const [index, pool] of vpc.spec?.pools[role] ? vpc.pools[role].entries() : []) {
+  for (const role of poolRoles) {
+    if (!vpc.spec?.pools[role]) continue;
+    for (const [index, pool] of vpc.pools[role].entries()) {
       const at = [...vpc.at, "pools", role, index];
       const hint = "use a part of 10.0.0.0/9, 172.16.0.0/12, 192.168.0.0/16, 100.64.0.0/10 or 240.0.0.0/4";
       // The allocator steps over what is forbidden within a private block, such as the broadcast address.

@@ -1,26 +1,32 @@
 import { type Cidr, compareCidrs, contains, formatCidr } from "../../../addresses/cidr.ts";
 import { Space } from "../../../addresses/space.ts";
+import { groupsByKey } from "../../../base/collections.ts";
 import { type Diagnostic, error, warning } from "../../../diagnostics/diagnostic.ts";
 import { hintAmong, listNames } from "../../../spec/names.ts";
 import { pathText } from "../../../spec/wording.ts";
 import { secondProxy } from "./declaration-rules.ts";
 import { addRange, namedRange } from "./declared.ts";
-import { type LiveNetworks, type LiveSubnet, type LiveTenant, subnetId } from "./live.ts";
-import { describeRange, placeOf, type Range, rangeOf, type Subnet, type Vpc } from "./model.ts";
+import { type LiveNetworks, type LiveSubnet, type LiveSubnetUser, subnetId } from "./live.ts";
+import { describeRange, pathOf, type Range, rangeOf, rangesOf, type Subnet, type Vpc } from "./model.ts";
 import { fittingPrefix } from "./sizing.ts";
 
 function same(one: Cidr | undefined, other: Cidr | undefined): boolean {
   return one !== undefined && other !== undefined && compareCidrs(one, other) === 0;
 }
 
-function liveRangeOf({ role, name }: Range, twin: LiveSubnet): Cidr | undefined {
+function liveRangeOf({ role, name }: Range, found: LiveSubnet): Cidr | undefined {
   if (role === "controlPlane") return undefined;
-  return name === undefined ? twin.primary : twin.secondary.get(name);
+  return name === undefined ? found.primary : found.secondary.get(name);
 }
 
-function* lookUp(subnet: Subnet, twin: LiveSubnet | undefined, all: readonly LiveSubnet[]): Generator<Diagnostic> {
+/** Fills in the ranges of a subnet that someone else made. */
+function* matchExisting(
+  subnet: Subnet,
+  found: LiveSubnet | undefined,
+  all: readonly LiveSubnet[],
+): Generator<Diagnostic> {
   const { name, vpc, region, at } = subnet;
-  if (!twin) {
+  if (!found) {
     const elsewhere = all.find((other) => other.name === name);
     const names = all.filter((other) => other.region === region).map((other) => other.name);
     const hint = names.length > 0 ? hintAmong(name, names) : "ask the network's owner for it";
@@ -29,83 +35,75 @@ function* lookUp(subnet: Subnet, twin: LiveSubnet | undefined, all: readonly Liv
     return;
   }
   for (const range of subnet.ranges.filter(({ role }) => role !== "controlPlane")) {
-    const cidr = liveRangeOf(range, twin);
-    const names = [...twin.secondary.keys()];
+    const cidr = liveRangeOf(range, found);
+    const names = [...found.secondary.keys()];
     if (!cidr) {
       const hint = names.length > 0 ? hintAmong(range.name ?? "", names) : "ask the subnet's owner to add it";
-      yield error("existing-not-found", `${name} has no secondary range ${range.name}`, { at: placeOf(range), hint });
+      yield error("existing-not-found", `${name} has no secondary range ${range.name}`, { at: pathOf(range), hint });
     } else if (range.written && !same(cidr, range.written)) {
       const message = `${describeRange(range)} is ${formatCidr(cidr)}, not ${formatCidr(range.written)}`;
       yield error("existing-differs", message, { at: range.at, hint: `use ${formatCidr(cidr)}, or leave it out` });
     }
-    Object.assign(range, { cidr, live: cidr !== undefined });
+    range.cidr = cidr;
+    range.live = cidr !== undefined;
   }
 }
 
-/** The subnet stays, so its secondary ranges can only be added to or taken from, and not both in one call. */
-function* checkSecondaryChanges(subnet: Subnet, twin: LiveSubnet): Generator<Diagnostic> {
+/** GCP can add or remove a subnet's secondary ranges, but not both in one call, and can never change one. */
+function* checkSecondaryChanges(subnet: Subnet, found: LiveSubnet): Generator<Diagnostic> {
   const keep = (name: string, cidr: Cidr): string =>
     `set ${pathText([...subnet.vpc.at, "subnets", subnet.name, "podRanges", name])} to ${formatCidr(cidr)}`;
   const secondary = subnet.ranges.filter(({ name }) => name !== undefined);
   for (const range of secondary) {
-    const cidr = liveRangeOf(range, twin);
+    const cidr = liveRangeOf(range, found);
     if (!cidr || same(cidr, range.cidr)) continue;
-    yield error(
-      "range-fixed",
-      `${describeRange(range)} exists as ${formatCidr(cidr)}, and a secondary range can't be changed`,
-      {
-        at: range.at,
-        notes: [
-          `to replace the clusters that use it, give the new range another name and ${keep(range.name ?? "", cidr)}`,
-        ],
-        hint: `use ${formatCidr(cidr)}${range.role === "pods" ? ", and put further nodes in a new pool with a `podRange`" : ""}`,
-      },
-    );
+    const message = `${describeRange(range)} exists as ${formatCidr(cidr)}, and a secondary range can't be changed`;
+    yield error("range-fixed", message, {
+      at: range.at,
+      notes: [
+        `to replace the clusters that use it, give the new range another name and ${keep(range.name ?? "", cidr)}`,
+      ],
+      hint: `use ${formatCidr(cidr)}${range.role === "pods" ? ", and put further nodes in a new pool with a `podRange`" : ""}`,
+    });
   }
-  const added = secondary.find(({ name }) => !twin.secondary.has(name ?? ""));
-  const dropped = [...twin.secondary].filter(([name]) => !secondary.some((range) => range.name === name));
+  const added = secondary.find(({ name }) => !found.secondary.has(name ?? ""));
+  const dropped = [...found.secondary].filter(([name]) => !secondary.some((range) => range.name === name));
   if (!added || dropped.length === 0) return;
   const message = `${subnet.name} can't gain ${added.name} and lose ${listNames(dropped.map(([name]) => name))} in one change`;
   const hint = `${dropped.map(([name, cidr]) => keep(name, cidr)).join(" and ")} for this apply, and delete it afterwards`;
-  yield error("range-fixed", message, { at: placeOf(added), hint });
+  yield error("range-fixed", message, { at: pathOf(added), hint });
 }
 
-function* checkPrimaryChange(primary: Range, twin: LiveSubnet): Generator<Diagnostic> {
+function* checkPrimaryChange(primary: Range, found: LiveSubnet): Generator<Diagnostic> {
   const { cidr, subnet } = primary;
-  if (!cidr || same(cidr, twin.primary)) return;
-  const change = `from ${formatCidr(twin.primary)} to ${formatCidr(cidr)}`;
-  if (!contains(cidr, twin.primary)) {
-    const hint = `to keep them, use ${formatCidr(twin.primary)} or a range that holds it`;
+  if (!cidr || same(cidr, found.primary)) return;
+  const change = `from ${formatCidr(found.primary)} to ${formatCidr(cidr)}`;
+  if (!contains(cidr, found.primary)) {
+    const hint = `to keep them, use ${formatCidr(found.primary)} or a range that holds it`;
     const message = `changing ${describeRange(primary)} ${change} replaces the subnet and every cluster in it`;
     yield warning("range-moved", message, { at: primary.at, hint });
   } else if (subnet.users.length > 0) {
-    yield warning(
-      "range-widened",
-      `${describeRange(primary)} grows ${change}, and GKE does not widen its firewall rules`,
-      {
-        at: primary.at,
-        hint: `after the apply, give each cluster's gke-CLUSTER-HASH-vms rule the source range ${formatCidr(cidr)}`,
-      },
-    );
+    const message = `${describeRange(primary)} grows ${change}, and GKE does not widen its firewall rules`;
+    const hint = `after the apply, give each cluster's gke-CLUSTER-HASH-vms rule the source range ${formatCidr(cidr)}`;
+    yield warning("range-widened", message, { at: primary.at, hint });
   }
 }
 
-/** Someone else's cluster in our subnet may have brought ranges of its own, which can't be taken from it. */
-function keepOthersRanges(subnet: Subnet, twin: LiveSubnet, users: readonly LiveTenant[]): void {
+/** Someone else's cluster in our subnet may have added ranges. They stay, since it uses them. */
+function keepOthersRanges(subnet: Subnet, found: LiveSubnet, users: readonly LiveSubnetUser[]): void {
   for (const { podRange, serviceRange, pools } of users.filter(({ ours }) => !ours)) {
     for (const name of [podRange, serviceRange, ...pools.map((pool) => pool.podRange)]) {
-      const cidr = twin.secondary.get(name ?? "");
+      const cidr = found.secondary.get(name ?? "");
       if (!name || !cidr || subnet.ranges.some((range) => range.name === name)) continue;
-      Object.assign(namedRange(subnet, name === serviceRange ? "services" : "pods", name), {
-        cidr,
-        origin: "existing",
-      });
+      const range = namedRange(subnet, name === serviceRange ? "services" : "pods", name);
+      range.cidr = cidr;
+      range.origin = "existing";
     }
   }
 }
 
-/** What exists wins over the lock file, so that no lost or edited line renumbers a cluster. */
-function* takeOver(subnet: Subnet, twin: LiveSubnet, users: readonly LiveTenant[]): Generator<Diagnostic> {
+/** For a subnet that Keelyard made. Its live ranges win over the lock file, so that a lost line renumbers nothing. */
+function* matchOwn(subnet: Subnet, found: LiveSubnet, users: readonly LiveSubnetUser[]): Generator<Diagnostic> {
   const services = rangeOf(subnet, "services");
   const implied = !subnet.vpc.spec?.subnets[subnet.name]?.services;
   if (services && implied && users.some(({ ours, serviceRange }) => ours && serviceRange === undefined)) {
@@ -113,9 +111,9 @@ function* takeOver(subnet: Subnet, twin: LiveSubnet, users: readonly LiveTenant[
   } else if (!services && users.some(({ ours, serviceRange }) => ours && serviceRange === "services")) {
     addRange(subnet, "services", { name: "services" });
   }
-  keepOthersRanges(subnet, twin, users);
+  keepOthersRanges(subnet, found, users);
   for (const range of subnet.ranges) {
-    const cidr = liveRangeOf(range, twin);
+    const cidr = liveRangeOf(range, found);
     if (cidr && range.origin === "allocated") {
       if (range.cidr && !same(cidr, range.cidr)) {
         const message = `${describeRange(range)} exists as ${formatCidr(cidr)}, and the lock file has ${formatCidr(range.cidr)}`;
@@ -129,12 +127,12 @@ function* takeOver(subnet: Subnet, twin: LiveSubnet, users: readonly LiveTenant[
     range.live = same(cidr, range.cidr);
   }
   const [primary] = subnet.ranges;
-  if (!primary?.cidr || twin.region !== subnet.region) return;
-  yield* checkPrimaryChange(primary, twin);
-  if (contains(primary.cidr, twin.primary)) yield* checkSecondaryChanges(subnet, twin);
+  if (!primary?.cidr || found.region !== subnet.region) return;
+  yield* checkPrimaryChange(primary, found);
+  if (contains(primary.cidr, found.primary)) yield* checkSecondaryChanges(subnet, found);
 }
 
-function countOthers(subnet: Subnet, users: readonly LiveTenant[]): void {
+function addOthersLoads(subnet: Subnet, users: readonly LiveSubnetUser[]): void {
   for (const { ours, name, project, pools, podRange, endpointInSubnet } of users) {
     if (ours) continue;
     const other = { cluster: `${project}/${name}`, foreign: true, endpoints: 0 };
@@ -148,79 +146,81 @@ function countOthers(subnet: Subnet, users: readonly LiveTenant[]): void {
   }
 }
 
-/** A range that was chosen but never built is chosen again if it is taken by now, or has become too small. */
-function* giveWay(vpc: Vpc, standing: readonly Cidr[]): Generator<Diagnostic> {
-  const ranges = vpc.subnets.flatMap((subnet) => subnet.ranges);
+/** A range that was chosen but never built is allocated again if it has been taken since, or has become too small. */
+function* dropStaleChoices(vpc: Vpc, subnets: readonly LiveSubnet[]): Generator<Diagnostic> {
   const free = new Space([
-    ...standing,
+    ...subnets.flatMap(({ primary, secondary }) => [primary, ...secondary.values()]),
     ...vpc.obstacles.map(({ cidr }) => cidr),
-    ...ranges.flatMap(({ written }) => written ?? []),
+    ...rangesOf(vpc).flatMap(({ written }) => written ?? []),
   ]);
-  for (const range of ranges) {
+  for (const range of rangesOf(vpc)) {
     if (range.origin !== "allocated" || range.live || !range.cidr) continue;
     const small = range.cidr.prefix > fittingPrefix(range);
     if (!small && free.isFree(range.cidr)) continue;
     const fault = small ? "no longer holds its peak" : "has been taken since it was chosen";
-    yield warning(
-      "lock-differs",
-      `${describeRange(range)} is not built yet, and its ${formatCidr(range.cidr)} ${fault}`,
-      {
-        at: placeOf(range),
-        hint: "it gets another; commit the lock file after the next apply",
-      },
-    );
+    const message = `${describeRange(range)} is not built yet, and its ${formatCidr(range.cidr)} ${fault}`;
+    const hint = "it gets another; commit the lock file after the next apply";
+    yield warning("lock-differs", message, { at: pathOf(range), hint });
     range.cidr = undefined;
   }
 }
 
-/** Holds a network of the file against what exists in it. */
+function* checkNewProxy(subnet: Subnet, subnets: readonly LiveSubnet[]): Generator<Diagnostic> {
+  const first = subnets.find(({ proxy, region }) => proxy && region === subnet.region);
+  if (!first) return;
+  const hint = `declare ${first.name} in its place${first.ours ? "" : ", with `existing: true`"}`;
+  yield secondProxy(subnet, first.name, hint);
+}
+
+/** Each live range that is not one of the file's is an obstacle. `declared` has the file's subnet for a live one. */
+function addObstacles(
+  vpc: Vpc,
+  subnets: readonly LiveSubnet[],
+  declared: ReadonlyMap<LiveSubnet, Subnet>,
+  clusters: readonly LiveSubnetUser[],
+): void {
+  // GKE makes a subnet of each control-plane range.
+  const livePlanes = new Set(clusters.filter(({ ours }) => ours).map(({ controlPlaneCidr }) => controlPlaneCidr));
+  const wantedPlanes = new Set(vpc.subnets.flatMap(({ users }) => users.map((user) => user.controlPlaneCidr)));
+  for (const found of subnets) {
+    const subnet = declared.get(found);
+    const inFile = subnet?.ranges.filter((range) => range.live).map((range) => liveRangeOf(range, found)) ?? [];
+    for (const [label, cidr] of [["", found.primary] as const, ...found.secondary]) {
+      const isOwnPlane = livePlanes.has(formatCidr(cidr));
+      if (inFile.includes(cidr) || (isOwnPlane && wantedPlanes.has(formatCidr(cidr)))) continue;
+      vpc.obstacles.push({
+        kind: found.ours || isOwnPlane ? "leaving" : "foreign",
+        name: label ? `${found.name}/${label}` : found.name,
+        cidr,
+        subnet: subnet?.name,
+      });
+    }
+  }
+}
+
+/** Compares a network of the file with what exists in it, and fills in the live ranges, loads and obstacles. */
 export function* reconcile(vpc: Vpc, live: LiveNetworks): Generator<Diagnostic> {
   if (live.access.get(vpc.name)?.exists === false) return;
-  const all = live.subnets.filter(({ project, network }) => project === vpc.project && network === vpc.name);
-  const byId = new Map(all.map((one) => [subnetId(vpc.project, one), one]));
-  const ours = new Map(all.filter((one) => one.ours).map((one) => [one.name, one]));
-  const users = new Map<string, LiveTenant[]>();
-  for (const cluster of live.clusters) users.set(cluster.subnet, [...(users.get(cluster.subnet) ?? []), cluster]);
+  const subnets = live.subnets.filter(({ project, network }) => project === vpc.project && network === vpc.name);
+  const byId = new Map(subnets.map((one) => [subnetId(vpc.project, one), one]));
+  const oursByName = new Map(subnets.filter((one) => one.ours).map((one) => [one.name, one]));
+  const usersById = groupsByKey(live.clusters, (cluster) => cluster.subnet);
 
-  const accounted = new Set<Cidr | undefined>();
-  const twins = new Set<LiveSubnet | undefined>();
+  const declared = new Map<LiveSubnet, Subnet>();
   for (const subnet of vpc.subnets) {
-    if (!subnet.anchored && !byId.has(subnetId(vpc.project, subnet))) {
-      subnet.region = all.find(({ name }) => name === subnet.name)?.region ?? subnet.region;
+    if (!subnet.regionFixed && !byId.has(subnetId(vpc.project, subnet))) {
+      subnet.region = subnets.find(({ name }) => name === subnet.name)?.region ?? subnet.region;
     }
     const id = subnetId(vpc.project, subnet);
-    const twin = byId.get(id) ?? (subnet.existing ? undefined : ours.get(subnet.name));
-    if (subnet.existing) yield* lookUp(subnet, twin, all);
-    else if (twin) yield* takeOver(subnet, twin, users.get(id) ?? []);
-    else if (subnet.proxy) {
-      const first = all.find(({ proxy, region }) => proxy && region === subnet.region);
-      if (first)
-        yield secondProxy(
-          subnet,
-          first.name,
-          `declare ${first.name} in its place${first.ours ? "" : ", with `existing: true`"}`,
-        );
-    }
-    countOthers(subnet, users.get(id) ?? []);
-    twins.add(twin);
-    for (const range of subnet.ranges) accounted.add(twin && range.live ? liveRangeOf(range, twin) : undefined);
+    const users = usersById.get(id) ?? [];
+    // A subnet of ours is also found in another region, from which the file moves it.
+    const found = byId.get(id) ?? (subnet.existing ? undefined : oursByName.get(subnet.name));
+    if (subnet.existing) yield* matchExisting(subnet, found, subnets);
+    else if (found) yield* matchOwn(subnet, found, users);
+    else if (subnet.proxy) yield* checkNewProxy(subnet, subnets);
+    addOthersLoads(subnet, users);
+    if (found) declared.set(found, subnet);
   }
-
-  // GKE makes a subnet of a control-plane range.
-  const controlPlanes = new Set(
-    live.clusters.flatMap(({ ours, controlPlaneCidr }) => (ours && controlPlaneCidr) || []),
-  );
-  const wanted = new Set(vpc.subnets.flatMap(({ users }) => users.map(({ controlPlaneCidr }) => controlPlaneCidr)));
-  const standing: Cidr[] = [];
-  for (const one of all) {
-    for (const [label, cidr] of [["", one.primary] as const, ...one.secondary]) {
-      standing.push(cidr);
-      const ownPlane = controlPlanes.has(formatCidr(cidr));
-      if (accounted.has(cidr) || (ownPlane && wanted.has(formatCidr(cidr)))) continue;
-      const name = label ? `${one.name}/${label}` : one.name;
-      const kind = one.ours || ownPlane ? "leaving" : "foreign";
-      vpc.obstacles.push({ kind, name, cidr, subnet: twins.has(one) ? one.name : undefined });
-    }
-  }
-  yield* giveWay(vpc, standing);
+  addObstacles(vpc, subnets, declared, live.clusters);
+  yield* dropStaleChoices(vpc, subnets);
 }

@@ -1,6 +1,6 @@
 import { formatCidr } from "../../../addresses/cidr.ts";
 import type { NetworkReport, RangeReport, RangeRole } from "../../../addresses/report.ts";
-import { clustersIn, poolsFor, type Subnet, serviceRangeOf, type Vpc } from "./model.ts";
+import { clustersIn, poolRoles, poolsFor, rangesOf, type Subnet, serviceRangeOf, type Vpc } from "./model.ts";
 import { rangeFigures } from "./sizing.ts";
 
 const roleOrder: RangeRole[] = ["nodes", "pods", "services", "controlPlane", "proxy"];
@@ -33,12 +33,11 @@ export function reportRanges(subnet: Subnet): RangeReport[] {
 
 /** Default pools are shown only where something is allocated from them. */
 export function reportNetwork(vpc: Vpc): NetworkReport {
-  const used = new Set(
-    vpc.subnets.flatMap(({ ranges }) => ranges.filter(({ origin }) => origin === "allocated").map(poolsFor)),
-  );
+  const allocated = rangesOf(vpc).filter(({ origin }) => origin === "allocated");
+  const used = new Set(allocated.map(poolsFor));
   return {
     name: vpc.name,
-    pools: (["nodes", "pods", "services"] as const)
+    pools: poolRoles
       .filter((role) => vpc.spec?.pools[role] || used.has(vpc.pools[role]))
       .flatMap((role) => vpc.pools[role].map((pool) => ({ role, cidr: formatCidr(pool) }))),
     reserved: vpc.obstacles.map(({ name, cidr }) => ({ name, cidr: formatCidr(cidr) })),

@@ -4,11 +4,11 @@ import { template, type Value } from "../../../tofu/expression.ts";
 import { type Resource, ref, resource } from "../../../tofu/resource.ts";
 import type { BuildInput } from "../build-input.ts";
 import { markText } from "../mark.ts";
+import { derivedName } from "../names.ts";
 import { gcpSections } from "../schema.ts";
 import { type Grant, grantsFor } from "./grants.ts";
 import type { NetworkLayout } from "./layout.ts";
 import { rangeOf, type Subnet, serviceRangeOf, type Vpc } from "./model.ts";
-import { buildNat } from "./nat.ts";
 
 /** How a GKE cluster joins its network. */
 export interface Attachment {
@@ -53,7 +53,7 @@ function buildSubnet(input: BuildInput, subnet: Subnet, network: Value<string>):
     .sort((one, other) => Number(one.range_name > other.range_name) - Number(one.range_name < other.range_name));
   return resource({
     type: "google_compute_subnetwork",
-    // Without its network and region, so that a move replaces it, and the old and the new never exist at once.
+    // The address omits the network and region. A move is then a replacement, which frees the range before reusing it.
     name,
     cluster: subnet.owner,
     at: subnet.at,
@@ -78,6 +78,40 @@ function buildSubnet(input: BuildInput, subnet: Subnet, network: Value<string>):
   });
 }
 
+/**
+ * The router and the NAT that a subnet's private nodes need. A network of ours has one NAT per region. In an existing
+ * network each subnet gets its own NAT, so that it serves nobody else's machines and can stand beside the owner's.
+ */
+function buildNat(input: BuildInput, subnet: Subnet, network: Value<string>, subnetId: Value<string>): Resource[] {
+  const { vpc, region } = subnet;
+  if (!subnet.nat || vpc.spec?.nat === false || (vpc.existing && !vpc.manage.includes("nat"))) return [];
+  const { project, at } = vpc;
+  const name = derivedName([vpc.name, ...(vpc.existing ? [input.mark.fleet, input.mark.environment] : []), "nat"], 63);
+  const router = resource({
+    type: "google_compute_router",
+    name: `${vpc.name}/${region}`,
+    at,
+    body: { project, region, name, network, description: markText(input.mark) },
+    dependsOn: [input.project.api("compute")],
+  });
+  const common = { project, region, router: ref(router, "name"), nat_ip_allocate_option: "AUTO_ONLY" };
+  const nat = resource({
+    type: "google_compute_router_nat",
+    name: vpc.existing ? `${router.name}/${subnet.name}` : router.name,
+    cluster: vpc.existing ? subnet.owner : undefined,
+    at,
+    body: vpc.existing
+      ? {
+          ...common,
+          name: subnet.name,
+          source_subnetwork_ip_ranges_to_nat: "LIST_OF_SUBNETWORKS",
+          subnetwork: [{ name: subnetId, source_ip_ranges_to_nat: ["ALL_IP_RANGES"] }],
+        }
+      : { ...common, name, source_subnetwork_ip_ranges_to_nat: "ALL_SUBNETWORKS_ALL_IP_RANGES" },
+  });
+  return [router, nat];
+}
+
 function buildGrant(input: BuildInput, vpc: Vpc, { role, agent, subnet }: Grant, made: Resource | undefined): Resource {
   const { project } = vpc;
   const member = template`serviceAccount:${agent.prefix}${input.project.number}${agent.suffix}`;
@@ -85,7 +119,7 @@ function buildGrant(input: BuildInput, vpc: Vpc, { role, agent, subnet }: Grant,
     at: [...vpc.at, "manage"],
     // Google makes the agents when the API is enabled.
     dependsOn: [input.project.api("container")],
-    // The agents serve every cluster of the project, and other people's would lose their network with the grant.
+    // The agents serve every cluster of the project. Revoking the grant could cut off clusters that are not ours.
     abandoned: !made && !sectionsOf(input.fleet, gcpSections).gcp?.create,
   };
   if (!subnet) {
@@ -106,7 +140,7 @@ function buildGrant(input: BuildInput, vpc: Vpc, { role, agent, subnet }: Grant,
   });
 }
 
-/** Nobody can have attached a project that Keelyard creates. */
+/** Attaches the project to the host, only if Keelyard creates it. An existing project is attached by its owner. */
 function buildAttachmentToHost(input: BuildInput, vpc: Vpc): Resource[] {
   if (!vpc.shared || !vpc.manage.includes("iam") || !sectionsOf(input.fleet, gcpSections).gcp?.create) return [];
   return [
@@ -165,7 +199,7 @@ export function buildNetworks(input: BuildInput, layout: Pick<NetworkLayout, "vp
     resources: [...resources.values()],
     attachment(cluster: string): Attachment {
       const attachment = attachments.get(cluster);
-      if (!attachment) throw new RangeError(`${cluster} has no place in the address plan`);
+      if (!attachment) throw new RangeError(`${cluster} is not in the address plan`);
       return attachment;
     },
   };

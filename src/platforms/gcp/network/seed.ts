@@ -2,14 +2,14 @@ import { formatCidr } from "../../../addresses/cidr.ts";
 import { type Fleet, sectionsOf } from "../../../spec/fleet.ts";
 import { gcpSections } from "../schema.ts";
 import { allocateRanges } from "./allocation.ts";
+import { assignSubnets } from "./assign-subnets.ts";
 import type { NetworkDemand } from "./demand.ts";
 import { grantsFor, memberOf } from "./grants.ts";
-import type { Subnet, Vpc } from "./model.ts";
-import { placeClusters } from "./placement.ts";
+import { rangesOf, type Subnet, type Vpc } from "./model.ts";
 
-/** What the file leaves open about an existing subnet is made up, large enough and clear of all else. */
+/** Makes up the ranges of existing subnets that the file does not give: large enough, and clear of the others. */
 function inventRanges(vpc: Vpc): void {
-  for (const range of vpc.subnets.flatMap(({ ranges }) => ranges)) {
+  for (const range of rangesOf(vpc)) {
     range.origin = range.subnet.existing && !range.cidr ? "allocated" : "written";
   }
   allocateRanges(vpc);
@@ -23,13 +23,13 @@ function seedSubnet({ vpc, name, region, proxy, ranges }: Subnet): object[] {
     : [];
 }
 
-/** The networks that the file takes for granted, as their owners would have set them up. */
+/** For the sandbox: the networks that the file marks as `existing`, as their owners would have set them up. */
 export function seedNetworks(
   fleet: Fleet,
   demands: readonly NetworkDemand[],
 ): Record<"networks" | "subnets" | "grants", object[]> {
   const project = sectionsOf(fleet, gcpSections).gcp?.project ?? "";
-  const vpcs = placeClusters(fleet, demands, {}, []).filter(({ existing }) => existing);
+  const vpcs = assignSubnets(fleet, demands, {}).vpcs.filter(({ existing }) => existing);
   for (const vpc of vpcs) inventRanges(vpc);
   return {
     networks: vpcs.map((vpc) => ({

@@ -32,7 +32,7 @@ export function rangeFigures(range: Range): Figures | undefined {
   return counted && range.cidr ? figuresOf(usableIn(range, range.cidr), range.loads) : undefined;
 }
 
-/** The smallest size that is accepted, and holds its clusters at peak. */
+/** The smallest range that GCP accepts and that holds its clusters at peak. */
 export function fittingPrefix({ role, loads }: Pick<Range, "role" | "loads">, spare = 0): number {
   const besides = role === "nodes" ? keptByVpc + endpointsOf(loads) + spare : 0;
   return Math.min(prefixLimits[role].narrowest, prefixFor(addressesAtPeak(loads) + besides));
@@ -44,15 +44,8 @@ export function allocatedPrefix(range: Range): number {
     case "proxy":
       return 23;
     case "services": {
-      // It is fixed for the cluster's life: 1,024 Services, and up to GKE's own 4,096 for a large cluster.
-      const largest = range.subnet.users.reduce(
-        (most, { pools }) =>
-          Math.max(
-            most,
-            sum(pools, (pool) => pool.nodes),
-          ),
-        0,
-      );
+      // A service range can never change. It holds 1,024 Services, or up to GKE's default of 4,096 for a large cluster.
+      const largest = Math.max(0, ...range.subnet.users.map(({ pools }) => sum(pools, (pool) => pool.nodes)));
       return Math.max(20, Math.min(22, prefixFor(largest * 16)));
     }
     default:

@@ -5,7 +5,7 @@ import { gibibyte } from "../../../../spec/fields.ts";
 import { clustersOf, type Fleet, sectionsOf } from "../../../../spec/fleet.ts";
 import type { GcpClient } from "../../api/client.ts";
 import { lastPart, regionOf } from "../../names.ts";
-import { sizeOfPool } from "../../network/api-clusters.ts";
+import { sizeOfPool } from "../../network/live.ts";
 import { chargesOf, type NodeGroup, type Quota } from "../../quota.ts";
 import { gcpSections } from "../../schema.ts";
 import { type LiveCluster, listClusters } from "../api.ts";

@@ -1,20 +1,16 @@
 import { addressesAtPeak, type Figures } from "../../../addresses/capacity.ts";
 import { type Cidr, formatCidr } from "../../../addresses/cidr.ts";
 import { sum } from "../../../base/collections.ts";
-import { figure } from "../../../base/numbers.ts";
+import { counted, figure } from "../../../base/numbers.ts";
 import { type Diagnostic, error, warning } from "../../../diagnostics/diagnostic.ts";
 import { listNames } from "../../../spec/names.ts";
 import { pathText } from "../../../spec/wording.ts";
 import { type Advice, editTo } from "./advice.ts";
 import { type PoolDemand, podBlockOf, surgeOf } from "./demand.ts";
-import { clustersIn, describeRange, keyOf, placeOf, type Range } from "./model.ts";
+import { clustersIn, describeRange, keyOf, pathOf, type Range } from "./model.ts";
 import { endpointsOf, rangeFigures, usableIn } from "./sizing.ts";
 
-function counted(count: number, noun: string): string {
-  return `${figure(count)} ${noun}${count === 1 ? "" : noun.endsWith("s") ? "es" : "s"}`;
-}
-
-/** The most nodes in a zone with which the pool's peak is at most `room` nodes. */
+/** The most nodes per zone that keep the pool's peak within `room` nodes. */
 function mostInZone({ zones, upgrade }: PoolDemand, room: number): number {
   let most = Math.floor(room / zones / (upgrade.blueGreen ? 2 : 1));
   while (most * zones + surgeOf(most * zones, zones, upgrade) > room) most--;
@@ -53,39 +49,42 @@ function unusedName({ subnet }: Range): string {
   return `pods-${number}`;
 }
 
-/** The best way first. For a range that is or may be in use, that is one which replaces nothing. */
-function waysOut(range: Range, usable: number, advice: Advice): { ways: (string | undefined)[]; note?: string } {
-  const settled = range.live || range.origin !== "written";
+/** The best fix comes first. For a range that may be in use, the best is one that replaces nothing. */
+function fixesFor(range: Range, usable: number, advice: Advice): { fixes: (string | undefined)[]; note?: string } {
+  const mayBeInUse = range.live || range.origin !== "written";
   const lower = (): string | undefined => lowerLimit(range, usable);
   if (range.role === "nodes") {
     const wider = advice.widened(range);
-    if (wider) return { ways: [editTo(range, wider)], note: settled ? "a node range is widened in place" : undefined };
+    if (wider)
+      return { fixes: [editTo(range, wider)], note: mayBeInUse ? "a node range is widened in place" : undefined };
     const moved = editTo(range, advice.elsewhere(range));
     const note = "its neighbours leave no room to widen it, and moving a subnet that exists replaces its clusters";
-    return { ways: settled ? [lower(), moved] : [moved], note };
+    return { fixes: mayBeInUse ? [lower(), moved] : [moved], note };
   }
   const resized = editTo(range, advice.widened(range) ?? advice.elsewhere(range));
   const added = `\`podRange: ${unusedName(range)}\``;
-  if (!settled) {
+  if (!mayBeInUse) {
     const note = `once built, a pod range can't be changed: further nodes then go in a new pool with ${added}`;
-    return { ways: [resized, fewerPods(range, usable)], note };
+    return { fixes: [resized, fewerPods(range, usable)], note };
   }
   const capped = lower();
+  const ifUnbuilt =
+    range.origin === "existing" ? resized : `if it was never applied, delete ${keyOf(range.subnet)} from the lock file`;
   return {
-    ways: [
+    fixes: [
       capped && `${capped}, and put further nodes in a new pool with ${added}`,
       `give ${added} to each pool that is not built yet, with another name for each cluster`,
-      range.live
-        ? undefined
-        : range.origin === "existing"
-          ? resized
-          : `if it was never applied, delete ${keyOf(range.subnet)} from the lock file`,
+      range.live ? undefined : ifUnbuilt,
     ],
     note: "a pod range that is in use can't grow; a pool with a range of its own replaces nothing",
   };
 }
 
-function statement(range: Range, cidr: Cidr, { capacity, needed, peak }: Figures): { message: string; note: string } {
+function describeShortage(
+  range: Range,
+  cidr: Cidr,
+  { capacity, needed, peak }: Figures,
+): { message: string; note: string } {
   const { subnet, loads } = range;
   const upgrading = needed > capacity ? "" : " while they upgrade";
   const wanted = needed > capacity ? needed : peak;
@@ -116,17 +115,15 @@ export function checkCapacity(range: Range, advice: Advice): Diagnostic | undefi
   if (!figures || !range.cidr) return undefined;
   const usable = usableIn(range, range.cidr);
   if (figures.peak <= figures.capacity && usable >= 0) return undefined;
-  const { message, note } = statement(range, range.cidr, figures);
-  const { ways, note: caveat } = waysOut(range, usable, advice);
+  const { message, note } = describeShortage(range, range.cidr, figures);
+  const { fixes, note: caveat } = fixesFor(range, usable, advice);
   const others = range.loads.filter((load) => load.foreign);
-  const shared = `${counted(
-    sum(others, (load) => load.nodes),
-    "node",
-  )} belong to ${listNames(clustersIn(others, true))}, outside this fleet`;
+  const theirNodes = sum(others, (load) => load.nodes);
+  const shared = `${counted(theirNodes, "node")} belong to ${listNames(clustersIn(others, true))}, outside this fleet`;
   const details = {
-    at: placeOf(range),
+    at: pathOf(range),
     notes: [note, others.length > 0 ? shared : undefined, caveat].filter((line) => line !== undefined),
-    hint: [...ways, noSurge(range, usable)].filter(Boolean).join("; or "),
+    hint: [...fixes, noSurge(range, usable)].filter(Boolean).join("; or "),
   };
   if (figures.needed <= figures.capacity && usable >= 0) return warning("no-room-to-upgrade", message, details);
   return error(range.role === "nodes" ? "node-range-too-small" : "pod-range-too-small", message, details);

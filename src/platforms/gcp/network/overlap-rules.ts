@@ -1,7 +1,7 @@
 import { type Cidr, compareCidrs, formatCidr, overlaps } from "../../../addresses/cidr.ts";
 import { type Diagnostic, error, warning } from "../../../diagnostics/diagnostic.ts";
 import { type Advice, editTo } from "./advice.ts";
-import { describeRange, keyOf, type Obstacle, placeOf, type Range, type Vpc } from "./model.ts";
+import { describeRange, keyOf, type Obstacle, pathOf, type Range, rangesOf, type Vpc } from "./model.ts";
 
 type Block = Obstacle | (Range & { cidr: Cidr });
 
@@ -12,20 +12,19 @@ function isRange(block: Block): block is Range & { cidr: Cidr } {
 function describe(block: Block): string {
   const cidr = formatCidr(block.cidr);
   if (isRange(block)) return `${describeRange(block)} (${cidr})`;
-  const what = { reserved: "the reserved block ", foreign: "the existing subnet ", leaving: "", outside: "" }[
-    block.kind
-  ];
-  return `${what}${block.name} (${cidr})`;
+  const what = { reserved: "the reserved block ", foreign: "the existing subnet ", leaving: "", outside: "" };
+  return `${what[block.kind]}${block.name} (${cidr})`;
 }
 
-/** Of two ranges, the one that is easier to move takes the blame. */
-function firmness(block: Block): number {
+/** An overlap is reported at the block that is easier to move. */
+function costToMove(block: Block): number {
   if (!isRange(block)) return 4;
   if (block.live || block.origin === "existing") return 3;
-  return block.origin === "allocated" ? 2 : Number(block.role !== "controlPlane");
+  if (block.origin === "allocated") return 2;
+  return block.role === "controlPlane" ? 0 : 1;
 }
 
-function clashWithOutside(range: Range & { cidr: Cidr }, other: Obstacle): Diagnostic | undefined {
+function overlapWithOutside(range: Range & { cidr: Cidr }, other: Obstacle): Diagnostic | undefined {
   if (!other.outside) return undefined;
   const { cluster, at } = other.outside;
   const message = `${describe(other)} overlaps ${describe(range)}`;
@@ -35,12 +34,12 @@ function clashWithOutside(range: Range & { cidr: Cidr }, other: Obstacle): Diagn
     : warning("range-overlap", `${message}, which ${cluster} could not reach`, { at, hint });
 }
 
-function clash(range: Range & { cidr: Cidr }, other: Block, advice: Advice): Diagnostic | undefined {
-  const at = placeOf(range);
+function overlapProblem(range: Range & { cidr: Cidr }, other: Block, advice: Advice): Diagnostic | undefined {
+  const at = pathOf(range);
   const message = `${describe(range)} overlaps ${describe(other)}`;
   if (!isRange(other)) {
-    if (other.kind === "outside") return clashWithOutside(range, other);
-    // A subnet takes over its own former ranges, and `reserved` may well cover what other teams run.
+    if (other.kind === "outside") return overlapWithOutside(range, other);
+    // A subnet may reuse its own former ranges, and `reserved` may cover the subnets of other teams.
     if (other.subnet === range.subnet.name || (other.kind === "reserved" && range.origin === "existing"))
       return undefined;
     if (other.kind === "leaving" && range.written) {
@@ -67,18 +66,17 @@ function clash(range: Range & { cidr: Cidr }, other: Block, advice: Advice): Dia
 
 /** One problem for each range that overlaps something. It adds those ranges to `faulty`. */
 export function* checkOverlaps(vpc: Vpc, advice: Advice, faulty: Set<Range>): Generator<Diagnostic> {
-  const ranges = vpc.subnets
-    .flatMap((subnet) => subnet.ranges)
-    .filter((range): range is Range & { cidr: Cidr } => Boolean(range.cidr));
+  const ranges = rangesOf(vpc).filter((range): range is Range & { cidr: Cidr } => Boolean(range.cidr));
   const blocks = [...vpc.obstacles, ...ranges].sort((one, other) => compareCidrs(one.cidr, other.cidr));
-  // Two blocks overlap only if one holds the other, so a stack of those that hold the present one finds every pair.
+  // Two blocks overlap only if one contains the other. `around` is the stack of blocks that contain the present one.
   const around: Block[] = [];
   for (const block of blocks) {
     while (around.length > 0 && !overlaps((around.at(-1) ?? block).cidr, block.cidr)) around.pop();
     for (const outer of around) {
-      const [blamed, other] = firmness(outer) < firmness(block) ? [outer, block] : [block, outer];
-      const problem = isRange(blamed) && !faulty.has(blamed) ? clash(blamed, other, advice) : undefined;
-      if (!problem || !isRange(blamed)) continue;
+      const [blamed, other] = costToMove(outer) < costToMove(block) ? [outer, block] : [block, outer];
+      if (!isRange(blamed) || faulty.has(blamed)) continue;
+      const problem = overlapProblem(blamed, other, advice);
+      if (!problem) continue;
       if (problem.severity === "error") faulty.add(blamed);
       yield problem;
     }

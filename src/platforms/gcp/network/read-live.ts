@@ -1,25 +1,34 @@
 import { parseCidr } from "../../../addresses/cidr.ts";
 import type { Mark } from "../../../engine/run.ts";
 import { type Fleet, sectionsOf } from "../../../spec/fleet.ts";
-import { type GcpClient, GcpError } from "../api/client.ts";
+import { type GcpClient, ifAllowed } from "../api/client.ts";
 import { listClusters } from "../gke/api.ts";
 import { isNamesake, type Marked, readMark } from "../mark.ts";
 import { lastPart } from "../names.ts";
 import { gcpSections } from "../schema.ts";
-import { readCluster } from "./api-clusters.ts";
-import type { LiveAccess, LiveNetworks, LiveSubnet, LiveTenant } from "./live.ts";
+import { type LiveAccess, type LiveNetworks, type LiveSubnet, type LiveSubnetUser, subnetUserOf } from "./live.ts";
 import { type NetworkSpec, networkSections } from "./schema.ts";
 
-interface SurveyScope {
+interface Scope {
   fleet: Fleet;
   applied: Fleet | undefined;
   mark: Mark;
-  /** Those of the clusters, where a subnet that names none is looked for. */
+  /** The clusters' regions. A subnet that names no region is looked for in these. */
   regions: readonly string[];
   /** Undefined while the fleet's project does not exist. */
   projectNumber: string | undefined;
-  /** A rehearsal's host project is made up, and tells nothing of the real one's grants. */
-  rehearsal?: boolean;
+}
+
+/** The project of the fleet's clusters. */
+interface OwnProject {
+  id: string;
+  exists: boolean;
+}
+
+interface ApiRouter {
+  network: string;
+  region: string;
+  nats?: unknown[];
 }
 
 interface ApiSubnet extends Marked {
@@ -38,31 +47,22 @@ interface ApiPolicy {
 
 const sections = { ...gcpSections, ...networkSections };
 
-function bearsName(live: Marked, mark: Mark): boolean {
+function hasOurName(live: Marked, mark: Mark): boolean {
   const found = readMark(live);
   return found !== undefined && isNamesake(found, mark);
 }
 
-/** Other teams' projects need not let us read everything. */
-export async function ifAllowed<Value>(reading: Promise<Value>, refusals = [403]): Promise<Value | undefined> {
-  try {
-    return await reading;
-  } catch (thrown) {
-    if (thrown instanceof GcpError && refusals.includes(thrown.status)) return undefined;
-    throw thrown;
-  }
-}
-
 async function readGrants(reading: Promise<ApiPolicy | undefined>): Promise<Set<string> | undefined> {
   const policy = await ifAllowed(reading);
-  return (
-    policy &&
-    new Set(policy.bindings?.flatMap(({ role, members = [] }) => members.map((member) => `${role} ${member}`)))
-  );
+  if (!policy) return undefined;
+  return new Set(policy.bindings?.flatMap(({ role, members = [] }) => members.map((member) => `${role} ${member}`)));
 }
 
-/** A host project may share single subnets, and let us list none. That is enough where we add none. */
-async function readSubnets(client: GcpClient, project: string, { fleet, regions }: SurveyScope): Promise<ApiSubnet[]> {
+/**
+ * A host project may share single subnets and refuse to list them. If the fleet adds no subnet there, it is enough to
+ * read those that the file names.
+ */
+async function fetchSubnets(client: GcpClient, project: string, { fleet, regions }: Scope): Promise<ApiSubnet[]> {
   const listing = client.list<ApiSubnet>("compute", `projects/${project}/aggregated/subnetworks`, "subnetworks");
   const { gcp, networks = {} } = sectionsOf(fleet, sections);
   const hosted = Object.values(networks).filter((network) => network.project === project);
@@ -79,12 +79,12 @@ async function readSubnets(client: GcpClient, project: string, { fleet, regions 
     [...new Set(paths)].map((path) => ifAllowed(client.find<ApiSubnet>("compute", path))),
   );
   const subnets = found.filter((subnet) => subnet !== undefined);
-  // With none to be read either, the refusal is the thing to report.
+  // If not one of them can be read, throw the refusal of the listing.
   return subnets.length > 0 || named.length === 0 ? subnets : listing;
 }
 
-async function listSubnets(client: GcpClient, project: string, scope: SurveyScope): Promise<LiveSubnet[]> {
-  const subnets = await readSubnets(client, project, scope);
+async function readSubnets(client: GcpClient, project: string, scope: Scope): Promise<LiveSubnet[]> {
+  const subnets = await fetchSubnets(client, project, scope);
   return subnets.flatMap((subnet) => {
     // An IPv6-only subnet has no range that we could collide with.
     if (!subnet.ipCidrRange) return [];
@@ -97,23 +97,21 @@ async function listSubnets(client: GcpClient, project: string, scope: SurveyScop
       region: lastPart(subnet.region),
       name: subnet.name,
       proxy: subnet.purpose === "REGIONAL_MANAGED_PROXY" && subnet.role === "ACTIVE",
-      ours: bearsName(subnet, scope.mark),
+      ours: hasOurName(subnet, scope.mark),
       primary: parseCidr(subnet.ipCidrRange),
       secondary: new Map(secondary),
     };
   });
 }
 
-async function listTenants(
-  client: GcpClient,
-  project: string,
-  home: boolean,
-  scope: SurveyScope,
-): Promise<LiveTenant[]> {
-  const listing = listClusters(client, project);
-  const clusters = (await (home ? listing : ifAllowed(listing))) ?? [];
+async function readUsers(client: GcpClient, project: string, scope: Scope, own: OwnProject): Promise<LiveSubnetUser[]> {
+  if (project !== own.id) {
+    const clusters = (await ifAllowed(listClusters(client, project))) ?? [];
+    return clusters.map((cluster) => subnetUserOf(cluster, project, false));
+  }
+  const clusters = await listClusters(client, project);
   return clusters.map((cluster) =>
-    readCluster(cluster, project, home && (bearsName(cluster, scope.mark) || scope.fleet.clusters.has(cluster.name))),
+    subnetUserOf(cluster, project, hasOurName(cluster, scope.mark) || scope.fleet.clusters.has(cluster.name)),
   );
 }
 
@@ -127,43 +125,42 @@ async function projectsOn(client: GcpClient, host: string): Promise<string[]> {
   return [host, ...(attached ?? []).map(({ id }) => id)];
 }
 
-async function surveyAccess(
+async function readNatRegions(client: GcpClient, project: string, network: string): Promise<Set<string> | undefined> {
+  const routers = await ifAllowed(
+    client.list<ApiRouter>("compute", `projects/${project}/aggregated/routers`, "routers"),
+  );
+  const withNat = routers?.filter((router) => lastPart(router.network) === network && router.nats?.length);
+  return withNat && new Set(withNat.map(({ region }) => lastPart(region)));
+}
+
+async function readAccess(
   client: GcpClient,
   [name, spec]: [string, NetworkSpec],
-  home: { project: string; exists: boolean; rehearsal?: boolean },
-  subnets: readonly LiveSubnet[],
+  own: OwnProject,
+  allSubnets: readonly LiveSubnet[],
 ): Promise<LiveAccess> {
-  const host = spec.project ?? home.project;
+  const host = spec.project ?? own.id;
+  const subnets = allSubnets.filter(({ project, network }) => project === host && network === name);
   const access: LiveAccess = { exists: false, subnetGrants: new Map() };
-  if (host === home.project && !home.exists) return access;
+  if (host === own.id && !own.exists) return access;
   access.exists =
-    subnets.some(({ project, network }) => project === host && network === name) ||
-    (await client.find("compute", `projects/${host}/global/networks/${name}`)) !== undefined;
+    subnets.length > 0 || (await client.find("compute", `projects/${host}/global/networks/${name}`)) !== undefined;
   if (!access.exists) return access;
-  type Router = { network: string; region: string; nats?: unknown[] };
-  const routers = await ifAllowed(client.list<Router>("compute", `projects/${host}/aggregated/routers`, "routers"));
-  access.natRegions =
-    routers &&
-    new Set(
-      routers
-        .filter(({ network, nats }) => lastPart(network) === name && nats?.length)
-        .map(({ region }) => lastPart(region)),
-    );
-  if (host === home.project) return access;
+  access.natRegions = await readNatRegions(client, host, name);
+  if (host === own.id) return access;
 
-  const attached = home.exists
-    ? await ifAllowed(client.find<{ name?: string }>("compute", `projects/${home.project}/getXpnHost`))
+  const attachedTo = own.exists
+    ? await ifAllowed(client.find<{ name?: string }>("compute", `projects/${own.id}/getXpnHost`))
     : undefined;
-  access.attached = attached && attached.name === host;
+  access.attached = attachedTo && attachedTo.name === host;
   const api = await ifAllowed(
     client.call<{ state?: string }>("GET", "serviceusage", `projects/${host}/services/container.googleapis.com`),
   );
   access.hostServesGke = api && api.state === "ENABLED";
-  if (spec.manage.includes("iam") || home.rehearsal) return access;
+  if (spec.manage.includes("iam")) return access;
+
   access.projectGrants = await readGrants(client.call("POST", "resourcemanager", `projects/${host}:getIamPolicy`, {}));
-  for (const subnet of subnets.filter(
-    (one) => one.project === host && one.network === name && spec.subnets[one.name]?.existing,
-  )) {
+  for (const subnet of subnets.filter((one) => spec.subnets[one.name]?.existing)) {
     const path = `projects/${host}/regions/${subnet.region}/subnetworks/${subnet.name}/getIamPolicy`;
     access.subnetGrants.set(subnet.name, await readGrants(client.find("compute", path)));
   }
@@ -175,31 +172,32 @@ function projectsOf(fleet: Fleet | undefined): string[] {
   return gcp ? Object.values(networks).map(({ project }) => project ?? gcp.project) : [];
 }
 
+async function readEach<Item>(projects: string[], read: (project: string) => Promise<Item[]>): Promise<Item[]> {
+  return (await Promise.all([...new Set(projects)].map(read))).flat();
+}
+
 /** Reads the subnets, clusters and grants that bear on the fleet's networks. It changes nothing. */
-export async function surveyNetworks(client: GcpClient, scope: SurveyScope): Promise<LiveNetworks> {
+export async function readNetworks(client: GcpClient, scope: Scope): Promise<LiveNetworks> {
   const { fleet, applied, projectNumber } = scope;
   const { gcp, networks = {} } = sectionsOf(fleet, sections);
-  const home = { project: gcp?.project ?? "", exists: projectNumber !== undefined, rehearsal: scope.rehearsal };
-  const readable = (projects: string[]): string[] =>
-    [...new Set(projects)].filter((project) => home.exists || project !== home.project);
+  const own = { id: gcp?.project ?? "", exists: projectNumber !== undefined };
+  const canRead = (project: string): boolean => own.exists || project !== own.id;
   const existing = Object.entries(networks).filter(([, spec]) => spec.existing);
-  const sharing = existing.filter(([, { subnets }]) => Object.values(subnets).some((subnet) => subnet.existing));
 
-  const hosts = readable([...projectsOf(fleet), ...projectsOf(applied)]);
-  const neighbours = await Promise.all(
-    sharing.flatMap(([, { project }]) => (project && project !== home.project ? [projectsOn(client, project)] : [])),
+  const sharingHosts = existing.flatMap(([, { project = own.id, subnets }]) =>
+    project !== own.id && Object.values(subnets).some((subnet) => subnet.existing) ? project : [],
   );
-  const users = readable([...(Object.keys(networks).length > 0 ? [home.project] : []), ...neighbours.flat()]).filter(
-    (project) => project !== projectNumber,
-  );
+  const neighbours = await readEach(sharingHosts, (host) => projectsOn(client, host));
+  // A host may list a service project by its number, and ours must not be read twice.
+  const others = neighbours.filter((project) => project !== projectNumber);
+  const withClusters = Object.keys(networks).length > 0 ? [own.id, ...others] : [];
+  const withSubnets = [...projectsOf(fleet), ...projectsOf(applied)];
   const [subnets, clusters] = await Promise.all([
-    Promise.all(hosts.map((project) => listSubnets(client, project, scope))).then((lists) => lists.flat()),
-    Promise.all(users.map((project) => listTenants(client, project, project === home.project, scope))).then((lists) =>
-      lists.flat(),
-    ),
+    readEach(withSubnets.filter(canRead), (project) => readSubnets(client, project, scope)),
+    readEach(withClusters.filter(canRead), (project) => readUsers(client, project, scope, own)),
   ]);
   const access = await Promise.all(
-    existing.map(async (network) => [network[0], await surveyAccess(client, network, home, subnets)] as const),
+    existing.map(async (network) => [network[0], await readAccess(client, network, own, subnets)] as const),
   );
-  return { projectNumber, rehearsal: scope.rehearsal, subnets, clusters, access: new Map(access) };
+  return { projectNumber, subnets, clusters, access: new Map(access) };
 }

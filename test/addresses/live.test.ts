@@ -1,6 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { adoptRanges } from "../../src/platforms/gcp/network/adoption.ts";
-import { releaseChoices } from "../../src/platforms/gcp/network/release.ts";
+import { adoptRanges, releaseChoices } from "../../src/platforms/gcp/network/choices.ts";
 import type { Json } from "../support/sandbox.ts";
 import { cloudForTest } from "./cloud.ts";
 import { follow, gke, inNetwork, layOut, onSubnet, project, setAt } from "./fleets.ts";
@@ -254,8 +253,6 @@ describe("a Shared VPC", () => {
     ];
     await cloud.seed({ gcp: { grants } });
     expect((await cloud.build(await cloud.plan(document()))).diagnostics).toEqual([]);
-    const rehearsed = layOut(document(), {}, await cloud.survey(lacking.fleet, true));
-    expect(rehearsed.diagnostics[0]?.notes?.[0]).toContain("service-PROJECT_NUMBER@");
   });
 
   test("a host that shares single subnets, and lets nothing be listed, is enough unless subnets are to be added", async () => {

@@ -13,10 +13,10 @@ function commandFor({ role, subnet }: Grant, member: string, host: string): stri
   return `gcloud ${command} --member ${member} --role ${role}`;
 }
 
-function* checkGrants(vpc: Vpc, access: LiveAccess, { projectNumber, rehearsal }: LiveNetworks): Generator<Diagnostic> {
+function* checkGrants(vpc: Vpc, access: LiveAccess, { projectNumber }: LiveNetworks): Generator<Diagnostic> {
   const missing: { grant: Grant; member: string; certain: boolean }[] = [];
   for (const grant of grantsFor(vpc)) {
-    const member = memberOf(grant.agent, (!rehearsal && projectNumber) || "PROJECT_NUMBER");
+    const member = memberOf(grant.agent, projectNumber ?? "PROJECT_NUMBER");
     const policies = [
       access.projectGrants,
       grant.subnet?.existing ? access.subnetGrants.get(grant.subnet.name) : new Set(),
@@ -62,9 +62,9 @@ export function* checkAccess(vpc: Vpc, live: LiveNetworks, settings: GcpSettings
   }
   if (!manage.includes("iam")) yield* checkGrants(vpc, access, live);
   const { natRegions } = access;
-  const regions = new Set(vpc.subnets.filter(({ nat }) => nat).map(({ region }) => region));
-  for (const region of manage.includes("nat") || vpc.spec?.nat === false || !natRegions ? [] : regions) {
-    if (natRegions?.has(region)) continue;
+  if (!natRegions || manage.includes("nat") || vpc.spec?.nat === false) return;
+  for (const region of new Set(vpc.subnets.filter(({ nat }) => nat).map((subnet) => subnet.region))) {
+    if (natRegions.has(region)) continue;
     const message = `${name} has no Cloud NAT in ${region}, so its private nodes may reach only Google's own services`;
     const hint = `unless they have another way out, ask the network's owner for one, or add \`nat\` to ${pathText([...at, "manage"])}`;
     yield warning("nat-missing", message, { at, hint });
