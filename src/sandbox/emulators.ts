@@ -5,7 +5,7 @@ import { type OpenshiftSeed, openshiftAdditions, openshiftEmulator } from "./ope
 import { proxmoxEmulator } from "./proxmox/emulator.ts";
 import type { ProxmoxSeed } from "./proxmox/seed.ts";
 
-/** What a fleet file takes for granted. Each part is put there only if it is absent. */
+/** What a fleet file expects to exist already. Each part is added only if it is absent. */
 export interface SandboxSeed {
   gcp?: GcpSeed;
   proxmox?: ProxmoxSeed;

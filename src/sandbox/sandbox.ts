@@ -5,7 +5,7 @@ import { emulators, type SandboxSeed } from "./emulators.ts";
 import { parseFaults } from "./frame/faults.ts";
 import { SandboxError } from "./frame/sandbox-error.ts";
 import { urlOf } from "./frame/server.ts";
-import { occupy } from "./frame/tenancy.ts";
+import { joinOrServe } from "./frame/sharing.ts";
 
 export type { SandboxSeed };
 
@@ -32,21 +32,21 @@ export interface Sandbox {
   close(): Promise<void>;
 }
 
-/** Starts the emulated APIs on loopback. Throws a `SandboxError` for what the user can mend. */
+/** Starts the emulated APIs on loopback. Throws a `SandboxError` for what the user can fix. */
 export async function openSandbox(options: SandboxOptions): Promise<Sandbox> {
   const { dir, readOnly = false, port, unknownProjectsExist = false, env = process.env } = options;
   const latencySeconds = options.latencySeconds ?? parseLatency(env.KEELYARD_SANDBOX_LATENCY);
   const faults = parseFaults(env.KEELYARD_SANDBOX_FAULTS ?? "");
   const settings = { latencySeconds, unknownProjectsExist, recordBodies: false };
-  const tenancy = await occupy({ dir, readOnly, port, emulators, settings, faults });
-  const url = urlOf(tenancy.port);
+  const server = await joinOrServe({ dir, readOnly, port, emulators, settings, faults });
+  const url = urlOf(server.port);
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> => {
-    closing ??= tenancy.close();
+    closing ??= server.close();
     return closing;
   };
   try {
-    if (options.seed) await sow(url, options.seed);
+    if (options.seed) await sendSeed(url, options.seed);
   } catch (thrown) {
     await close();
     throw thrown;
@@ -62,7 +62,7 @@ function parseLatency(setting: string | undefined): number {
   throw new SandboxError("sandbox-bad-setting", message, "use a number such as 0, 0.5 or 60");
 }
 
-async function sow(url: string, seed: SandboxSeed): Promise<void> {
+async function sendSeed(url: string, seed: SandboxSeed): Promise<void> {
   const asking = request(`${url}/sandbox/seed`, { method: "POST", agent: false }).end(JSON.stringify(seed));
   const [response] = (await once(asking, "response")) as [IncomingMessage];
   const reply = JSON.parse(await text(response)) as { error?: { message: string } };

@@ -1,8 +1,15 @@
 import { z } from "zod";
-import { hurry } from "./agenda.ts";
-import type { Call, Route } from "./emulator.ts";
+import type { Call, Emulator, Route, Settings } from "./emulator.ts";
+import { finishEvents } from "./events.ts";
 import { ArmedFault, faultSchema } from "./faults.ts";
-import type { Simulation } from "./simulation.ts";
+
+/** The parts of the simulation that its controls read and change. */
+interface Controlled {
+  readonly emulators: Emulator[];
+  readonly settings: Settings;
+  faults: ArmedFault[];
+  log: { status: number }[];
+}
 
 /** A route of the control API, at `/sandbox/PATH`. */
 export function control(method: Route["method"], path: string, handle: (call: Call, body: unknown) => unknown): Route {
@@ -18,7 +25,7 @@ const settingsSchema = z
   .strictObject({ latencySeconds: z.number().min(0), unknownProjectsExist: z.boolean(), recordBodies: z.boolean() })
   .partial();
 
-export function controlRoutes(simulation: Simulation): Route[] {
+export function controlRoutes(simulation: Controlled): Route[] {
   return [
     control("POST", "seed", (call, body) => {
       const seed = z.record(z.string(), z.unknown()).parse(body);
@@ -47,7 +54,7 @@ export function controlRoutes(simulation: Simulation): Route[] {
     control("DELETE", "faults", () => {
       simulation.faults = [];
     }),
-    control("POST", "finish", hurry),
+    control("POST", "finish", finishEvents),
     control("PATCH", "settings", (_, body) => Object.assign(simulation.settings, settingsSchema.parse(body))),
   ];
 }

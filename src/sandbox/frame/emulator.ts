@@ -4,13 +4,13 @@ import type { World } from "./world.ts";
 export interface Settings {
   /** How long a cluster or a VM takes to create. */
   latencySeconds: number;
-  /** A project that nobody seeded or created comes to exist when a call other than its creation names it. */
+  /** Creates an unknown project as soon as a call names it. */
   unknownProjectsExist: boolean;
   /** Keeps the bodies of requests and replies in the call log. */
   recordBodies: boolean;
 }
 
-/** What every rule works in. */
+/** What a route, a control or an event needs to read and change the world. */
 export interface Scene {
   world: World;
   settings: Settings;
@@ -28,7 +28,7 @@ export interface Call extends Scene {
   body: Buffer;
   /** A decoded `{name}` of the route's path. */
   param(name: string): string;
-  /** The message of an injected `fail`. A route that starts an operation asks, and makes that operation fail. */
+  /** The message of an injected `fail`. A route that starts an operation calls this, and fails the operation with it. */
   injectedFailure(): string | undefined;
 }
 
@@ -82,7 +82,7 @@ export interface Emulator {
   /** Its key in a seed. */
   name: string;
   routes: Route[];
-  /** Routes under `/sandbox/`. They are not logged and meet no faults. */
+  /** Routes under `/sandbox/`. They are not logged, and faults do not apply to them. */
   controls?: Route[];
   events?: EventKind[];
   /** This service's error for an injected status. */
@@ -93,6 +93,6 @@ export interface Emulator {
   identityOf?(scene: Scene, host: string): { key: string; cert: string } | undefined;
   /** The variables that point clients at it. */
   env?(url: string): Record<string, string>;
-  /** Puts there whatever is absent. The seed may come over HTTP, so parse it; a `ZodError` becomes a 400. */
+  /** Adds whatever the world lacks of the seed. The seed may come over HTTP, so parse it; a `ZodError` becomes a 400. */
   seed?(scene: Scene, seed: unknown): void;
 }

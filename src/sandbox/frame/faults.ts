@@ -57,7 +57,7 @@ export class ArmedFault {
 
 const synonyms: Record<string, string> = { insert: "create", patch: "update" };
 
-/** Reads `RESOURCE:CALL:EFFECT[:OPTION...]`, several apart by commas or spaces. */
+/** Reads `RESOURCE:CALL:EFFECT[:OPTION...]`, with commas or spaces between faults. */
 export function parseFaults(text: string): Fault[] {
   // A comma inside braces belongs to a glob.
   return (text.match(/(?:\{[^}]*\}|[^\s,;])+/g) ?? []).map((rule) => {

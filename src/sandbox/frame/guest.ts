@@ -28,7 +28,7 @@ export function writeHost(dir: string, host: Host): void {
 }
 
 /** Joins a live host. The result closes when the host goes; destroy it to leave. */
-export async function visit(host: Host, faults: Fault[]): Promise<IncomingMessage | undefined> {
+export async function connectToHost(host: Host, faults: Fault[]): Promise<IncomingMessage | undefined> {
   if (!isAlive(host.pid)) return undefined;
   const asking = request(`${urlOf(host.port)}/sandbox/guests/${host.id}`, { method: "POST", agent: false });
   asking.on("error", () => asking.destroy()).end(JSON.stringify(faults));

@@ -9,7 +9,7 @@ const version = 1;
 const header = `${JSON.stringify({ format: "keelyard-sandbox", version })}\n`;
 const slackBytes = 4 * 1024 * 1024;
 
-/** Replays a journal: a header line, then a line a transaction. */
+/** Replays a journal: a header line, then one line per transaction. */
 export function readJournal(file: string): Entry[] {
   let text: string;
   try {

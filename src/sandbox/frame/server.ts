@@ -15,7 +15,7 @@ export interface Listening {
   close(): Promise<void>;
 }
 
-export interface Place {
+export interface ListenOptions {
   /** Tells this server from another that later got its port. */
   id: string;
   /** This port or none. */
@@ -27,16 +27,16 @@ export interface Place {
 export const urlOf = (port: number): string => `http://127.0.0.1:${port}`;
 
 /** Serves the emulated APIs on loopback. */
-export async function listen(simulation: Simulation, place: Place): Promise<Listening> {
+export async function listen(simulation: Simulation, options: ListenOptions): Promise<Listening> {
   const server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
-    serve(simulation, place.id, request, response).catch((thrown: unknown) => send(response, breakdown(thrown)));
+    serve(simulation, options.id, request, response).catch((thrown: unknown) => send(response, breakdown(thrown)));
   });
   answerTunnels(server, simulation);
   const sockets = new Set<Socket>();
   const front = frontOf(server, simulation, sockets);
-  const bound = (await bind(front, place.port ?? place.lastPort ?? 0)) || (!place.port && (await bind(front, 0)));
+  const bound = (await bind(front, options.port ?? options.lastPort ?? 0)) || (!options.port && (await bind(front, 0)));
   if (!bound) {
-    const message = `the sandbox cannot listen on port ${place.port} of 127.0.0.1`;
+    const message = `the sandbox cannot listen on port ${options.port} of 127.0.0.1`;
     throw new SandboxError(
       "sandbox-unavailable",
       message,
@@ -99,7 +99,7 @@ async function serve(
   if (headers.origin !== undefined || !path.startsWith("/")) {
     send(response, plainError(403, "The Keelyard sandbox answers no web page and reaches no real host"));
   } else if (method === "POST" && path === `/sandbox/guests/${id}`) {
-    hostGuest(simulation, body, response);
+    acceptGuest(simulation, body, response);
   } else {
     const reply = simulation.answer({
       method,
@@ -112,7 +112,7 @@ async function serve(
 }
 
 /** Another process shares this sandbox for as long as its request stays open, and so do its faults. */
-function hostGuest(simulation: Simulation, body: Buffer, response: ServerResponse): void {
+function acceptGuest(simulation: Simulation, body: Buffer, response: ServerResponse): void {
   const faults = z.array(faultSchema).parse(JSON.parse(body.toString()));
   const armed = faults.map((fault) => new ArmedFault(fault));
   simulation.faults.push(...armed);

@@ -1,8 +1,8 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { ZodError, z } from "zod";
-import { catchUp } from "./agenda.ts";
 import { controlRoutes } from "./controls.ts";
 import { type Call, type Emulator, Refusal, Reply, type Route, type Scene, type Settings } from "./emulator.ts";
+import { catchUp } from "./events.ts";
 import type { ArmedFault } from "./faults.ts";
 import { type Router, routerOf } from "./router.ts";
 import type { World } from "./world.ts";
@@ -78,7 +78,7 @@ export class Simulation {
         this.attempt(() => route.handle(call)),
       );
     armed.struck += 1;
-    return this.record(call, { ...facts, fault: armed.fault.effect }, this.strike(armed, call, route, emulator));
+    return this.record(call, { ...facts, fault: armed.fault.effect }, this.applyFault(armed, call, route, emulator));
   }
 
   identityOf(host: string): { key: string; cert: string } | undefined {
@@ -86,7 +86,7 @@ export class Simulation {
     return this.emulators.map((emulator) => emulator.identityOf?.(scene, host)).find(Boolean);
   }
 
-  private strike({ fault }: ArmedFault, call: Call, route: Route, emulator: Emulator): Reply | undefined {
+  private applyFault({ fault }: ArmedFault, call: Call, route: Route, emulator: Emulator): Reply | undefined {
     const message = fault.message ?? "The sandbox was told to fail this call.";
     if (fault.effect === "fail") {
       let taken = false;

@@ -8,7 +8,7 @@ import { policies, policyOf } from "./iam/policy.ts";
 import { buckets } from "./storage/buckets.ts";
 import { objects } from "./storage/objects.ts";
 
-/** The sorted paths of all that exists, and a line a grant. Projects are left out, since none is ever deleted. */
+/** The sorted paths of all that exists, and one line per grant. Projects are left out, since none is ever deleted. */
 export const inventoryControl = control("GET", "gcp/resources", (call) => {
   const { world } = call;
   const grantsOn = (resource: string): string[] =>

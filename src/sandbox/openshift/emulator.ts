@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Emulator } from "../frame/emulator.ts";
 import { type Collection, computeResources } from "../gcp/compute/collection.ts";
-import { siteOf } from "../gcp/compute/links.ts";
+import { parsePath } from "../gcp/compute/links.ts";
 import { insertResource } from "../gcp/compute/store.ts";
 import type { GcpAdditions } from "../gcp/emulator.ts";
 import { googleError } from "../gcp/errors.ts";
@@ -46,7 +46,7 @@ export const openshiftEmulator: Emulator = {
     for (const { parent, key, value } of given.tags) addTag(scene, parent, key, value);
     for (const path of given.images) {
       if (!computeResources(scene.world).has(path))
-        insertResource(scene, siteOf(path).scope, "images", { name: lastPart(path) });
+        insertResource(scene, parsePath(path).scope, "images", { name: lastPart(path) });
     }
   },
 };

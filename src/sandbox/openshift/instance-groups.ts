@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { Scene } from "../frame/emulator.ts";
 import { defineTable } from "../frame/world.ts";
-import type { Collection, ComputeResource, Site } from "../gcp/compute/collection.ts";
-import { siteOf } from "../gcp/compute/links.ts";
+import type { Collection, ComputeResource, ParsedPath } from "../gcp/compute/collection.ts";
+import { parsePath } from "../gcp/compute/links.ts";
 import { checkName, invalidField, linkTo, pathOf, readResource } from "../gcp/compute/store.ts";
 import { googleError } from "../gcp/errors.ts";
 import type { Fields } from "../gcp/requests.ts";
@@ -35,28 +35,28 @@ export function instancesIn(body: Fields): string[] {
     .map(({ instance }) => pathOf(instance));
 }
 
-export function addInstances(scene: Scene, group: ComputeResource, body: Fields, site: Site): void {
+export function addInstances(scene: Scene, group: ComputeResource, body: Fields, where: ParsedPath): void {
   for (const path of instancesIn(body)) {
     const [nic] = readResource(scene, path).networkInterfaces as { network: string }[];
-    if (siteOf(path).scope !== site.scope)
+    if (parsePath(path).scope !== where.scope)
       throw invalidField("instances", path, "The instance is not in the group's zone.");
     group.network ??= nic?.network;
     if (group.network !== nic?.network)
       throw invalidField("instances", path, "The instance is not in the group's network.");
-    if (membersOf(scene, site.path).includes(path)) {
-      throw googleError(400, `The resource '${path}' is already a member of '${site.path}'.`, "memberAlreadyExists");
+    if (membersOf(scene, where.path).includes(path)) {
+      throw googleError(400, `The resource '${path}' is already a member of '${where.path}'.`, "memberAlreadyExists");
     }
-    memberships(scene.world).set(site.path, [...membersOf(scene, site.path), path]);
+    memberships(scene.world).set(where.path, [...membersOf(scene, where.path), path]);
   }
 }
 
-function removeInstances(scene: Scene, _: ComputeResource, body: Fields, site: Site): void {
-  const [leaving, members] = [instancesIn(body), membersOf(scene, site.path)];
+function removeInstances(scene: Scene, _: ComputeResource, body: Fields, where: ParsedPath): void {
+  const [leaving, members] = [instancesIn(body), membersOf(scene, where.path)];
   const stranger = leaving.find((path) => !members.includes(path));
   if (stranger)
-    throw googleError(400, `The resource '${stranger}' is not a member of '${site.path}'.`, "memberNotFound");
+    throw googleError(400, `The resource '${stranger}' is not a member of '${where.path}'.`, "memberNotFound");
   memberships(scene.world).set(
-    site.path,
+    where.path,
     members.filter((member) => !leaving.includes(member)),
   );
 }
@@ -69,17 +69,17 @@ export const instanceGroups: Collection = {
   prepare(_, group): void {
     for (const { name } of namedPorts.parse(group.namedPorts)) checkName(name, "namedPorts.name");
   },
-  release: ({ world }, _, site) => memberships(world).delete(site.path),
-  present: (scene, group, site) => ({ ...group, size: membersOf(scene, site.path).length }),
+  release: ({ world }, _, where) => memberships(world).delete(where.path),
+  present: (scene, group, where) => ({ ...group, size: membersOf(scene, where.path).length }),
   actions: {
     addInstances,
     removeInstances,
     setNamedPorts: (_, group, body) => void Object.assign(group, { namedPorts: body.namedPorts }),
   },
   queries: {
-    listInstances: (scene, _, site) => ({
+    listInstances: (scene, _, where) => ({
       kind: "compute#instanceGroupsListInstances",
-      items: membersOf(scene, site.path).map((path) => ({
+      items: membersOf(scene, where.path).map((path) => ({
         instance: linkTo(path),
         status: readResource(scene, path).status,
       })),

@@ -2,9 +2,9 @@ import { z } from "zod";
 import type { Scene } from "../frame/emulator.ts";
 import { machineType, regionOf } from "../gcp/catalogue.ts";
 import { publicAddress } from "../gcp/compute/addresses.ts";
-import { type Collection, type ComputeResource, computeResources, type Site } from "../gcp/compute/collection.ts";
+import { type Collection, type ComputeResource, computeResources, type ParsedPath } from "../gcp/compute/collection.ts";
 import { hostOf } from "../gcp/compute/host-projects.ts";
-import { siteOf } from "../gcp/compute/links.ts";
+import { parsePath } from "../gcp/compute/links.ts";
 import { type Subnet, takeAddress } from "../gcp/compute/occupancy.ts";
 import {
   checkName,
@@ -79,7 +79,7 @@ function checkConfidential({
   }
 }
 
-function attach(scene: Scene, instance: Instance, site: Site, disk: AttachedDisk, index: number): AttachedDisk {
+function attach(scene: Scene, instance: Instance, where: ParsedPath, disk: AttachedDisk, index: number): AttachedDisk {
   const { initializeParams: wanted, ...rest } = disk;
   const attached = {
     kind: "compute#attachedDisk",
@@ -107,19 +107,19 @@ function attach(scene: Scene, instance: Instance, site: Site, disk: AttachedDisk
   const body = {
     name,
     sizeGb,
-    type: `${site.scope}/diskTypes/${type}`,
+    type: `${where.scope}/diskTypes/${type}`,
     labels: wanted.labels,
     sourceImage: wanted.sourceImage,
   };
-  return { ...attached, diskSizeGb: sizeGb, source: linkTo(insertResource(scene, site.scope, "disks", body)) };
+  return { ...attached, diskSizeGb: sizeGb, source: linkTo(insertResource(scene, where.scope, "disks", body)) };
 }
 
-function connect(scene: Scene, site: Site, nic: Interface, index: number): Interface {
+function connect(scene: Scene, where: ParsedPath, nic: Interface, index: number): Interface {
   const path = pathOf(nic.subnetwork ?? "");
-  const { project, region } = siteOf(path);
+  const { project, region } = parsePath(path);
   const refuse = (why: string): Error => invalidField(`networkInterfaces[${index}].subnetwork`, nic.subnetwork, why);
-  if (region !== regionOf(site.zone ?? "")) throw refuse("A subnetwork of the instance's region is required.");
-  if (project !== site.project && hostOf(scene, site.project) !== project) {
+  if (region !== regionOf(where.zone ?? "")) throw refuse("A subnetwork of the instance's region is required.");
+  if (project !== where.project && hostOf(scene, where.project) !== project) {
     throw refuse("Cross-project references for this resource are not allowed.");
   }
   const isReserved = usersOf(scene, path).some(
@@ -134,18 +134,18 @@ function connect(scene: Scene, site: Site, nic: Interface, index: number): Inter
     networkIP: isReserved ? nic.networkIP : takeAddress(scene, path, nic.networkIP),
     accessConfigs: nic.accessConfigs?.map((config) => ({
       ...{ kind: "compute#accessConfig", name: "external-nat", networkTier: "PREMIUM", ...config },
-      natIP: config.natIP || publicAddress(site.path),
+      natIP: config.natIP || publicAddress(where.path),
     })),
   };
 }
 
-function prepare(scene: Scene, instance: Instance, site: Site, before?: Instance): void {
+function prepare(scene: Scene, instance: Instance, where: ParsedPath, before?: Instance): void {
   const type = lastPart(String(instance.machineType));
   if (!machineType(type)) {
     throw invalidField(
       "machineType",
       instance.machineType,
-      `Machine type with name '${type}' does not exist in zone '${site.zone}'.`,
+      `Machine type with name '${type}' does not exist in zone '${where.zone}'.`,
     );
   }
   checkConfidential(instance);
@@ -169,24 +169,24 @@ function prepare(scene: Scene, instance: Instance, site: Site, before?: Instance
   if (!instance.disks?.[0]?.boot) throw invalidField("disks", "", "The first disk must be a boot disk.");
   if (!instance.networkInterfaces?.length)
     throw invalidField("networkInterfaces", "", "At least one network interface is required.");
-  instance.disks = instance.disks.map((disk, index) => attach(scene, instance, site, disk, index));
-  instance.networkInterfaces = instance.networkInterfaces.map((nic, index) => connect(scene, site, nic, index));
+  instance.disks = instance.disks.map((disk, index) => attach(scene, instance, where, disk, index));
+  instance.networkInterfaces = instance.networkInterfaces.map((nic, index) => connect(scene, where, nic, index));
   instance.status = "RUNNING";
-  boot(scene, site.path, instance.metadata.items?.find(({ key }) => key === "user-data")?.value);
+  boot(scene, where.path, instance.metadata.items?.find(({ key }) => key === "user-data")?.value);
 }
 
 /** A machine leaves its groups and pools by itself, and takes its own disks along. */
-function release(scene: Scene, instance: Instance, site: Site): void {
+function release(scene: Scene, instance: Instance, where: ParsedPath): void {
   const table = computeResources(scene.world);
-  leaveGroups(scene, site.path);
-  boot(scene, site.path, undefined);
-  for (const pool of usersOf(scene, site.path).filter(({ kind }) => kind === "compute#targetPool")) {
+  leaveGroups(scene, where.path);
+  boot(scene, where.path, undefined);
+  for (const pool of usersOf(scene, where.path).filter(({ kind }) => kind === "compute#targetPool")) {
     table.set(pathOf(pool.selfLink), {
       ...pool,
       instances: (pool.instances as string[]).filter((link) => link !== instance.selfLink),
     });
   }
-  table.set(site.path, { ...instance, disks: [] });
+  table.set(where.path, { ...instance, disks: [] });
   for (const { source, autoDelete } of instance.disks) if (source && autoDelete) removeResource(scene, pathOf(source));
 }
 
@@ -233,8 +233,8 @@ export const instances: Collection<Instance> = {
     setMinCpuPlatform: whileStopped("minCpuPlatform"),
     setTags: withFingerprint("tags"),
     setMetadata: withFingerprint("metadata"),
-    attachDisk: (scene, instance, body, site) =>
-      void instance.disks.push(attach(scene, instance, site, body, instance.disks.length)),
+    attachDisk: (scene, instance, body, where) =>
+      void instance.disks.push(attach(scene, instance, where, body, instance.disks.length)),
   },
   usage({ machineType: link, status }) {
     const type = machineType(lastPart(link));

@@ -1,8 +1,8 @@
 import type { Scene } from "../frame/emulator.ts";
 import { regionOf } from "../gcp/catalogue.ts";
 import { publicAddress } from "../gcp/compute/addresses.ts";
-import { type Collection, type ComputeResource, computeResources, type Site } from "../gcp/compute/collection.ts";
-import { collectionIn, siteOf } from "../gcp/compute/links.ts";
+import { type Collection, type ComputeResource, computeResources, type ParsedPath } from "../gcp/compute/collection.ts";
+import { collectionIn, parsePath } from "../gcp/compute/links.ts";
 import { takeAddress } from "../gcp/compute/occupancy.ts";
 import { invalidField, linkTo, pathOf } from "../gcp/compute/store.ts";
 import { googleError } from "../gcp/errors.ts";
@@ -18,15 +18,15 @@ interface TargetPool extends ComputeResource {
   healthChecks?: string[];
 }
 
-function checkRegion(field: string, link: string, { region }: Site): void {
-  if (region && regionOf(siteOf(pathOf(link)).zone ?? region) !== region)
+function checkRegion(field: string, link: string, { region }: ParsedPath): void {
+  if (region && regionOf(parsePath(pathOf(link)).zone ?? region) !== region)
     throw invalidField(field, link, `It must be in ${region}.`);
 }
 
 /** A machine may be in only one group that a load balancer uses. */
-function checkOneGroup(scene: Scene, service: BackendService, site: Site): void {
+function checkOneGroup(scene: Scene, service: BackendService, where: ParsedPath): void {
   const others = computeResources(scene.world)
-    .list(`projects/${site.project}/`)
+    .list(`projects/${where.project}/`)
     .filter(({ kind, selfLink }) => kind === service.kind && selfLink !== service.selfLink) as BackendService[];
   const groups = new Set(
     [service, ...others].flatMap(({ backends = [] }) => backends.map(({ group }) => pathOf(group))),
@@ -46,10 +46,10 @@ export const backendServices: Collection<BackendService> = {
   fields: `affinityCookieTtlSec backends cdnPolicy connectionDraining enableCDN failoverPolicy fingerprint healthChecks iap
     loadBalancingScheme localityLbPolicy logConfig network portName protocol sessionAffinity timeoutSec`,
   defaults: { sessionAffinity: "NONE", timeoutSec: 30 },
-  prepare(scene, service, site): void {
+  prepare(scene, service, where): void {
     const passesThrough = service.loadBalancingScheme === "INTERNAL";
     (service.backends ?? []).forEach(({ group, balancingMode }, index) => {
-      checkRegion(`backends[${index}].group`, group, site);
+      checkRegion(`backends[${index}].group`, group, where);
       if (passesThrough && (balancingMode ?? "CONNECTION") !== "CONNECTION") {
         throw invalidField(
           `backends[${index}].balancingMode`,
@@ -69,7 +69,7 @@ export const backendServices: Collection<BackendService> = {
         "Exactly one health check is needed, and not a legacy one.",
       );
     }
-    checkOneGroup(scene, service, site);
+    checkOneGroup(scene, service, where);
   },
 };
 
@@ -79,8 +79,8 @@ export const targetPools: Collection<TargetPool> = {
   scopes: ["regions"],
   fields: "backupPool failoverRatio healthChecks instances sessionAffinity",
   defaults: { sessionAffinity: "NONE" },
-  prepare(_, pool, site): void {
-    for (const link of pool.instances ?? []) checkRegion("instances", link, site);
+  prepare(_, pool, where): void {
+    for (const link of pool.instances ?? []) checkRegion("instances", link, where);
     const modern = pool.healthChecks?.find((link) => collectionIn(link) !== "httpHealthChecks");
     if (modern) throw invalidField("healthChecks", modern, "A target pool takes only a legacy HTTP health check.");
   },
@@ -102,11 +102,11 @@ export const forwardingRules: Collection = {
   fields: `IPAddress IPProtocol allPorts allowGlobalAccess allowPscGlobalAccess backendService fingerprint ipVersion labels
     loadBalancingScheme network networkTier noAutomateDnsZone portRange ports subnetwork target`,
   defaults: { IPProtocol: "TCP", loadBalancingScheme: "EXTERNAL", networkTier: "PREMIUM" },
-  prepare(scene, rule, site): void {
+  prepare(scene, rule, where): void {
     if (!rule.target === !rule.backendService)
       throw invalidField("target", rule.target, "Exactly one of target and backendService is needed.");
     if (rule.loadBalancingScheme !== "INTERNAL") {
-      rule.IPAddress ||= publicAddress(site.path);
+      rule.IPAddress ||= publicAddress(where.path);
       return;
     }
     if (rule.portRange || (Array.isArray(rule.ports) && rule.ports.length > 5)) {

@@ -1,5 +1,5 @@
-import { defineEvent } from "../frame/agenda.ts";
 import type { Scene } from "../frame/emulator.ts";
+import { defineEvent } from "../frame/events.ts";
 import { type Endpoint, vmPath } from "./endpoint.ts";
 import { failure } from "./errors.ts";
 import { bootGuest } from "./guest.ts";

@@ -1,5 +1,5 @@
-import { defineEvent } from "../frame/agenda.ts";
 import { type EventKind, Refusal, type Scene } from "../frame/emulator.ts";
+import { defineEvent } from "../frame/events.ts";
 import { demand, may } from "./access.ts";
 import { changeDatacenter, datacenterOf, requireQuorum } from "./datacenter.ts";
 import type { Endpoint, Request } from "./endpoint.ts";

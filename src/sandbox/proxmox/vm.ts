@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
 import type { Scene } from "../frame/emulator.ts";
-import type { Request } from "./endpoint.ts";
 import { failure } from "./errors.ts";
 import { isDrive } from "./options.ts";
 import { splitKeys } from "./parameters.ts";
@@ -16,7 +15,7 @@ export function loadVm({ world }: Scene, host: string, id: string | number | und
   return vm;
 }
 
-export function vmOf(request: Request): Vm {
+export function vmOf(request: Scene & { node: string; given: Config }): Vm {
   return loadVm(request, request.node, request.given.vmid);
 }
 

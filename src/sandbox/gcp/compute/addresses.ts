@@ -1,8 +1,8 @@
 import type { Scene } from "../../frame/emulator.ts";
 import { toAddress, toNumber } from "../ipv4.ts";
 import { digest } from "../requests.ts";
-import { type Collection, type ComputeResource, computeResources, type Site } from "./collection.ts";
-import { linksOf, pathOf, siteOf } from "./links.ts";
+import { type Collection, type ComputeResource, computeResources, type ParsedPath } from "./collection.ts";
+import { linksOf, parsePath, pathOf } from "./links.ts";
 import { type Subnet, takeAddress } from "./occupancy.ts";
 import { inUse, invalidField, readResource } from "./store.ts";
 
@@ -11,10 +11,10 @@ export function publicAddress(owner: string): string {
   return toAddress(toNumber("198.18.0.0") + (parseInt(digest(owner).slice(0, 8), 16) % 2 ** 17));
 }
 
-function internalAddress(scene: Scene, address: ComputeResource, site: Site): string {
-  if (!site.region) return String(address.address || "10.255.0.0");
+function internalAddress(scene: Scene, address: ComputeResource, where: ParsedPath): string {
+  if (!where.region) return String(address.address || "10.255.0.0");
   const path = pathOf(String(address.subnetwork));
-  if (!address.subnetwork || siteOf(path).region !== site.region) {
+  if (!address.subnetwork || parsePath(path).region !== where.region) {
     throw invalidField("subnetwork", address.subnetwork, "An internal address needs a subnetwork of its region.");
   }
   if (readResource<Subnet>(scene, path).purpose?.endsWith("MANAGED_PROXY")) {
@@ -25,13 +25,13 @@ function internalAddress(scene: Scene, address: ComputeResource, site: Site): st
 }
 
 /** A forwarding rule or a machine may name an address by its number. */
-function holdersOf({ world }: Scene, address: ComputeResource, site: Site): string[] {
+function holdersOf({ world }: Scene, address: ComputeResource, where: ParsedPath): string[] {
   const byNumber = (other: ComputeResource): boolean =>
     (other.IPAddress === address.address ||
       JSON.stringify(other.networkInterfaces ?? "").includes(`"${address.address}"`)) &&
     (!address.subnetwork || linksOf(other).has(pathOf(String(address.subnetwork))));
-  const all = computeResources(world).list(`projects/${site.project}/`);
-  return all.filter((other) => linksOf(other).has(site.path) || byNumber(other)).map(({ selfLink }) => selfLink);
+  const all = computeResources(world).list(`projects/${where.project}/`);
+  return all.filter((other) => linksOf(other).has(where.path) || byNumber(other)).map(({ selfLink }) => selfLink);
 }
 
 export const addresses: Collection = {
@@ -41,22 +41,22 @@ export const addresses: Collection = {
   fields:
     "address addressType ipCollection ipVersion ipv6EndpointType labels network networkTier prefixLength purpose subnetwork",
   defaults: { addressType: "EXTERNAL", networkTier: "PREMIUM" },
-  prepare(scene, address, site, before): void {
+  prepare(scene, address, where, before): void {
     if (before) return;
     if (address.addressType !== "INTERNAL" && address.subnetwork) {
       throw invalidField("subnetwork", address.subnetwork, "An external address has no subnetwork.");
     }
     address.address =
       address.addressType === "INTERNAL"
-        ? internalAddress(scene, address, site)
-        : address.address || publicAddress(site.path);
+        ? internalAddress(scene, address, where)
+        : address.address || publicAddress(where.path);
   },
-  release(scene, address, site): void {
-    const [holder] = holdersOf(scene, address, site);
-    if (holder) throw inUse(site.path, pathOf(holder));
+  release(scene, address, where): void {
+    const [holder] = holdersOf(scene, address, where);
+    if (holder) throw inUse(where.path, pathOf(holder));
   },
-  present(scene, address, site): object {
-    const users = holdersOf(scene, address, site);
+  present(scene, address, where): object {
+    const users = holdersOf(scene, address, where);
     return { ...address, ...(users.length > 0 ? { status: "IN_USE", users } : { status: "RESERVED" }) };
   },
   usage: (address) => ({ [address.addressType === "INTERNAL" ? "INTERNAL_ADDRESSES" : "STATIC_ADDRESSES"]: 1 }),

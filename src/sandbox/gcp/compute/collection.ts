@@ -10,8 +10,8 @@ export interface ComputeResource {
 /** Every Compute resource, by its path: `projects/P/regions/R/subnetworks/NAME`. */
 export const computeResources = defineTable<ComputeResource>("gcp/compute");
 
-/** Where a resource is. */
-export interface Site {
+/** The parts of a resource's path. */
+export interface ParsedPath {
   project: string;
   region?: string;
   zone?: string;
@@ -31,20 +31,20 @@ export interface Collection<T extends ComputeResource = ComputeResource> {
   /** Such as `compute#forwardingRule`. */
   kind: string;
   scopes: ("global" | "regions" | "zones")[];
-  /** The top-level fields that a request may hold, beside `name` and `description`, apart by spaces. */
+  /** The top-level fields that a request may hold, beside `name` and `description`, separated by spaces. */
   fields: string;
   /** Server-side defaults, under what the request gave. */
   defaults?: Partial<T>;
   /** Checks and completes a resource before it is stored. `before` is set on an update. Throw a `googleError`. */
-  prepare?(scene: Scene, resource: T, site: Site, before?: T): void;
+  prepare?(scene: Scene, resource: T, where: ParsedPath, before?: T): void;
   /** May refuse the deletion, or remove what goes with the resource. */
-  release?(scene: Scene, resource: T, site: Site): void;
+  release?(scene: Scene, resource: T, where: ParsedPath): void;
   /** Adds computed fields to a reply, and drops private ones. */
-  present?(scene: Scene, resource: T, site: Site): object;
+  present?(scene: Scene, resource: T, where: ParsedPath): object;
   /** `POST RESOURCE/VERB`: changes the resource in place, and is answered with an operation. */
-  actions?: Record<string, (scene: Scene, resource: T, body: Record<string, unknown>, site: Site) => void>;
+  actions?: Record<string, (scene: Scene, resource: T, body: Record<string, unknown>, where: ParsedPath) => void>;
   /** `GET` or `POST RESOURCE/VERB` that changes nothing. */
-  queries?: Record<string, (scene: Scene, resource: T, site: Site) => object>;
+  queries?: Record<string, (scene: Scene, resource: T, where: ParsedPath) => object>;
   /** What it counts for in its region's quotas, such as `{ CPUS: 4 }`. */
   usage?(resource: T): Record<string, number>;
 }

@@ -1,7 +1,7 @@
 import { isIP } from "node:net";
 import { z } from "zod";
 import type { Collection } from "./collection.ts";
-import { collectionIn, pathOf, siteOf } from "./links.ts";
+import { collectionIn, parsePath, pathOf } from "./links.ts";
 import { checkName, invalidField } from "./store.ts";
 
 const names = z.array(z.string()).default([]);
@@ -22,9 +22,9 @@ export const firewalls: Collection = {
   fields: `allowed denied destinationRanges direction disabled logConfig network priority sourceRanges
     sourceServiceAccounts sourceTags targetServiceAccounts targetTags`,
   defaults: { direction: "INGRESS", priority: 1000, disabled: false, logConfig: { enable: false } },
-  prepare(_, firewall, site): void {
+  prepare(_, firewall, where): void {
     const network = pathOf(String(firewall.network));
-    if (collectionIn(network) !== "networks" || siteOf(network).project !== site.project) {
+    if (collectionIn(network) !== "networks" || parsePath(network).project !== where.project) {
       throw invalidField("network", firewall.network, "Cross project referencing is not allowed for this resource.");
     }
     const { allowed, denied, ...lists } = firewallSchema.parse(firewall);

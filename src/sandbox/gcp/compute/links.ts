@@ -1,12 +1,12 @@
 import { isFields } from "../requests.ts";
-import type { Site } from "./collection.ts";
+import type { ParsedPath } from "./collection.ts";
 
 export const linkTo = (path: string): string => `https://www.googleapis.com/compute/v1/${path}`;
 
 /** `projects/...` from a full or a partial URL. */
 export const pathOf = (link: string): string => link.slice(Math.max(0, link.search(/(?<=^|\/)projects\//)));
 
-export function siteOf(path: string): Site {
+export function parsePath(path: string): ParsedPath {
   const [, project = "", kind, place] = path.split("/");
   const scope = kind === "global" ? `projects/${project}/global` : `projects/${project}/${kind}/${place}`;
   return {
@@ -42,7 +42,7 @@ export function mapLinks<T>(value: T, project: string, visit: (path: string) => 
 
 const cache = new WeakMap<object, Set<string>>();
 
-/** The paths that a stored row links to. Rows are frozen, so the answer keeps. */
+/** The paths that a stored row links to. Rows are frozen, so the answer can be cached. */
 export function linksOf(row: object): Set<string> {
   let paths = cache.get(row);
   if (!paths) {

@@ -1,7 +1,7 @@
 import type { Call } from "../../frame/emulator.ts";
 import { googleError } from "../errors.ts";
 import { pageOf, valueAt } from "../requests.ts";
-import { linkTo, pathOf, siteOf } from "./links.ts";
+import { linkTo, parsePath, pathOf } from "./links.ts";
 
 type Test = (item: object) => boolean;
 
@@ -14,7 +14,8 @@ function parseFilter(filter: string): Test {
     rest = rest.replace(/^([\s()]|AND\s)+/, "");
     if (rest === "") return (item) => groups.every((group) => group.some((test) => test(item)));
     if (/^OR[\s(]/.test(rest) && groups.length > 0) {
-      [rest, joined] = [rest.slice(2), true];
+      rest = rest.slice(2);
+      joined = true;
       continue;
     }
     term.lastIndex = 0;
@@ -28,7 +29,8 @@ function parseFilter(filter: string): Test {
     const test = comparison(field, operator.trim(), values.find((value) => value !== undefined) ?? "");
     if (joined) groups.at(-1)?.push(test);
     else groups.push([test]);
-    [rest, joined] = [rest.slice(whole.length), false];
+    rest = rest.slice(whole.length);
+    joined = false;
   }
 }
 
@@ -59,7 +61,7 @@ export function aggregatedListOf(call: Call, kind: string, field: string, all: {
   const warning = { code: "NO_RESULTS_ON_PAGE", message: "There are no results for scope 'global' on this page." };
   const scopes: Record<string, object[]> = {};
   for (const item of found) {
-    const scope = siteOf(pathOf(item.selfLink)).scope.split("/").slice(2).join("/");
+    const scope = parsePath(pathOf(item.selfLink)).scope.split("/").slice(2).join("/");
     scopes[scope] ??= [];
     scopes[scope].push(item);
   }

@@ -16,16 +16,16 @@ export const networks: Collection = {
     routingConfig: { routingMode: "REGIONAL", bgpBestPathSelectionMode: "LEGACY" },
     networkFirewallPolicyEnforcementOrder: "AFTER_CLASSIC_FIREWALL",
   },
-  prepare(scene, network, site, before): void {
+  prepare(scene, network, where, before): void {
     if (typeof network.autoCreateSubnetworks !== "boolean") {
       throw invalidField("autoCreateSubnetworks", "", "Creation of legacy mode networks is deprecated.");
     }
     const mtu = Number(network.mtu ?? 1460);
     if (mtu < 1300 || mtu > 8896) throw invalidField("mtu", mtu, "Must be from 1300 to 8896.");
-    network.selfLinkWithId = linkTo(`${site.scope}/networks/${network.id}`);
+    network.selfLinkWithId = linkTo(`${where.scope}/networks/${network.id}`);
     if (before || !network.autoCreateSubnetworks) return;
-    computeResources(scene.world).set(site.path, network);
-    addAutomaticSubnets(scene, network, site.project);
+    computeResources(scene.world).set(where.path, network);
+    addAutomaticSubnets(scene, network, where.project);
   },
   release(scene, network): void {
     if (!network.autoCreateSubnetworks) return;

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { defineEvent } from "../../frame/agenda.ts";
 import type { Call, Route } from "../../frame/emulator.ts";
+import { defineEvent } from "../../frame/events.ts";
 import { defineTable } from "../../frame/world.ts";
 import { merged, randomId, route, timestamp } from "../requests.ts";
 import { computeResources } from "./collection.ts";
-import { linkTo, siteOf } from "./links.ts";
+import { linkTo, parsePath } from "./links.ts";
 import { aggregatedListOf, listOf } from "./lists.ts";
 import { projectPath, scopeOf, scopePaths } from "./scopes.ts";
 import { notFound } from "./store.ts";
@@ -19,7 +19,7 @@ export function operate(call: Call, operationType: string, target: string, work:
   const failure = call.injectedFailure();
   if (failure === undefined) work();
   const scope = scopeOf(call);
-  const { region, zone } = siteOf(scope);
+  const { region, zone } = parsePath(scope);
   const name = `operation-${call.now}-${randomUUID().slice(9)}`;
   const operation = {
     kind,

@@ -2,7 +2,7 @@ import type { Call, Route } from "../../frame/emulator.ts";
 import { googleError } from "../errors.ts";
 import { bodyOf, type Fields, merged, namedBy, route } from "../requests.ts";
 import { type Collection, type ComputeResource, computeResources } from "./collection.ts";
-import { collectionIn, pathOf, siteOf } from "./links.ts";
+import { collectionIn, parsePath, pathOf } from "./links.ts";
 import { aggregatedListOf, listOf } from "./lists.ts";
 import { operate } from "./operations.ts";
 import { projectPath, scopeOf, scopePaths } from "./scopes.ts";
@@ -25,7 +25,7 @@ export function collectionRoutes(collection: Collection): Route[] {
   const id = `compute.${name}`;
   const pathIn = (call: Call): string => `${scopeOf(call)}/${name}/${call.param("name")}`;
   const present = (call: Call, resource: ComputeResource): ComputeResource =>
-    (collection.present?.(call, resource, siteOf(pathOf(resource.selfLink))) as ComputeResource) ?? resource;
+    (collection.present?.(call, resource, parsePath(pathOf(resource.selfLink))) as ComputeResource) ?? resource;
   const under = (call: Call, prefix: string): ComputeResource[] => {
     const table = computeResources(call.world);
     const paths = table.keys(prefix).filter((path) => collectionIn(path) === name);
@@ -33,7 +33,8 @@ export function collectionRoutes(collection: Collection): Route[] {
   };
 
   function insert(call: Call): object {
-    const [scope, body] = [scopeOf(call), bodyOf(call)];
+    const scope = scopeOf(call);
+    const body = bodyOf(call);
     return operate(call, "insert", `${scope}/${name}/${body.name}`, () => insertResource(call, scope, name, body));
   }
 
@@ -82,13 +83,13 @@ export function collectionRoutes(collection: Collection): Route[] {
     ...actions.map(([verb, action]) => {
       const act = (call: Call): object =>
         edit(call, verb, (resource, body) => {
-          action(call, resource, body, siteOf(pathIn(call)));
+          action(call, resource, body, parsePath(pathIn(call)));
           return resource;
         });
       return route(`${id}.${verb}`, `POST ${base}/{name}/${verb}`, act, { target });
     }),
     ...Object.entries(collection.queries ?? {}).flatMap(([verb, query]) => {
-      const ask = (call: Call): object => query(call, readResource(call, pathIn(call)), siteOf(pathIn(call)));
+      const ask = (call: Call): object => query(call, readResource(call, pathIn(call)), parsePath(pathIn(call)));
       return ["GET", "POST"].map((method) =>
         route(`${id}.${verb}`, `${method} ${base}/{name}/${verb}`, ask, { write: false, target }),
       );

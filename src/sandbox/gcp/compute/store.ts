@@ -6,9 +6,9 @@ import { checkLabels } from "../labels.ts";
 import { findProject } from "../projects/project.ts";
 import { type Amounts, charge } from "../quotas.ts";
 import { digest, type Fields, merged, randomId, timestamp } from "../requests.ts";
-import { type Collection, type ComputeResource, computeResources, type Site } from "./collection.ts";
+import { type Collection, type ComputeResource, computeResources, type ParsedPath } from "./collection.ts";
 import { hostOf } from "./host-projects.ts";
-import { collectionIn, linksOf, linkTo, mapLinks, pathOf, siteOf } from "./links.ts";
+import { collectionIn, linksOf, linkTo, mapLinks, parsePath, pathOf } from "./links.ts";
 
 export { linkTo, pathOf };
 
@@ -79,7 +79,7 @@ export function insertResource(scene: Scene, scope: string, collectionName: stri
   const collection = collectionNamed(collectionName);
   const path = `${scope}/${collectionName}/${checkName(body.name)}`;
   if (computeResources(scene.world).has(path)) throw googleError(409, `The resource '${path}' already exists`);
-  const { region, zone } = siteOf(path);
+  const { region, zone } = parsePath(path);
   const identity = {
     kind: collection.kind,
     id: randomId(),
@@ -97,15 +97,15 @@ export function insertResource(scene: Scene, scope: string, collectionName: stri
 export function saveResource(scene: Scene, path: string, given: ComputeResource): void {
   const table = computeResources(scene.world);
   const collection = collectionNamed(collectionIn(path));
-  const site = siteOf(path);
+  const where = parsePath(path);
   const before = table.peek(path);
-  const resource = mapLinks(given, site.project, (target) => {
+  const resource = mapLinks(given, where.project, (target) => {
     const kind = collectionIn(target);
-    const publicImage = kind === "images" && !findProject(scene, siteOf(target).project);
+    const publicImage = kind === "images" && !findProject(scene, parsePath(target).project);
     const known = before !== undefined && linksOf(before).has(target);
     if (collections.has(kind) && !publicImage && !known && !table.has(target)) throw notFound(target);
-    const owner = siteOf(target).project;
-    if (/^(sub)?networks$/.test(kind) && !known && owner !== site.project && hostOf(scene, site.project) !== owner) {
+    const owner = parsePath(target).project;
+    if (/^(sub)?networks$/.test(kind) && !known && owner !== where.project && hostOf(scene, where.project) !== owner) {
       throw invalidField(
         kind.slice(0, -1),
         target,
@@ -117,19 +117,19 @@ export function saveResource(scene: Scene, path: string, given: ComputeResource)
   checkLabels(resource.labels);
   if (String(resource.description ?? "").length > 2048)
     throw invalidField("description", "...", "Must be at most 2048 characters.");
-  collection.prepare?.(scene, resource, site, before);
+  collection.prepare?.(scene, resource, where, before);
   const fields = collection.fields.split(/\s+/);
   if (fields.includes("labels")) resource.labelFingerprint = digest(resource.labels ?? {}, "base64");
   if (fields.includes("fingerprint")) resource.fingerprint = digest({ ...resource, fingerprint: "" }, "base64");
-  if (collection.usage) chargeFor(scene, site, collection.usage(resource));
+  if (collection.usage) chargeFor(scene, where, collection.usage(resource));
   // Compute leaves an empty list out.
   const kept = Object.entries(resource).filter(([, value]) => !Array.isArray(value) || value.length > 0);
   table.set(path, Object.fromEntries(kept) as ComputeResource);
 }
 
-function chargeFor(scene: Scene, site: Site, amounts: Amounts): void {
-  const region = site.region ?? regionOf(site.zone ?? "global");
-  const excess = charge(scene, site.project, region, site.path, amounts);
+function chargeFor(scene: Scene, where: ParsedPath, amounts: Amounts): void {
+  const region = where.region ?? regionOf(where.zone ?? "global");
+  const excess = charge(scene, where.project, region, where.path, amounts);
   if (!excess) return;
   throw googleError(
     403,
@@ -140,10 +140,10 @@ function chargeFor(scene: Scene, site: Site, amounts: Amounts): void {
 
 export function removeResource(scene: Scene, path: string): void {
   const collection = collectionNamed(collectionIn(path));
-  collection.release?.(scene, readResource(scene, path), siteOf(path));
+  collection.release?.(scene, readResource(scene, path), parsePath(path));
   const user = usersOf(scene, path).find(({ selfLink }) => selfLink !== linkTo(path));
   if (user) throw inUse(path, pathOf(user.selfLink));
-  chargeFor(scene, siteOf(path), {});
+  chargeFor(scene, parsePath(path), {});
   dropPolicy(scene, path);
   computeResources(scene.world).delete(path);
 }

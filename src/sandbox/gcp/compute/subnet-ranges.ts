@@ -1,6 +1,6 @@
 import type { Scene } from "../../frame/emulator.ts";
 import { type Block, blockOf, contains, overlap, parseBlock } from "../ipv4.ts";
-import { collectionIn, pathOf, siteOf } from "./links.ts";
+import { collectionIn, parsePath, pathOf } from "./links.ts";
 import type { Subnet } from "./occupancy.ts";
 import { checkName, invalidField, usersOf } from "./store.ts";
 
@@ -50,7 +50,7 @@ export function checkRanges(scene: Scene, subnet: Subnet): void {
     const clashes = (ranges: string[]): boolean => ranges.some((each) => overlap(blockOf(each), block));
     const other = clashes(own.slice(0, index)) ? subnet : others.find((each) => clashes(rangesOf(each)));
     if (!other) continue;
-    const where = `subnetwork '${other.name}' in region '${siteOf(pathOf(other.selfLink)).region}'`;
+    const where = `subnetwork '${other.name}' in region '${parsePath(pathOf(other.selfLink)).region}'`;
     throw invalidField(field, cidr, `Invalid IPCidrRange: ${cidr} conflicts with existing ${where}.`);
   }
 }

@@ -1,18 +1,18 @@
 import type { Scene } from "../../frame/emulator.ts";
 import { blockOf, contains, parseBlock, toAddress } from "../ipv4.ts";
 import { lastPart } from "../requests.ts";
-import { type Collection, computeResources, type Site } from "./collection.ts";
-import { collectionIn, pathOf, siteOf } from "./links.ts";
+import { type Collection, computeResources, type ParsedPath } from "./collection.ts";
+import { collectionIn, parsePath, pathOf } from "./links.ts";
 import { leasesOn, type Subnet } from "./occupancy.ts";
 import { inUse, invalidField } from "./store.ts";
 import { checkRanges, subnetsOf } from "./subnet-ranges.ts";
 
-function checkNetwork(scene: Scene, subnet: Subnet, site: Site): void {
+function checkNetwork(scene: Scene, subnet: Subnet, where: ParsedPath): void {
   const network = pathOf(String(subnet.network));
-  if (collectionIn(network) !== "networks" || siteOf(network).project !== site.project) {
+  if (collectionIn(network) !== "networks" || parsePath(network).project !== where.project) {
     throw invalidField("network", subnet.network, "Must be a network of the same project.");
   }
-  const namesake = `projects/${site.project}/global/networks/${subnet.name}`;
+  const namesake = `projects/${where.project}/global/networks/${subnet.name}`;
   if (lastPart(network) !== subnet.name && computeResources(scene.world).has(namesake)) {
     throw invalidField("name", subnet.name, "A subnetwork can bear a network's name only if it is in that network.");
   }
@@ -46,7 +46,7 @@ function checkProxy(scene: Scene, subnet: Subnet): void {
   subnet.state = "READY";
 }
 
-function checkChange(scene: Scene, subnet: Subnet, site: Site, before: Subnet): void {
+function checkChange(scene: Scene, subnet: Subnet, where: ParsedPath, before: Subnet): void {
   if (subnet.network !== before.network) throw invalidField("network", subnet.network, "It cannot be changed.");
   if (!contains(blockOf(subnet.ipCidrRange), blockOf(before.ipCidrRange))) {
     throw invalidField("ipCidrRange", subnet.ipCidrRange, "The new range must be a superset of the original IP range.");
@@ -60,8 +60,8 @@ function checkChange(scene: Scene, subnet: Subnet, site: Site, before: Subnet): 
         `Existing secondary range cannot be modified: ${rangeName}.`,
       );
     }
-    const [lease] = now ? [] : leasesOn(scene, site.path, rangeName);
-    if (lease) throw inUse(site.path, lease.holder);
+    const [lease] = now ? [] : leasesOn(scene, where.path, rangeName);
+    if (lease) throw inUse(where.path, lease.holder);
   }
 }
 
@@ -78,16 +78,16 @@ export const subnetworks: Collection<Subnet> = {
     privateIpv6GoogleAccess: "DISABLE_GOOGLE_ACCESS",
     stackType: "IPV4_ONLY",
   },
-  prepare(scene, subnet, site, before): void {
-    checkNetwork(scene, subnet, site);
+  prepare(scene, subnet, where, before): void {
+    checkNetwork(scene, subnet, where);
     checkRanges(scene, subnet);
     if (subnet.purpose?.endsWith("MANAGED_PROXY")) checkProxy(scene, subnet);
-    if (before) checkChange(scene, subnet, site, before);
+    if (before) checkChange(scene, subnet, where, before);
     subnet.gatewayAddress = toAddress(blockOf(subnet.ipCidrRange).first + 1);
   },
-  release(scene, _, site): void {
-    const [lease] = leasesOn(scene, site.path);
-    if (lease) throw inUse(site.path, lease.holder);
+  release(scene, _, where): void {
+    const [lease] = leasesOn(scene, where.path);
+    if (lease) throw inUse(where.path, lease.holder);
   },
   actions: {
     expandIpCidrRange(_, subnet, { ipCidrRange }): void {

@@ -45,7 +45,8 @@ function listZones(call: Call): object {
 }
 
 function listSets(call: Call): object {
-  const [name, type] = [call.query.get("name")?.toLowerCase(), call.query.get("type")];
+  const name = call.query.get("name")?.toLowerCase();
+  const type = call.query.get("type");
   if (type && !name) throw googleError(400, "The 'parameters.name' parameter is required but was missing.", "required");
   const all = recordSets(call.world).list(`${named(call)[0]}/`);
   const wanted = all.filter((set) => (name || set.name) === set.name && (type || set.type) === set.type);

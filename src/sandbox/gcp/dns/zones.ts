@@ -28,7 +28,7 @@ export type Zone = z.output<typeof zoneSchema>;
 /** By `projects/P/managedZones/NAME`. */
 export const zones = defineTable<Zone>("gcp/dns-zones");
 
-function settleNetworks(scene: Scene, path: string, zone: Zone): void {
+function resolveNetworks(scene: Scene, path: string, zone: Zone): void {
   const networks = zone.privateVisibilityConfig?.networks ?? [];
   const field = "entity.managedZone.privateVisibilityConfig";
   if (zone.visibility === "public" && networks.length > 0) throw invalidValue(field, "a public zone has no networks");
@@ -65,7 +65,7 @@ export function saveZone(scene: Scene, path: string, given: Fields): Zone {
   if (!/^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/.test(zone.name)) throw invalidValue("entity.managedZone.name", zone.name);
   if (!isDnsName(zone.dnsName)) throw invalidValue("entity.managedZone.dnsName", zone.dnsName);
   checkLabels(zone.labels);
-  settleNetworks(scene, path, zone);
+  resolveNetworks(scene, path, zone);
   const shard = "abcde"[parseInt(digest(path).slice(0, 4), 16) % 5];
   const publicServers = [1, 2, 3, 4].map((number) => `ns-cloud-${shard}${number}.googledomains.com.`);
   const nameServers = zone.visibility === "public" ? publicServers : ["ns-gcp-private.googledomains.com."];

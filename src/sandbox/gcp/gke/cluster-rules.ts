@@ -10,7 +10,7 @@ import { digest, type Fields, isFields, lastPart, merged, timestamp, valueAt } f
 import { type Cluster, type ClusterRow, checkGkeName, clusters, gkeLink, hashOf, regionOfCluster } from "./model.ts";
 import { findAttachment, placeControlPlane } from "./network.ts";
 import { addPool, checkMaxPods, checkZones } from "./pool-rules.ts";
-import { settleRanges } from "./ranges.ts";
+import { assignRanges } from "./ranges.ts";
 import { masterVersion } from "./versions.ts";
 
 const defaults = {
@@ -63,7 +63,7 @@ function checkMaintenance(policy: Fields): void {
 }
 
 /** Checks a new or changed cluster, and sets the fields that follow from others. */
-export function settleCluster(row: ClusterRow): void {
+export function completeCluster(row: ClusterRow): void {
   const { cluster } = row;
   checkLabels(cluster.resourceLabels);
   checkZones(cluster.locations, regionOfCluster(row));
@@ -161,8 +161,8 @@ export function newCluster(
     running: [],
     made: { ranges: [] },
   };
-  settleCluster(row);
-  settleRanges(scene, row);
+  completeCluster(row);
+  assignRanges(scene, row);
   const failures = [placeControlPlane(scene, row), ...poolsAskedFor(given).map((pool) => addPool(scene, row, pool))];
   return { row, failure: failures.find(Boolean) };
 }

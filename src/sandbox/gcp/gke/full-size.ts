@@ -32,7 +32,7 @@ function forEachPool(scene: Scene, step: (row: ClusterRow, pool: Pool) => string
     });
 }
 
-/** Does the autoscaler's utmost, and with `upgrading` has every pool surge at once. Lists the pools that lacked addresses. */
+/** Grows every pool to its maximum, and with `upgrading` surges them all at once. Lists the pools that lacked addresses. */
 export const fullSizeControl = control("POST", "gcp/full-size", (call, body) => {
   const { upgrading } = z.strictObject({ upgrading: z.boolean().default(false) }).parse(body);
   const shortfalls = forEachPool(call, (row, pool) => placeNodes(call, row, pool, largest(row, pool)));

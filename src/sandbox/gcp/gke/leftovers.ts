@@ -3,7 +3,7 @@ import { control } from "../../frame/controls.ts";
 import type { Scene } from "../../frame/emulator.ts";
 import { publicAddress } from "../compute/addresses.ts";
 import { computeResources } from "../compute/collection.ts";
-import { collectionIn, linkTo, siteOf } from "../compute/links.ts";
+import { collectionIn, linkTo, parsePath } from "../compute/links.ts";
 import { takeAddress } from "../compute/occupancy.ts";
 import { collections } from "../compute/store.ts";
 import { digest, type Fields, lastPart, randomId, timestamp } from "../requests.ts";
@@ -27,7 +27,7 @@ function leftovers(scene: Scene, row: ClusterRow): Record<z.output<typeof kindSc
     JSON.stringify({ "kubernetes.io/service-name": `default/${service}` }),
   ];
   const firewall = (name: string, description: string, port: string): Record<string, Fields> => ({
-    [`${siteOf(network).scope}/firewalls/${name}`]: {
+    [`${parsePath(network).scope}/firewalls/${name}`]: {
       description,
       network: linkTo(network),
       direction: "INGRESS",
@@ -43,7 +43,8 @@ function leftovers(scene: Scene, row: ClusterRow): Record<z.output<typeof kindSc
       firewall(`k8s-${clusterId}-node-http-hc`, JSON.stringify({ "kubernetes.io/cluster-id": clusterId }), "10256"),
     loadBalancer(): Record<string, Fields> {
       const [name, description] = balancer("web");
-      const [check, pool] = [`${global}/httpHealthChecks/k8s-${clusterId}-node`, `${region}/targetPools/${name}`];
+      const check = `${global}/httpHealthChecks/k8s-${clusterId}-node`;
+      const pool = `${region}/targetPools/${name}`;
       const instances = nodeNames(row).map((node) =>
         linkTo(`projects/${project}/zones/${node.zone}/instances/${node.name}`),
       );
@@ -63,7 +64,8 @@ function leftovers(scene: Scene, row: ClusterRow): Record<z.output<typeof kindSc
     },
     internalLoadBalancer(): Record<string, Fields> {
       const [name, description] = balancer("internal");
-      const [check, backend] = [`${global}/healthChecks/k8s-${clusterId}-node`, `${region}/backendServices/${name}`];
+      const check = `${global}/healthChecks/k8s-${clusterId}-node`;
+      const backend = `${region}/backendServices/${name}`;
       const internal = { description, loadBalancingScheme: "INTERNAL" };
       return {
         [check]: { type: "HTTP", httpHealthCheck: { port: 10256, requestPath: "/healthz" } },
@@ -123,7 +125,7 @@ export const leftoversControl = control("POST", "gcp/leftovers", (call, body) =>
   return kinds
     .flatMap((kind) => Object.entries(makers[kind]()))
     .map(([path, fields]) => {
-      const { scope, region, zone } = siteOf(path);
+      const { scope, region, zone } = parsePath(path);
       computeResources(call.world).set(path, {
         ...fields,
         kind: collections.get(collectionIn(path))?.kind,

@@ -1,7 +1,7 @@
 import type { Scene } from "../../frame/emulator.ts";
 import { computeResources } from "../compute/collection.ts";
 import { hostOf } from "../compute/host-projects.ts";
-import { pathOf, siteOf } from "../compute/links.ts";
+import { parsePath, pathOf } from "../compute/links.ts";
 import { exhausted, roomFor, type Subnet, setLease, takeAddress } from "../compute/occupancy.ts";
 import { insertResource } from "../compute/store.ts";
 import { googleError } from "../errors.ts";
@@ -26,9 +26,9 @@ function findNetwork(scene: Scene, project: string, given: string): string {
 function findSubnet(scene: Scene, network: string, region: string, given: string): string {
   const path = given.includes("/")
     ? pathOf(given)
-    : `projects/${siteOf(network).project}/regions/${region}/subnetworks/${given}`;
+    : `projects/${parsePath(network).project}/regions/${region}/subnetworks/${given}`;
   const subnet = computeResources(scene.world).peek(path) as Subnet | undefined;
-  if (!subnet || siteOf(path).region !== region)
+  if (!subnet || parsePath(path).region !== region)
     throw googleError(400, `Subnetwork "${given}" does not exist in region "${region}".`);
   if (pathOf(subnet.network) !== network)
     throw googleError(400, `Subnetwork "${given}" is not valid for Network "${lastPart(network)}".`);
@@ -38,7 +38,7 @@ function findSubnet(scene: Scene, network: string, region: string, given: string
 }
 
 function checkSharedVpc(scene: Scene, project: string, subnet: string): void {
-  const host = siteOf(subnet).project;
+  const host = parsePath(subnet).project;
   if (hostOf(scene, project) !== host) {
     throw googleError(400, `Project "${project}" is not a service project of the Shared VPC host project "${host}".`);
   }
@@ -66,7 +66,7 @@ export function findAttachment(
 ): { network: string; subnetwork: string } {
   const network = findNetwork(scene, project, String(given.network || "default"));
   const subnetwork = findSubnet(scene, network, region, String(given.subnetwork || lastPart(network)));
-  if (siteOf(network).project !== project) checkSharedVpc(scene, project, subnetwork);
+  if (parsePath(network).project !== project) checkSharedVpc(scene, project, subnetwork);
   return { network, subnetwork };
 }
 
@@ -78,7 +78,7 @@ export function placeControlPlane(scene: Scene, row: ClusterRow): string | undef
   const named = endpoints.privateEndpointSubnetwork;
   if (cidr && named)
     throw googleError(400, "master_ipv4_cidr_block and private_endpoint_subnetwork exclude each other.");
-  const region = siteOf(networkConfig.subnetwork).region ?? "";
+  const region = parsePath(networkConfig.subnetwork).region ?? "";
   const chosen = cidr
     ? makeEndpointSubnet(scene, row, cidr)
     : named && findSubnet(scene, networkConfig.network, region, named);

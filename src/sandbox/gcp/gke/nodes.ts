@@ -88,7 +88,7 @@ function removeGroups({ world }: Scene, row: ClusterRow, pool: Pool): void {
     computeResources(world).delete(groupPath(row, pool, zone));
 }
 
-/** Sets a pool's size in each zone. If addresses lack, nothing changes, and the result says so. */
+/** Sets a pool's size in each zone. If too few addresses are left, it changes nothing and returns GKE's message. */
 export function placeNodes(
   scene: Scene,
   row: ClusterRow,

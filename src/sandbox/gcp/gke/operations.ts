@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { defineEvent } from "../../frame/agenda.ts";
 import type { Call, Scene } from "../../frame/emulator.ts";
+import { defineEvent } from "../../frame/events.ts";
 import { defineTable } from "../../frame/world.ts";
 import { endLeases } from "../compute/occupancy.ts";
 import { googleError } from "../errors.ts";

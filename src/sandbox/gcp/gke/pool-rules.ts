@@ -93,7 +93,7 @@ function checkAutoscaling({
 }
 
 /** Checks a new or changed pool, and sets the fields that follow from others. */
-export function settlePool(row: ClusterRow, pool: Pool): void {
+export function completePool(row: ClusterRow, pool: Pool): void {
   const { config, upgradeSettings: upgrade, autoscaling } = pool;
   config.imageType = String(config.imageType).toUpperCase();
   config.bootDisk = merged(config.bootDisk as object, { diskType: config.diskType, sizeGb: String(config.diskSizeGb) });
@@ -137,7 +137,7 @@ function defaultConfig(row: ClusterRow, given: Fields): NodeConfig {
   };
 }
 
-function settlePodRange(scene: Scene, row: ClusterRow, { name, networkConfig }: Pool): void {
+function assignPodRange(scene: Scene, row: ClusterRow, { name, networkConfig }: Pool): void {
   const policy = row.cluster.ipAllocationPolicy;
   if (!policy.useIpAliases) return;
   const wanted =
@@ -181,8 +181,8 @@ export function addPool(scene: Scene, row: ClusterRow, given: Fields): string | 
   const account = pool.config.serviceAccount;
   if (account !== "default" && !accountExists(scene, account))
     throw googleError(400, `Service account "${account}" does not exist.`);
-  settlePool(row, pool);
-  settlePodRange(scene, row, pool);
+  completePool(row, pool);
+  assignPodRange(scene, row, pool);
   cluster.nodePools.push(pool);
   placeNodes(scene, row, pool, inEachZone(pool, 0));
   return placeNodes(scene, row, pool, inEachZone(pool, pool.initialNodeCount ?? 0));

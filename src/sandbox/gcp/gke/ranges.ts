@@ -1,6 +1,6 @@
 import type { Scene } from "../../frame/emulator.ts";
 import { computeResources } from "../compute/collection.ts";
-import { pathOf, siteOf } from "../compute/links.ts";
+import { parsePath, pathOf } from "../compute/links.ts";
 import { endLeases, leasesOn, type SecondaryRange, type Subnet, setLease } from "../compute/occupancy.ts";
 import { insertResource, readResource, saveResource } from "../compute/store.ts";
 import { rangesOf, subnetsOf } from "../compute/subnet-ranges.ts";
@@ -36,7 +36,7 @@ function freeRange(scene: Scene, row: ClusterRow, wanted: string): string {
 /** Adds a secondary range that belongs to the cluster. */
 export function makeRange(scene: Scene, row: ClusterRow, rangeName: string, wanted: string): SecondaryRange {
   const subnet = subnetOf(scene, row);
-  if (siteOf(pathOf(subnet.selfLink)).project !== row.project) {
+  if (parsePath(pathOf(subnet.selfLink)).project !== row.project) {
     throw googleError(400, "A cluster in a Shared VPC must name secondary ranges that already exist.");
   }
   const range = { rangeName, ipCidrRange: freeRange(scene, row, wanted) };
@@ -94,13 +94,13 @@ export function releaseRange(scene: Scene, row: ClusterRow, range: string): void
 }
 
 /** Finds or makes the pod and service ranges, and completes the cluster's allocation policy. */
-export function settleRanges(scene: Scene, row: ClusterRow): void {
+export function assignRanges(scene: Scene, row: ClusterRow): void {
   const { cluster } = row;
   const policy = cluster.ipAllocationPolicy;
   const { clusterSecondaryRangeName: podName, servicesSecondaryRangeName: serviceName } = policy;
   const managedServices = "34.118.224.0/20";
   if (!policy.useIpAliases) {
-    if (siteOf(cluster.networkConfig.network).project !== row.project)
+    if (parsePath(cluster.networkConfig.network).project !== row.project)
       throw googleError(400, "A cluster in a Shared VPC must be VPC-native.");
     cluster.clusterIpv4Cidr = freeRange(scene, row, String(cluster.clusterIpv4Cidr || "/14"));
     cluster.servicesIpv4Cidr = managedServices;
@@ -144,7 +144,7 @@ export function makeEndpointSubnet(scene: Scene, row: ClusterRow, cidr: string):
   const clash = [...takenRanges(scene, row), "172.17.0.0/16"].find((each) => overlap(blockOf(each), block));
   if (clash) throw googleError(400, `The given master_ipv4_cidr ${cidr} overlaps with an existing network ${clash}.`);
   const name = `gke-${row.cluster.name}-${hashOf(row)}-pe-subnet`;
-  row.made.subnet = insertResource(scene, siteOf(subnetwork).scope, "subnetworks", {
+  row.made.subnet = insertResource(scene, parsePath(subnetwork).scope, "subnetworks", {
     name,
     network,
     ipCidrRange: cidr,

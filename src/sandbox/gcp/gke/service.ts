@@ -4,13 +4,13 @@ import { googleError } from "../errors.ts";
 import { projectNamed } from "../projects/project.ts";
 import { bodyOf, type Fields, isFields, merged, namedBy, route } from "../requests.ts";
 import type { GcpService } from "../service.ts";
-import { newCluster, settleCluster } from "./cluster-rules.ts";
+import { completeCluster, newCluster } from "./cluster-rules.ts";
 import { fullSizeControl } from "./full-size.ts";
 import { leftoversControl } from "./leftovers.ts";
 import { type ClusterRow, clusterAt, clusters, type Pool, poolIn } from "./model.ts";
 import { inEachZone, placeNodes } from "./nodes.ts";
 import { begin, operationEnds, operations, requireIdle } from "./operations.ts";
-import { addPool, settlePool } from "./pool-rules.ts";
+import { addPool, completePool } from "./pool-rules.ts";
 import { backingControl, presentCluster, withoutZeros } from "./present.ts";
 import { requestShape } from "./shapes.ts";
 import { admitRequest, noteCreation, trafficControls } from "./traffic.ts";
@@ -78,7 +78,7 @@ function changing(id: string, request: string, type: string, change: Change): Ro
       rollBack();
       return begin(call, named(call), type, pool, failure);
     }
-    settleCluster(row);
+    completeCluster(row);
     return begin(call, row, type, pool);
   });
 }
@@ -163,11 +163,11 @@ const routes: Route[] = [
   ),
   changingPool("setAutoscaling", "UPDATE_CLUSTER", (row, pool, body) => {
     pool.autoscaling = part(body, "autoscaling");
-    settlePool(row, pool);
+    completePool(row, pool);
   }),
   changingPool("setManagement", "SET_NODE_POOL_MANAGEMENT", (row, pool, body) => {
     pool.management = part(body, "management");
-    settlePool(row, pool);
+    completePool(row, pool);
   }),
 ];
 

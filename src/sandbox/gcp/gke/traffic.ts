@@ -7,7 +7,7 @@ import { clusters } from "./model.ts";
 
 /** Kept in memory: a refusal must not undo it, and a read must not write to disk. */
 interface Traffic {
-  /** Requests a minute and project. */
+  /** Requests per minute and project. */
   limits: { write: number; read: number };
   windows: Map<string, { start: number; count: number }>;
   statistics: { peakCreating: number; peakWritesPerMinute: number; throttled: number };

@@ -3,7 +3,7 @@ import { googleError, notEmulated } from "../errors.ts";
 import { type Fields, isFields, merged, valueAt } from "../requests.ts";
 import { type Autoscaling, type ClusterRow, nodeCount, type Pool, poolIn } from "./model.ts";
 import { holdNodes, inEachZone, lackOfAddresses, placeNodes, surgeOf } from "./nodes.ts";
-import { settlePool } from "./pool-rules.ts";
+import { completePool } from "./pool-rules.ts";
 import { claimRange, namedRange, releaseRange } from "./ranges.ts";
 import { nodeVersion, upgradedMaster } from "./versions.ts";
 
@@ -52,7 +52,7 @@ function setAt(target: Fields, path: string, value: unknown): void {
 
 function movePool(scene: Scene, row: ClusterRow, pool: Pool, zones: string[]): string | undefined {
   pool.locations = zones;
-  settlePool(row, pool);
+  completePool(row, pool);
   return placeNodes(scene, row, pool, inEachZone(pool, Math.max(0, ...Object.values(row.nodes[pool.name] ?? {}))));
 }
 
@@ -148,7 +148,7 @@ export function updatePool(scene: Scene, row: ClusterRow, pool: Pool, request: F
     pool.config.diskType = String(changes.diskType ?? changes.bootDisk.diskType ?? pool.config.diskType);
   }
   if (Array.isArray(locations)) return movePool(scene, row, pool, locations);
-  settlePool(row, pool);
+  completePool(row, pool);
   const nodes = nodeCount(row.nodes[pool.name]);
   const { strategy, maxUnavailable } = pool.upgradeSettings;
   // A surge upgrade with too little room only slows. It fails when it may neither add a node nor take one away.

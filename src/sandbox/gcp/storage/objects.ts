@@ -107,7 +107,8 @@ export function removeObject(call: Call): Reply {
 }
 
 export function listObjects(call: Call): object {
-  const [prefix, delimiter] = [call.query.get("prefix") ?? "", call.query.get("delimiter")];
+  const prefix = call.query.get("prefix") ?? "";
+  const delimiter = call.query.get("delimiter");
   const all = objects(call.world)
     .list(`${bucketOf(call).name}/${prefix}`)
     .sort((a, b) => (a.name < b.name ? -1 : 1));

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Call, Scene } from "../../frame/emulator.ts";
-import { siteOf } from "../../gcp/compute/links.ts";
+import { parsePath } from "../../gcp/compute/links.ts";
 import { insertResource, pathOf, readResource } from "../../gcp/compute/store.ts";
 import { addAccount } from "../../gcp/iam/accounts.ts";
 import { grant } from "../../gcp/iam/policy.ts";
@@ -40,14 +40,14 @@ function makeBalancer(scene: Scene, { infraId, config }: State, routers: Instanc
     insertResource(scene, regional, "forwardingRules", { name, description, target, portRange: "80-443" });
     return;
   }
-  const scopeOf = ({ selfLink }: Instance): string => siteOf(pathOf(selfLink)).scope;
+  const scopeOf = ({ selfLink }: Instance): string => parsePath(pathOf(selfLink)).scope;
   const backends = [...new Set((workers.length > 0 ? workers : routers).map(scopeOf))].map((scope) => {
     const members = workers
       .filter((worker) => scopeOf(worker) === scope)
       .map(({ selfLink }) => ({ instance: selfLink }));
-    if (members.length === 0) return { group: `${scope}/instanceGroups/${infraId}-master-${siteOf(scope).zone}` };
+    if (members.length === 0) return { group: `${scope}/instanceGroups/${infraId}-master-${parsePath(scope).zone}` };
     const group = insertResource(scene, scope, "instanceGroups", { name: `k8s-ig--${uid}`, network });
-    addInstances(scene, readResource(scene, group), { instances: members }, siteOf(group));
+    addInstances(scene, readResource(scene, group), { instances: members }, parsePath(group));
     return { group };
   });
   const healthChecks = [insertResource(scene, global, "healthChecks", { name, description, type: "HTTP" })];
@@ -68,7 +68,7 @@ export function makeOwnResources(call: Call, state: State, routers: Instance[], 
   const { projectID, region } = config.platform.gcp;
   const labels = { [`kubernetes-io-cluster-${infraId}`]: "owned" };
   makeBalancer(call, state, routers, workers);
-  const { scope } = siteOf(pathOf(routers[0]?.selfLink ?? ""));
+  const { scope } = parsePath(pathOf(routers[0]?.selfLink ?? ""));
   insertResource(call, scope, "disks", { name: `pvc-${md5(`volume ${infraId}`)}`, sizeGb: "10", labels });
   const bucket = `${infraId}-image-registry-${region}`;
   addBucket(call, projectID, { name: bucket, location: region, labels });

@@ -1,5 +1,5 @@
-import { defineEvent } from "../../../frame/agenda.ts";
 import type { Scene } from "../../../frame/emulator.ts";
+import { defineEvent } from "../../../frame/events.ts";
 import { type ClusterRow, clusters } from "../model.ts";
 import {
   type ClusterObjects,

@@ -2,10 +2,10 @@ import { randomUUID } from "node:crypto";
 import type { EventKind, Scene } from "./emulator.ts";
 import { defineTable } from "./world.ts";
 
-const agenda = defineTable<{ key: string; at: number; kind: string; payload: unknown }>("agenda");
+const scheduled = defineTable<{ key: string; at: number; kind: string; payload: unknown }>("agenda");
 
 export interface TimedEvent<Payload> extends EventKind {
-  /** Has it happen before the first call that comes `seconds` from now or later. */
+  /** Schedules the event. It happens just before the first call that arrives at least `seconds` from now. */
   after(scene: Scene, seconds: number, payload: Payload): void;
 }
 
@@ -19,22 +19,22 @@ export function defineEvent<Payload>(
     happen: (scene, payload) => happen(scene, payload as Payload),
     after(scene, seconds, payload): void {
       const key = randomUUID();
-      agenda(scene.world).set(key, { key, at: scene.now + seconds * 1000, kind: name, payload });
+      scheduled(scene.world).set(key, { key, at: scene.now + seconds * 1000, kind: name, payload });
     },
   };
 }
 
-/** Makes all work that is under way due now, in its order. */
-export function hurry({ world, now }: Scene): void {
-  const events = agenda(world)
+/** Makes every scheduled event due now, and keeps their order. */
+export function finishEvents({ world, now }: Scene): void {
+  const events = scheduled(world)
     .list()
     .sort((a, b) => b.at - a.at);
-  for (const [index, event] of events.entries()) agenda(world).set(event.key, { ...event, at: now - index / 1000 });
+  for (const [index, event] of events.entries()) scheduled(world).set(event.key, { ...event, at: now - index / 1000 });
 }
 
-/** Lets all that is due happen, in order. No timer runs, so a stopped sandbox catches up when it is next asked. */
+/** Runs the events that are due, in order. No timer runs, so a stopped sandbox catches up when it is next asked. */
 export function catchUp(scene: Scene, kinds: EventKind[]): void {
-  const table = agenda(scene.world);
+  const table = scheduled(scene.world);
   for (;;) {
     const due = table.list().filter((event) => event.at <= scene.now);
     if (due.length === 0) return;

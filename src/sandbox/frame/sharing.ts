@@ -4,12 +4,12 @@ import { join } from "node:path";
 import { lock } from "proper-lockfile";
 import type { Emulator, Settings } from "./emulator.ts";
 import { ArmedFault, type Fault } from "./faults.ts";
-import { readHost, visit, writeHost } from "./guest.ts";
+import { connectToHost, readHost, writeHost } from "./guest.ts";
 import { listen } from "./server.ts";
 import { Simulation } from "./simulation.ts";
 import { World } from "./world.ts";
 
-export interface Terms {
+export interface ServerOptions {
   dir: string;
   readOnly: boolean;
   port: number | undefined;
@@ -18,50 +18,50 @@ export interface Terms {
   faults: Fault[];
 }
 
-export interface Tenancy {
+export interface SharedServer {
   port: number;
   close(): Promise<void>;
 }
 
 /** Joins the process that serves the directory, or becomes it. A guest whose host goes takes over on the same port. */
-export async function occupy(terms: Terms): Promise<Tenancy> {
-  if (terms.readOnly) return (await beGuest(terms)) ?? beHost(terms);
-  mkdirSync(terms.dir, { recursive: true, mode: 0o700 });
+export async function joinOrServe(options: ServerOptions): Promise<SharedServer> {
+  if (options.readOnly) return (await joinServer(options)) ?? startServer(options);
+  mkdirSync(options.dir, { recursive: true, mode: 0o700 });
   const retries = { retries: 600, factor: 1, minTimeout: 150 };
-  const lockfilePath = join(terms.dir, "opening.lock");
-  const release = await lock(terms.dir, { lockfilePath, retries, onCompromised: () => undefined });
+  const lockfilePath = join(options.dir, "opening.lock");
+  const release = await lock(options.dir, { lockfilePath, retries, onCompromised: () => undefined });
   try {
-    return (await beGuest(terms)) ?? (await beHost(terms));
+    return (await joinServer(options)) ?? (await startServer(options));
   } finally {
     await release();
   }
 }
 
-async function beGuest(terms: Terms): Promise<Tenancy | undefined> {
-  const host = readHost(terms.dir);
-  const stay = host && (await visit(host, terms.faults));
-  if (!stay) return undefined;
-  let successor: Promise<Tenancy | undefined> | undefined;
+async function joinServer(options: ServerOptions): Promise<SharedServer | undefined> {
+  const host = readHost(options.dir);
+  const connection = host && (await connectToHost(host, options.faults));
+  if (!connection) return undefined;
+  let successor: Promise<SharedServer | undefined> | undefined;
   const takeOver = (): void => {
     // If this fails, the clients' next calls are refused, and they report it.
-    successor = occupy({ ...terms, port: host.port }).catch(() => undefined);
+    successor = joinOrServe({ ...options, port: host.port }).catch(() => undefined);
   };
-  stay.once("close", takeOver);
+  connection.once("close", takeOver);
   return {
     port: host.port,
     async close(): Promise<void> {
-      stay.off("close", takeOver).destroy();
+      connection.off("close", takeOver).destroy();
       await (await successor)?.close();
     },
   };
 }
 
-async function beHost({ dir, readOnly, port, emulators, settings, faults }: Terms): Promise<Tenancy> {
+async function startServer({ dir, readOnly, port, emulators, settings, faults }: ServerOptions): Promise<SharedServer> {
   const world = new World(join(dir, "world.jsonl"), readOnly);
   const simulation = new Simulation(world, emulators, { ...settings });
   simulation.faults = faults.map((fault) => new ArmedFault(fault));
   const id = randomUUID();
-  // Orphans of a killed run must not find a snapshot, which would forget what they do.
+  // A snapshot forgets writes, so it must not take the port that the children of a killed run still call.
   const lastPort = readOnly ? undefined : readHost(dir)?.port;
   const server = await listen(simulation, { id, port, lastPort }).catch((thrown: unknown) => {
     world.close();
