@@ -1,12 +1,11 @@
+import { pollUntilNone } from "../base/poll.ts";
+import { compareVersions } from "../base/versions.ts";
 import { error } from "../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../diagnostics/failure.ts";
-import { lackingAfter } from "../engine/patience.ts";
-import type { ListedNode } from "../kubernetes/nodes.ts";
-import { nodeStateOf } from "../kubernetes/nodes.ts";
+import { type ListedNode, nodeStateOf } from "../kubernetes/nodes.ts";
 import type { Cluster, KubeNode } from "./cluster.ts";
-import type { Host } from "./host.ts";
+import { type Host, lastLines } from "./host.ts";
 import { retryFor, type Script, sh } from "./ssh/script.ts";
-import { compareVersions } from "./version.ts";
 
 export const drainedAnnotation = "keelyard/drained";
 
@@ -28,9 +27,14 @@ export async function readNodes(cluster: Cluster, avoiding?: Host): Promise<Map<
     .sort(
       (one, other) => going(one) - going(other) || compareVersions(other.done.version ?? "", one.done.version ?? ""),
     );
+  cluster.apiFailures = [];
   for (const host of candidates) {
-    const { code, stdout } = await host.attempt(sh`${kubectl(host)} get nodes -o json`);
-    if (code !== 0) continue;
+    // Without --raw, kubectl writes a cache to root's home, and a plan must write nothing.
+    const { code, stdout, stderr } = await host.attempt(sh`${kubectl(host)} get --raw /api/v1/nodes`);
+    if (code !== 0) {
+      cluster.apiFailures.push(`${host.name}: ${lastLines(stderr, 1).join()}`);
+      continue;
+    }
     const { items } = JSON.parse(stdout.toString()) as { items: ListedNode[] };
     cluster.leader = host;
     cluster.nodes = new Map(items.map((item) => [item.metadata.name, nodeOf(item)]));
@@ -41,16 +45,22 @@ export async function readNodes(cluster: Cluster, avoiding?: Host): Promise<Map<
   return undefined;
 }
 
-/** Looks until nothing is amiss, and gives what still is when the time is up. */
-export function settle(cluster: Cluster, look: () => Promise<string[]>, timeoutMs: number): Promise<string[]> {
-  return lackingAfter({ timeoutMs: timeoutMs, pollMs: 2000, signal: cluster.run.signal }, look);
+/** Polls a check that lists what it still waits for, and gives what is left when the time is up. */
+export function waitFor(
+  { run, settings }: Cluster,
+  check: () => Promise<string[]>,
+  timeoutMs = settings.timeouts.ready,
+): Promise<string[]> {
+  return pollUntilNone(check, { signal: run.signal, timeoutMs, intervalMs: 2000 });
 }
 
-export function apiDown({ name, desired }: Cluster): KeelyardError {
+export function apiDown({ name, desired, joinedControlPlanes, apiFailures }: Cluster): KeelyardError {
+  const sshFailures = joinedControlPlanes.flatMap((host) => host.failure ?? []).map(({ message }) => message);
   const lost = desired.disposable ? "delete their VMs, apply, and run" : "list others in their place, and run";
   return new KeelyardError(
     error("control-plane-down", `no API server of ${name} answers`, {
       cluster: name,
+      notes: [...sshFailures, ...apiFailures],
       hint: `start its control planes; after a year without an upgrade run \`keelyard renew-certs ${name}\`; if most are lost for good, ${lost} \`keelyard restore ${name}\``,
     }),
   );
@@ -58,9 +68,8 @@ export function apiDown({ name, desired }: Cluster): KeelyardError {
 
 /** A control plane whose API server answers, waited for if need be. */
 export async function findLeader(cluster: Cluster, avoiding?: Host): Promise<Host> {
-  const look = async (): Promise<string[]> => ((await readNodes(cluster, avoiding)) ? [] : ["no answer"]);
-  if (cluster.joinedControlPlanes.some((host) => host.facts))
-    await settle(cluster, look, cluster.settings.timeouts.ready);
+  const check = async (): Promise<string[]> => ((await readNodes(cluster, avoiding)) ? [] : ["no answer"]);
+  if (cluster.joinedControlPlanes.some((host) => host.facts)) await waitFor(cluster, check);
   if (!cluster.leader) throw apiDown(cluster);
   return cluster.leader;
 }
@@ -93,19 +102,19 @@ export async function awaitNodes(
     if (version && node.version !== version) return `its kubelet is still at ${node.version}`;
     return node.ready || (!networked && node.reason?.includes("NetworkReady=false")) ? undefined : node.reason;
   };
-  const look = async (): Promise<string[]> => {
+  const check = async (): Promise<string[]> => {
     const nodes = await readNodes(cluster);
-    if (!nodes) return ["no API server answers"];
+    if (!nodes) return ["no API server answers", ...cluster.apiFailures];
     return hosts.flatMap(({ nodeName }) => {
       const problem = problemOf(nodes.get(nodeName));
       return problem ? `${nodeName}: ${problem}` : [];
     });
   };
-  const amiss = await settle(cluster, look, cluster.settings.timeouts.ready);
-  if (amiss.length === 0) return;
+  const problems = await waitFor(cluster, check);
+  if (problems.length === 0) return;
   throw new KeelyardError(
     error("node-not-ready", `nodes of ${cluster.name} did not become Ready in time`, {
-      notes: amiss.slice(0, 10),
+      notes: problems.slice(0, 10),
       hint: "see `journalctl -u kubelet` on them, then apply again; `timeouts.ready` sets how long to wait",
     }),
   );

@@ -22,7 +22,7 @@ function guardOf(cluster: Cluster, host: Host): Pick<Change, "guard" | "pool"> {
 
 function updateOf(cluster: Cluster, host: Host, order: Host[][]): Omit<Line, "type" | "name"> | undefined {
   const step = order.findIndex((group) => group.includes(host));
-  const noted = host.recorded?.stamps;
+  const recorded = host.recorded?.stamps;
   const stale = (["host", "kubeadm", "kubelet", "backups"] as const).filter((aspect) => cluster.lacks(host, aspect));
   const fields: FieldChange[] = [
     ...(step < 0 ? [] : [{ path: "version", before: host.done.version, after: cluster.settings.version }]),
@@ -38,7 +38,7 @@ function updateOf(cluster: Cluster, host: Host, order: Host[][]): Omit<Line, "ty
     cluster.nodes?.get(host.nodeName)?.drained && "an earlier run left it drained",
   ].filter(Boolean);
   if (fields.length + reasons.length === 0) return undefined;
-  const drift = stale.some((aspect) => noted?.[aspect] === cluster.wanted(host)[aspect]);
+  const drift = stale.some((aspect) => recorded?.[aspect] === cluster.wanted(host)[aspect]);
   return {
     action: "update",
     ...(fields.length > 0 && { fields }),
@@ -82,7 +82,7 @@ function clusterLines(cluster: Cluster, order: Host[][]): Line[] {
   return [{ ...line, action: "update", fields: [{ path: "version", before, after: settings.version }], reason }];
 }
 
-function stamped({ name }: Cluster, lines: Line[]): Change[] {
+function asChanges({ name }: Cluster, lines: Line[]): Change[] {
   return lines.map((line) => ({ unit: unitId(name), cluster: name, ...line }));
 }
 
@@ -91,7 +91,7 @@ export function changesOf(cluster: Cluster): Change[] {
   const { name, state, declared, hosts } = cluster;
   const order = upgradeOrder(cluster);
   const storage: Line = { type: "nfs_storage", name, action: "delete", guard: `${name}/nfs` };
-  return stamped(cluster, [
+  return asChanges(cluster, [
     ...clusterLines(cluster, order),
     ...hosts.flatMap((host) =>
       host.machine.role === "nfs" ? exportLines(cluster, host) : nodeLines(cluster, host, order),
@@ -107,12 +107,12 @@ export function removalOf(cluster: Cluster): Change[] {
   const { name, state, declared } = cluster;
   if (!state || (declared.disposable && Object.keys(state.machines).length === 0)) return [];
   const machines = declared.disposable ? [] : Object.values(state.machines);
-  return stamped(cluster, [
+  return asChanges(cluster, [
     { type: "kubeadm_cluster", name, action: "delete", guard: name },
     ...machines.map(
-      (note): Line => ({
-        type: note.role === "nfs" ? "nfs_export" : "kubeadm_node",
-        name: note.name,
+      (machine): Line => ({
+        type: machine.role === "nfs" ? "nfs_export" : "kubeadm_node",
+        name: machine.name,
         action: "delete",
       }),
     ),

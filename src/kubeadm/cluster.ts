@@ -9,7 +9,7 @@ import { Host } from "./host.ts";
 import { type DesiredCluster, labelsOf, type Machine, taintsOf } from "./machine.ts";
 import { type DoneMarkers, wantedMarkers } from "./markers.ts";
 import { HostKeys } from "./ssh/host-keys.ts";
-import { Network } from "./ssh/network.ts";
+import { openTransport, type Transport } from "./ssh/transport.ts";
 import { type KubeadmState, type RecordedMachine, readState, unitId, updateState } from "./state.ts";
 
 export interface KubeNode extends NodeState {
@@ -25,13 +25,15 @@ const hostsAtOnce = 10;
 export class Cluster {
   readonly run: Run;
   readonly hostKeys: HostKeys;
-  readonly network: Network;
+  readonly transport: Transport;
   /** Those of the file in its order, then those that have left it. */
   hosts: Host[];
   /** The control plane that speaks to the API and to etcd for us. Undefined while none answers. */
   leader: Host | undefined;
   /** Undefined while the API has not answered. */
   nodes: Map<string, KubeNode> | undefined;
+  /** What kubectl said when no API server answered. */
+  apiFailures: string[] = [];
   readonly warnings: Diagnostic[] = [];
   /** As its platform describes it. */
   readonly declared: DesiredCluster;
@@ -40,13 +42,15 @@ export class Cluster {
     this.run = run;
     this.declared = desired;
     this.hostKeys = hostKeys;
-    this.network = new Network(run, desired, hostKeys);
-    const noted = structuredClone(this.state?.machines ?? {});
-    const left = Object.values(noted).filter(({ name }) => !desired.machines.some((one) => one.name === name));
+    this.transport = openTransport(run, desired, hostKeys);
+    const recordedMachines = structuredClone(this.state?.machines ?? {});
+    const left = Object.values(recordedMachines).filter(
+      ({ name }) => !desired.machines.some((one) => one.name === name),
+    );
     left.sort((one, other) => compareNames(one.name, other.name));
     this.hosts = [
-      ...desired.machines.map((machine) => new Host(this.network, machine, noted[machine.name], false)),
-      ...left.map((recorded) => new Host(this.network, machineOf(recorded), recorded, true)),
+      ...desired.machines.map((machine) => new Host(this.transport, machine, recordedMachines[machine.name], false)),
+      ...left.map((recorded) => new Host(this.transport, machineOf(recorded), recorded, true)),
     ];
   }
 
@@ -102,14 +106,23 @@ export class Cluster {
     this.run.emit({ kind: "note", cluster: this.name, message });
   }
 
-  async step<Value>(step: string, work: () => Promise<Value>): Promise<Value> {
-    this.run.signal.throwIfAborted();
-    return runStep(this.run, { unit: unitId(this.name), cluster: this.name, step }, work);
+  warn(problems: readonly Diagnostic[]): void {
+    for (const problem of problems) this.warnings.push({ ...problem, severity: "warning" });
   }
 
-  skip(step: string): void {
-    const reason = "it needs a running machine";
-    this.run.emit({ kind: "skipped", unit: unitId(this.name), cluster: this.name, step, reason });
+  /** Whether its machines can be asked. If not, all that is known of them comes from the record. */
+  get isLive(): boolean {
+    return this.transport.refusal === undefined;
+  }
+
+  /** Does work on the machines. Where the transport refuses, it reports the step as skipped and gives undefined. */
+  async step<Value>(title: string, work: () => Promise<Value>): Promise<Value | undefined> {
+    this.run.signal.throwIfAborted();
+    const step = { unit: unitId(this.name), cluster: this.name, step: title };
+    const reason = this.transport.refusal;
+    if (reason === undefined) return runStep(this.run, step, work);
+    this.run.emit({ kind: "skipped", ...step, reason });
+    return undefined;
   }
 
   /** Works on hosts side by side. One failure stops no other, and all are reported. */
@@ -121,12 +134,12 @@ export class Cluster {
     if (problems.length > 0) throw new KeelyardError(problems);
   }
 
-  /** Runs an operation, and hangs up. */
+  /** Runs an operation, and closes its connections. */
   async use<Value>(operation: (cluster: Cluster) => Promise<Value>): Promise<Value> {
     try {
       return await operation(this);
     } finally {
-      await this.network.close();
+      await this.transport.close();
     }
   }
 }

@@ -19,8 +19,8 @@ import { awaitMachine, retireMachine, whileDrained } from "./maintain.ts";
 import { recoverState } from "./recover.ts";
 import { authorizedKeys } from "./ssh/credentials.ts";
 import { HostKeys } from "./ssh/host-keys.ts";
-import { Network } from "./ssh/network.ts";
 import { serveProxy } from "./ssh/proxy.ts";
+import { openTransport } from "./ssh/transport.ts";
 import { forgetCluster, readState, unitId } from "./state.ts";
 import { kubeadmUnit } from "./unit.ts";
 
@@ -75,7 +75,7 @@ export function openKubeadm(run: Run, source: MachineSource): KubeadmRuntime {
 
   const proxyOf = perCluster(async (name) => {
     const [described, access] = [await desired(name), await storedAccess(run, name)];
-    return serveProxy(access?.server ?? "", () => new Network(run, described, hostKeysOf(name)));
+    return serveProxy(access?.server ?? "", () => openTransport(run, described, hostKeysOf(name)));
   });
 
   /** Add-ons take the way that SSH takes. People's kubeconfigs do not, since the proxy ends with the command. */

@@ -72,7 +72,7 @@ export function markRebuilds(cluster: Cluster, replace: readonly string[]): void
     const { machine, recorded } = host;
     if (namesOf(cluster, host).some((name) => replace.includes(name))) {
       host.rebuild = "named in --replace";
-      cluster.hostKeys.distrust(host.name);
+      cluster.hostKeys.acceptNext(host.name);
     } else if (recorded && recorded.role !== machine.role) {
       host.rebuild = "its role has changed";
     } else if (recorded && machine.nodeName && machine.nodeName !== recorded.nodeName) {
@@ -82,24 +82,18 @@ export function markRebuilds(cluster: Cluster, replace: readonly string[]): void
 }
 
 function checkControlPlane(cluster: Cluster): Diagnostic[] {
-  const { joinedControlPlanes, controlPlanes, leader, run } = cluster;
-  const awaited = controlPlanes.some(
+  const { joinedControlPlanes, controlPlanes, leader, isLive } = cluster;
+  if (isLive && isLost(cluster)) {
+    // An apply has to make the machines before a restore can use them.
+    const isUnbuilt = controlPlanes.some(({ machine }) => machine.state === "absent");
+    return [{ ...lost(cluster), severity: isUnbuilt ? "warning" : "error" }];
+  }
+  if (joinedControlPlanes.length === 0) return [];
+  if (joinedControlPlanes.every((host) => host.rebuild)) return [lastControlPlane(cluster)];
+  const willStart = controlPlanes.some(
     ({ machine, joined, facts }) => machine.state !== "running" || (joined && facts?.kubeletRuns === false),
   );
-  if (isLost(cluster)) {
-    // The machines have to be made before a restore can use them.
-    return run.sandbox
-      ? []
-      : [
-          {
-            ...lost(cluster),
-            severity: controlPlanes.some(({ machine }) => machine.state === "absent") ? "warning" : "error",
-          },
-        ];
-  }
-  if (joinedControlPlanes.length > 0 && joinedControlPlanes.every((host) => host.rebuild))
-    return [lastControlPlane(cluster)];
-  return !leader && !awaited && joinedControlPlanes.length > 0 && !run.sandbox ? apiDown(cluster).diagnostics : [];
+  return isLive && !leader && !willStart ? apiDown(cluster).diagnostics : [];
 }
 
 function unwellNodes({ name, members, nodes }: Cluster): Diagnostic[] {
@@ -130,7 +124,7 @@ export async function planCluster(cluster: Cluster, replace: readonly string[]):
   markRebuilds(cluster, replace);
   // A VM that we made and have not begun on may still be booting, and has nothing to tell.
   const hosts = cluster.hosts.filter((host) => host.recorded || !cluster.declared.disposable);
-  if (!cluster.run.sandbox) await gatherFacts(cluster, { hosts });
+  await gatherFacts(cluster, { hosts });
   const diagnostics = [
     ...judge(cluster),
     ...unwellNodes(cluster),
@@ -160,15 +154,14 @@ export async function convergeCluster(
   confirm: (changes: Change[]) => void,
 ): Promise<void> {
   markRebuilds(cluster, replace);
-  if (cluster.run.sandbox) cluster.skip("check the machines");
-  else await cluster.step("check the machines", () => inspect(cluster));
+  await cluster.step("check the machines", () => inspect(cluster));
   // An update without fields only puts back into service what the plan took to be so.
   confirm(changesOf(cluster).filter(({ action, fields }) => action !== "update" || fields));
   await cluster.updateState((state) => Object.assign(state, { settled: false }));
   await cluster.hostKeys.save();
   await runPhases(cluster, applyCluster);
   await recordFinished(cluster);
-  if (cluster.run.sandbox || cluster.settings.cni !== "none" || hasPodNetwork(cluster)) return;
+  if (!cluster.isLive || cluster.settings.cni !== "none" || hasPodNetwork(cluster)) return;
   const hint = "its nodes become Ready once you install one, for instance under `addons.charts`";
   cluster.warnings.push(warning("no-pod-network", `${cluster.name} has no pod network yet`, { hint }));
 }

@@ -9,12 +9,12 @@ import { forgetCluster, storedFile } from "./state.ts";
 async function reachAll(cluster: Cluster): Promise<void> {
   const hosts = cluster.hosts.filter((host) => host.recorded);
   await gatherFacts(cluster, { hosts, beforeChange: true });
-  const silent = hosts.flatMap((host) => (host.leaving ? [] : (host.failure ?? [])));
+  const failures = hosts.flatMap((host) => (host.leaving ? [] : (host.failure ?? [])));
   const hint =
     "nothing was reset; if it is lost for good, declare the cluster without that machine and destroy it then";
-  if (silent.length > 0)
+  if (failures.length > 0)
     throw new KeelyardError(
-      silent.map((problem) => (problem.code === "host-unreachable" ? { ...problem, hint } : problem)),
+      failures.map((problem) => (problem.code === "host-unreachable" ? { ...problem, hint } : problem)),
     );
 }
 
@@ -26,7 +26,7 @@ export async function destroyCluster(cluster: Cluster): Promise<void> {
     await cluster.updateState((state) => Object.assign(state, { machines: {}, foundation: undefined, nfs: undefined }));
     return;
   }
-  if (!run.sandbox) await cluster.step("reach the machines", () => reachAll(cluster));
+  await cluster.step("reach the machines", () => reachAll(cluster));
   await runPhases(cluster, [resetHosts]);
   await forgetCluster(run, name);
 }

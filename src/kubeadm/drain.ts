@@ -1,6 +1,6 @@
 import { error } from "../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../diagnostics/failure.ts";
-import { callApi, drainedAnnotation, findLeader, kubectl, settle } from "./api.ts";
+import { callApi, drainedAnnotation, findLeader, kubectl, waitFor } from "./api.ts";
 import type { Cluster } from "./cluster.ts";
 import { type Host, lastLines } from "./host.ts";
 import { sh } from "./ssh/script.ts";
@@ -22,7 +22,7 @@ async function cordon(cluster: Cluster, nodeName: string, cordoned: true | null)
 
 /** kubectl repeats each refusal every few seconds, and ends with lines that say only that the time is up. */
 function reasonsIn(output: string): string[] {
-  const lines = [...new Set(lastLines(output, 1000))];
+  const lines = lastLines(output, 1000);
   const refusals = lines.filter((line) => /will retry|cannot delete/.test(line));
   return (refusals.length > 0 ? refusals : lines).slice(-6);
 }
@@ -46,7 +46,7 @@ export async function drain(cluster: Cluster, host: Host, nodeName = host.nodeNa
     output = code === 0 ? "" : stderr || "kubectl gave no reason";
     return output && !output.includes("declare no controller") ? [output] : [];
   };
-  await settle(cluster, evict, timeouts.drain);
+  await waitFor(cluster, evict, timeouts.drain);
   if (!output) return;
   await undrain(cluster, nodeName);
   throw new KeelyardError(

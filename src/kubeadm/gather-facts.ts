@@ -7,6 +7,9 @@ import { type DoneMarkers, nfsMarkerName } from "./markers.ts";
 import { readOwner } from "./owner.ts";
 import { sh } from "./ssh/script.ts";
 
+/** A machine that has left the file may well be dead, so it gets only a short wait. */
+const leavingHostMs = 5000;
+
 export interface Gathering {
   /** @default all */
   hosts?: readonly Host[];
@@ -18,9 +21,11 @@ export interface Gathering {
 
 function isOurs(cluster: Cluster, facts: Facts): boolean {
   const owner = readOwner(facts.owner);
-  const [shown, ours] = [authorityOf(facts), cluster.state?.foundation?.authority];
-  // Our file outlives a `kubeadm reset` by hand, after which the machine may have joined another cluster.
-  return owner?.id === cluster.run.mark.id && owner.cluster === cluster.name && shown === (shown && (ours ?? shown));
+  if (owner?.id !== cluster.run.mark.id || owner.cluster !== cluster.name) return false;
+  // The owner file outlives a `kubeadm reset` by hand, after which the machine may have joined another cluster.
+  const trusted = authorityOf(facts);
+  const ours = cluster.state?.foundation?.authority;
+  return trusted === undefined || ours === undefined || trusted === ours;
 }
 
 function markersOf(cluster: Cluster, host: Host, facts: Facts): DoneMarkers {
@@ -47,6 +52,7 @@ export async function readFacts(cluster: Cluster, host: Host, beforeChange = fal
 
 /** Asks the machines, and then the API. A machine that gives no answer is left with its `failure`. */
 export async function gatherFacts(cluster: Cluster, options: Gathering = {}): Promise<void> {
+  if (!cluster.isLive) return;
   const { hosts = cluster.hosts, tryOnce, beforeChange } = options;
   const { connect, boot } = cluster.settings.timeouts;
   const { disposable } = cluster.desired;
@@ -54,8 +60,9 @@ export async function gatherFacts(cluster: Cluster, options: Gathering = {}): Pr
   await cluster.each(running, async (host) => {
     // A VM of ours may have just been started, and one without a pinned key may not have ours yet.
     const booting = disposable && !host.leaving && (beforeChange || !cluster.hostKeys.expected(host.name));
+    const timeoutMs = booting ? boot : host.leaving ? leavingHostMs : connect;
     try {
-      await cluster.network.reach(host.machine, tryOnce ? 0 : booting ? boot : host.leaving ? 5000 : connect, booting);
+      await cluster.transport.reach(host.machine, tryOnce ? 0 : timeoutMs, booting);
       await readFacts(cluster, host, beforeChange);
     } catch (thrown) {
       host.failure = diagnosticsOf(thrown);

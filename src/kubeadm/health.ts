@@ -1,9 +1,9 @@
+import { compareVersions } from "../base/versions.ts";
 import type { Diagnostic } from "../diagnostics/diagnostic.ts";
 import { isLost } from "./checks/change.ts";
 import type { Cluster } from "./cluster.ts";
 import { checkExpiry, nearestExpiry } from "./expiry.ts";
 import { gatherFacts } from "./gather-facts.ts";
-import { compareVersions } from "./version.ts";
 
 export interface Health {
   state: "absent" | "partial" | "ready" | "failed";
@@ -20,9 +20,9 @@ function verdict(cluster: Cluster): Pick<Health, "state" | "detail"> {
   if (!state?.foundation)
     return { state: failed ? "failed" : "partial", detail: "its first control plane has not run" };
   if (isLost(cluster)) return { state: "failed", detail: "no control plane holds its data" };
-  if (!nodes && !run.sandbox) {
+  if (!nodes && cluster.isLive) {
     const [cause] = cluster.joinedControlPlanes.flatMap((host) => host.failure ?? []);
-    return { state: "failed", detail: cause?.message ?? "no API server answers" };
+    return { state: "failed", detail: cause?.message ?? ["no API server answers", ...cluster.apiFailures].join("; ") };
   }
   const unwell = members.filter((host) => missing.includes(host) || (nodes && !nodes.get(host.nodeName)?.ready));
   if (unwell.length > 0) return { state: "partial", detail: `not Ready: ${unwell.map(({ name }) => name).join(", ")}` };
@@ -38,8 +38,9 @@ export async function healthOf(cluster: Cluster): Promise<Health> {
     const begun = cluster.declared.disposable && cluster.hosts.some(({ machine }) => machine.state !== "absent");
     return { state: begun ? "partial" : "absent", outputs: {}, diagnostics: [] };
   }
-  if (cluster.run.sandbox) cluster.skip("read the nodes and certificates");
-  else await gatherFacts(cluster, { hosts: cluster.joinedControlPlanes, tryOnce: true });
+  await cluster.step("read the nodes and certificates", () =>
+    gatherFacts(cluster, { hosts: cluster.joinedControlPlanes, tryOnce: true }),
+  );
   const nodes = [...(cluster.nodes?.values() ?? [])];
   const versions = cluster.nodes
     ? nodes.map(({ version }) => version)

@@ -6,8 +6,8 @@ import type { Facts } from "./facts.ts";
 import type { Machine } from "./machine.ts";
 import type { DoneMarkers } from "./markers.ts";
 import type { Execution } from "./ssh/execute.ts";
-import type { Network } from "./ssh/network.ts";
 import { type Script, sh } from "./ssh/script.ts";
+import type { Transport } from "./ssh/transport.ts";
 import type { RecordedMachine } from "./state.ts";
 
 const changeFolder = "/run/keelyard";
@@ -35,9 +35,11 @@ function once(what: string, script: Script): Script {
     tail -n 100 ${file}.log >&2; exit "$(cat ${file}.code)"`;
 }
 
+/** A line that is repeated, as by a command that is tried again, counts once. */
 export function lastLines(output: string, count = 10): string[] {
   const lines = output.split(/[\r\n]+/).map((line) => line.trim().slice(0, 400));
-  return lines.filter((line) => line && !line.startsWith("To see the stack trace")).slice(-count);
+  const useful = lines.filter((line) => line && !line.startsWith("To see the stack trace"));
+  return [...new Set(useful.reverse())].slice(0, count).reverse();
 }
 
 /** One machine of a cluster, for the length of one operation. */
@@ -58,10 +60,10 @@ export class Host {
   undisturbed = false;
   /** What is finished on it: from its facts, or else from the record. */
   done: DoneMarkers;
-  readonly #network: Network;
+  readonly #transport: Transport;
 
-  constructor(network: Network, machine: Machine, recorded: RecordedMachine | undefined, leaving: boolean) {
-    this.#network = network;
+  constructor(transport: Transport, machine: Machine, recorded: RecordedMachine | undefined, leaving: boolean) {
+    this.#transport = transport;
     this.machine = machine;
     this.recorded = recorded;
     this.leaving = leaving;
@@ -103,7 +105,7 @@ export class Host {
 
   /** Runs a script that is safe to repeat, and gives its result whatever that is. */
   attempt(script: Script, input?: Buffer): Promise<Execution> {
-    return this.#network.execute(this.machine, script, input);
+    return this.#transport.execute(this.machine, script, input);
   }
 
   /** Runs a script that is safe to repeat. `what` names it in the error, as in "reading the nodes". */

@@ -6,7 +6,7 @@ import type { DesiredCluster, Machine } from "./machine.ts";
 import { putFile, type Script, sh } from "./ssh/script.ts";
 
 /**
- * What has been finished on a machine. Each stamp is a file on it, written as the last act of its piece of work, so
+ * What has been finished on a machine. Each marker is a file on it, written as the last act of its piece of work, so
  * work that was cut short is found and done again. All but `version` are digests of the settings that went into it.
  */
 export interface DoneMarkers {
@@ -45,12 +45,12 @@ export function wantedMarkers(desired: DesiredCluster, machine: Machine): DoneMa
   };
 }
 
-/** The NFS stamp has its cluster's name, since one server may export to several. */
+/** The NFS marker has its cluster's name, since one server may export to several. */
 export function nfsMarkerName(cluster: string): string {
   return `nfs-${cluster}`;
 }
 
-/** Writes a stamp. It counts only for as long as `files` keep their content. */
+/** Writes a marker. It counts only for as long as `files` keep their content. */
 export function writeMarker(name: string, value: string | undefined, files: string[] = []): Script {
   const path = `${markerFolder}/${name}`;
   return sh`${files.length > 0 && sh`mkdir -p ${markerFolder}; sha256sum ${files} >${path}.sums`}

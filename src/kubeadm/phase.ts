@@ -20,12 +20,7 @@ async function recordProgress(cluster: Cluster): Promise<void> {
   });
 }
 
-/** A rehearsal names each phase that would have had work, and runs none. */
 export async function runPhases(cluster: Cluster, phases: readonly Phase[]): Promise<void> {
-  if (cluster.run.sandbox) {
-    for (const phase of new Set(phases)) if (phase.hosts(cluster).length > 0) cluster.skip(phase.title);
-    return;
-  }
   for (const phase of phases) {
     const hosts = phase.hosts(cluster);
     if (hosts.length === 0) continue;

@@ -1,6 +1,6 @@
 import { error } from "../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../diagnostics/failure.ts";
-import { findLeader, settle } from "./api.ts";
+import { findLeader, waitFor } from "./api.ts";
 import type { Cluster } from "./cluster.ts";
 import { etcdFunctions } from "./config/backup-files.ts";
 import type { Host } from "./host.ts";
@@ -57,7 +57,7 @@ export async function guardQuorum(cluster: Cluster, host: Host, loss: Loss): Pro
   const leader = await findLeader(cluster, loss === "removal" ? host : undefined);
   const { nodeName, nodeAddress } = host.recorded ?? host;
   let member: Member | undefined;
-  const look = async (): Promise<string[]> => {
+  const check = async (): Promise<string[]> => {
     const members = await readMembers(leader);
     // One that never started has no name.
     member = members.find(({ name, address }) => (name ? name === nodeName : address === nodeAddress));
@@ -65,7 +65,7 @@ export async function guardQuorum(cluster: Cluster, host: Host, loss: Loss): Pro
     return members.map(({ name, address, healthy }) => `${name || address}: ${healthy ? "healthy" : "not healthy"}`);
   };
   // A member that has just restarted needs a moment.
-  const notes = await settle(cluster, look, cluster.settings.timeouts.connect);
+  const notes = await waitFor(cluster, check, cluster.settings.timeouts.connect);
   if (notes.length === 0) return member;
   throw new KeelyardError(
     error("quorum-at-risk", `the ${loss} of ${host.name} would leave the etcd of ${cluster.name} without a majority`, {

@@ -6,16 +6,13 @@ import { runPhases } from "./phase.ts";
 import { saveKubeconfig } from "./phases/save-kubeconfig.ts";
 
 /**
- * Rebuilds the notes and the kubeconfig after the state was lost, from machines that bear our mark. Nothing on them is
- * changed. Where no API server answers it notes nothing, and a later apply finds them by the same mark.
+ * Rebuilds the record and the kubeconfig after the state was lost, from machines that bear our mark. Nothing on them is
+ * changed. Where no API server answers it records nothing, and a later apply finds them by the same mark.
  */
 export async function recoverState(cluster: Cluster): Promise<void> {
   if (cluster.state?.foundation) return;
-  if (cluster.run.sandbox) {
-    cluster.skip("read the machines");
-    return recordFinished(cluster);
-  }
-  await gatherFacts(cluster, { tryOnce: true });
+  await cluster.step("read the machines", () => gatherFacts(cluster, { tryOnce: true }));
+  if (!cluster.isLive) return recordFinished(cluster);
   if (!cluster.leader) return;
   const ours = cluster.hosts.filter((host) => host.joined || host.done.nfs);
   await cluster.updateState((state) => {

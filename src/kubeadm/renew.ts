@@ -76,25 +76,26 @@ const restartControlPlanes: Phase = {
   },
 };
 
+/** Every control plane must answer. A worker that does not is only reported. */
+async function readCertificates(cluster: Cluster): Promise<void> {
+  await gatherFacts(cluster, { beforeChange: true });
+  const failures = cluster.joinedControlPlanes.flatMap((host) => host.failure ?? []);
+  if (failures.length > 0) throw new KeelyardError(failures);
+  if (cluster.joinedControlPlanes.length === 0) throw apiDown(cluster);
+  const expired = readmitKubelets.hosts(cluster);
+  for (const host of cluster.members) host.undisturbed = !expired.includes(host);
+  cluster.warn(cluster.workers.flatMap((host) => host.failure ?? []));
+}
+
 /** Gives the nearest expiry afterwards. `cluster` is the recorded one. */
 export async function renewCertificates(cluster: Cluster): Promise<Date | undefined> {
-  if (!cluster.run.sandbox) {
-    await cluster.step("read the certificates", () => gatherFacts(cluster, { beforeChange: true }));
-    const silent = cluster.joinedControlPlanes.flatMap((host) => host.failure ?? []);
-    if (silent.length > 0 || cluster.joinedControlPlanes.length === 0)
-      throw silent.length > 0 ? new KeelyardError(silent) : apiDown(cluster);
-    const stranded = readmitKubelets.hosts(cluster);
-    for (const host of cluster.members) host.undisturbed = !stranded.includes(host);
-    cluster.warnings.push(
-      ...cluster.workers
-        .flatMap((host) => host.failure ?? [])
-        .map((problem) => ({ ...problem, severity: "warning" as const })),
-    );
-  }
+  await cluster.step("read the certificates", () => readCertificates(cluster));
+  await cluster.hostKeys.save();
   await runPhases(cluster, [renewFiles, readmitKubelets, restartControlPlanes, saveKubeconfig, awaitNewNodes]);
-  if (cluster.run.sandbox) return undefined;
-  await cluster.each(cluster.joinedControlPlanes, (host) => readFacts(cluster, host));
+  await cluster.step("read the new certificates", () =>
+    cluster.each(cluster.joinedControlPlanes, (host) => readFacts(cluster, host)),
+  );
   const expiry = nearestExpiry(cluster);
-  cluster.warnings.push(...checkExpiry(cluster.name, expiry));
+  cluster.warn(checkExpiry(cluster.name, expiry));
   return expiry?.expires;
 }

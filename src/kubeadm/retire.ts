@@ -40,8 +40,7 @@ export async function reset(cluster: Cluster, host: Host): Promise<void> {
 async function leave(cluster: Cluster, host: Host, reachable: boolean): Promise<void> {
   const { role, nodeName = host.nodeName } = host.recorded ?? host.placed;
   const isControlPlane = role === "controlPlane";
-  if (cluster.joinedControlPlanes.every((holder) => holder === host))
-    throw new KeelyardError(lastControlPlane(cluster));
+  if (cluster.joinedControlPlanes.every((other) => other === host)) throw new KeelyardError(lastControlPlane(cluster));
   if (isControlPlane) await guardQuorum(cluster, host, "removal");
   if (host.joined) await drain(cluster, host, nodeName);
   // The drain may have taken minutes.

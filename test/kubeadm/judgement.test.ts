@@ -6,6 +6,7 @@ import type { Tree } from "../../src/kubeadm/config/merge.ts";
 import { checkExpiry } from "../../src/kubeadm/expiry.ts";
 import { parseFacts } from "../../src/kubeadm/facts.ts";
 import { keepsQuorum, type Member, parseMembers } from "../../src/kubeadm/quorum.ts";
+import { sh } from "../../src/kubeadm/ssh/script.ts";
 import { desiredClusterOf } from "./fleet.ts";
 
 describe("a control plane", () => {
@@ -94,4 +95,10 @@ test.each([
   expect(checkExpiry("edge", found, Date.parse("2026-01-01T00:00:00Z")).map(({ message }) => message)).toEqual(
     messages,
   );
+});
+
+test("a rehearsal refuses SSH to a caller that does not ask first", async () => {
+  const cluster = new Cluster({ sandbox: true, record: { units: {} } } as Run, desiredClusterOf());
+  await expect(cluster.hosts[0]?.attempt(sh`true`)).rejects.toThrow("a rehearsal tried to open an SSH connection");
+  await expect(cluster.transport.throughBastion("127.0.0.1", 6443)).rejects.toThrow("a rehearsal");
 });

@@ -48,7 +48,7 @@ export const kubeadmCodes = {
   },
   "host-step-failed": {
     meaning: "A command failed on a machine.",
-    fix: "Mend what its output names, and run the same command again.",
+    fix: "Fix what its output names, and run the same command again.",
   },
   "host-taken": { meaning: "A machine is a node of another cluster.", fix: "Take it out of that one, and reset it." },
   "host-unfit": {
@@ -57,7 +57,7 @@ export const kubeadmCodes = {
   },
   "host-unreachable": {
     meaning: "A machine or the bastion does not answer over SSH.",
-    fix: "Start it, or mend the network.",
+    fix: "Start it, or fix the network.",
   },
   "kubeadm-addresses": {
     meaning: "A kubeadm cluster's ranges, virtual IP or machines overlap, or a range has the wrong size.",

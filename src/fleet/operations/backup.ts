@@ -1,6 +1,7 @@
 import { existsSync, statSync } from "node:fs";
-import { mkdir, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
+import { writeAtomically } from "../../base/atomic-write.ts";
 import { error } from "../../diagnostics/diagnostic.ts";
 import { diagnosticsOf, KeelyardError } from "../../diagnostics/failure.ts";
 import { takeBackup } from "../../kubeadm/backup.ts";
@@ -44,14 +45,8 @@ async function save(cluster: Cluster, file: string): Promise<SavedBackup> {
   const archive = await takeBackup(cluster);
   const { version } = await readBackup(archive, `what ${cluster.name} sent`);
   const content = await keyring.seal(backupKey, archive);
-  const draft = `${file}.${process.pid}.part`;
   await mkdir(dirname(file), { recursive: true, mode: 0o700 });
-  try {
-    await writeFile(draft, content, { mode: 0o600, flush: true });
-    await rename(draft, file);
-  } finally {
-    await rm(draft, { force: true });
-  }
+  await writeAtomically(file, content, 0o600);
   return { cluster: cluster.name, file, bytes: content.length, version, encrypted: keyring.passphrase !== undefined };
 }
 
@@ -65,8 +60,7 @@ export function backup(fleet: Fleet, options: BackupOptions = {}): Promise<Backu
       await recordedCluster(session.run, desired)
         .use(async (cluster) => {
           const file = fileFor(cluster, options.out, clusters.length > 1);
-          if (cluster.run.sandbox) cluster.skip("save etcd and the PKI");
-          else backups.push(await save(cluster, file));
+          await cluster.step("save etcd and the PKI", async () => backups.push(await save(cluster, file)));
         })
         .catch((thrown) => session.report(diagnosticsOf(thrown)));
       session.run.signal.throwIfAborted();

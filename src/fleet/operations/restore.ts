@@ -60,7 +60,7 @@ export function restore(fleet: Fleet, options: RestoreOptions): Promise<RestoreR
     const backup = await openBackup(run, from);
     refuseMismatch(backup, from, ownerOf(run, desired), desired.settings.version);
     return new Cluster(run, desired).use(async (cluster) => {
-      if (!run.sandbox) await cluster.step("check the machines", () => checkRestore(cluster, replace));
+      await cluster.step("check the machines", () => checkRestore(cluster, replace));
       const reason = `all of its objects go back to ${backup.createdAt}`;
       found.changes = [
         { unit: unitId(name), cluster: name, type: "kubeadm_cluster", name, action: "replace", guard: name, reason },

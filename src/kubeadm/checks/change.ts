@@ -1,8 +1,9 @@
+import { compareVersions } from "../../base/versions.ts";
 import { type Diagnostic, error } from "../../diagnostics/diagnostic.ts";
 import type { Cluster } from "../cluster.ts";
 import { apiEndpoint, type DesiredCluster, nfsShare } from "../machine.ts";
 import type { Foundation } from "../state.ts";
-import { compareVersions, minorOf } from "../version.ts";
+import { minorOf } from "../version.ts";
 
 export function foundationOf(desired: DesiredCluster): Foundation {
   const { ranges, cni } = desired.settings;

@@ -106,9 +106,11 @@ function checkDuplicates(cluster: Cluster): Diagnostic[] {
       return error("host-duplicate", `${twin.name} and ${host.name} have the same ${kind}, ${read(host)}`, { hint });
     }),
   );
-  const noted = new Set(cluster.hosts.map((host) => host.recorded?.nodeName));
+  const recorded = new Set(cluster.hosts.map((host) => host.recorded?.nodeName));
   const strangers = hosts
-    .filter((host) => !host.joined && !host.foreign && cluster.nodes?.has(host.nodeName) && !noted.has(host.nodeName))
+    .filter(
+      (host) => !host.joined && !host.foreign && cluster.nodes?.has(host.nodeName) && !recorded.has(host.nodeName),
+    )
     .map(({ name, nodeName: node }) =>
       error("host-duplicate", `${name} would join as ${node}, and the cluster has such a Node that is not Keelyard's`, {
         hint: `give the host another \`name\`, or run \`kubectl delete node ${node}\``,

@@ -14,7 +14,7 @@ export interface JoinCredentials {
 }
 
 function shared(desired: DesiredCluster, machine: Placed): Tree {
-  const patience = `${Math.ceil(desired.settings.timeouts.ready / 1000)}s`;
+  const timeout = `${Math.ceil(desired.settings.timeouts.ready / 1000)}s`;
   return {
     apiVersion,
     nodeRegistration: {
@@ -24,7 +24,7 @@ function shared(desired: DesiredCluster, machine: Placed): Tree {
       kubeletExtraArgs: [{ name: "node-ip", value: machine.nodeAddress }],
       taints: taintsOf(desired, machine),
     },
-    timeouts: { controlPlaneComponentHealthCheck: patience, discovery: patience },
+    timeouts: { controlPlaneComponentHealthCheck: timeout, discovery: timeout },
   };
 }
 

@@ -5,7 +5,7 @@ import type { Host } from "../host.ts";
 import type { Phase } from "../phase.ts";
 import { configFile, markJoined, withConfig } from "../scripts/kubeadm.ts";
 import { undoKubeadm } from "../scripts/reset.ts";
-import { awaitEndpoint, rollManifests, writeKubeVip } from "../scripts/static-pods.ts";
+import { awaitEndpoint, explainStaticPods, rollManifests, writeKubeVip } from "../scripts/static-pods.ts";
 import { type Script, sh } from "../ssh/script.ts";
 
 /** Whatever has the address answers ARP, even with all of its ports closed. */
@@ -25,7 +25,8 @@ export async function initialize(cluster: Cluster, host: Host, restore?: Script)
       ${withConfig(initDocuments(desired, host.placed))}
       ${restore}
       ${writeKubeVip(cluster, host, true)}
-      kubeadm init --config ${configFile} --skip-token-print ${restore && sh`--ignore-preflight-errors DirAvailable--var-lib-etcd`}
+      kubeadm init --config ${configFile} --skip-token-print ${restore && sh`--ignore-preflight-errors DirAvailable--var-lib-etcd`} ||
+        { (set +e; ${explainStaticPods}) >&2; exit 1; }
       ${rollManifests(cluster, writeKubeVip(cluster, host))}
       ${awaitEndpoint(cluster)}
       ${markJoined(cluster.wanted(host))}`,

@@ -3,7 +3,7 @@ import type { Cluster } from "../cluster.ts";
 import { type JoinCredentials, joinDocument } from "../config/documents.ts";
 import { readFacts } from "../gather-facts.ts";
 import type { Host } from "../host.ts";
-import { deleteJoinToken, withJoinToken } from "../invitation.ts";
+import { deleteJoinToken, withJoinToken } from "../join-token.ts";
 import type { Phase } from "../phase.ts";
 import { configFile, markJoined, withConfig } from "../scripts/kubeadm.ts";
 import { undoKubeadm } from "../scripts/reset.ts";
@@ -30,10 +30,10 @@ export const joinControlPlanes: Phase = {
   run: (cluster, hosts) =>
     withJoinToken(cluster, true, async (credentials) => {
       for (const host of hosts) {
-        const stamps = { ...(await findLeader(cluster)).done, version: clusterVersion(cluster) };
+        const markers = { ...(await findLeader(cluster)).done, version: clusterVersion(cluster) };
         const then = sh`${writeKubeVip(cluster, host)}
           ${awaitControlPlane(cluster, host)}
-          ${markJoined(stamps)}`;
+          ${markJoined(markers)}`;
         await join(cluster, host, credentials, then);
         await awaitNodes(cluster, [host]);
       }

@@ -4,8 +4,14 @@ import type { Settings } from "../settings.ts";
 import { putFile, retryFor, type Script, sh } from "../ssh/script.ts";
 import { aptFunctions, installKubernetes, useRepository } from "./apt.ts";
 
+/** Prints why a service does not run. */
+function journalOf(service: string): Script {
+  return sh`journalctl -q -o cat -n 5 -t ${service} >&2 || true`;
+}
+
 export function awaitKubelet({ timeouts }: Settings): Script {
-  return retryFor(timeouts.ready, sh`curl -fsS -m 5 --noproxy '*' -o /dev/null http://127.0.0.1:10248/healthz`);
+  const probe = sh`curl -fsS -m 5 --noproxy '*' -o /dev/null http://127.0.0.1:10248/healthz`;
+  return retryFor(timeouts.ready, probe, journalOf("kubelet"));
 }
 
 function kernel(settings: Settings): Script {
@@ -33,9 +39,11 @@ export function configureHost(settings: Settings, version: string, digest: strin
     sed -i "s|"${pauseMark}"|$pause|" ${containerdConfig}
     if ! containerd config dump >/dev/null; then echo "$before" >${containerdConfig}; fail "containerd refuses its settings"; fi
     ${kernel(settings)}
-    if [ "$before" != "$(cat ${containerdConfig})" ]; then systemctl restart containerd; fi
+    if [ "$before" != "$(cat ${containerdConfig})" ]; then
+      systemctl restart containerd || { ${journalOf("containerd")}; exit 1; }
+    fi
     systemctl -q enable --now containerd
-    ${retryFor(60_000, sh`ctr version >/dev/null`)}
+    ${retryFor(60_000, sh`ctr version >/dev/null`, journalOf("containerd"))}
     ${writeMarker("host", digest, Object.keys(files))}`;
 }
 

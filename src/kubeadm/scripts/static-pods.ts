@@ -15,6 +15,15 @@ export const podFunctions = sh`running() {
   }
   replaced() { local now; now=$(running "$1") && [ -n "$now" ] && [ "$now" != "$2" ] || { echo "$1 has not started anew" >&2; false; }; }`;
 
+/** Prints the last line that each static pod logged, if it does not run. */
+export const explainStaticPods = sh`${podFunctions}
+  for pod in ${staticPods}; do
+    log=$(ls -t /var/log/pods/kube-system_$pod-*/$pod/*.log 2>/dev/null | head -n 1)
+    if [ -n "$log" ] && [ -z "$(running $pod)" ]; then
+      echo "$pod does not run: $(cut -d ' ' -f 4- "$log" | grep . | tail -n 1)"
+    fi
+  done`;
+
 /** Waits until this control plane's own components are healthy. */
 export function awaitControlPlane({ settings }: Cluster, host: Host): Script {
   const probe = (port: number): Script =>
@@ -22,6 +31,7 @@ export function awaitControlPlane({ settings }: Cluster, host: Host): Script {
   return retryFor(
     settings.timeouts.ready,
     sh`${kubectl(host)} get --raw /readyz >/dev/null && ${probe(10257)} && ${probe(10259)}`,
+    explainStaticPods,
   );
 }
 
@@ -51,7 +61,7 @@ export function rollManifests(cluster: Cluster, rewrite: Script | undefined): Sc
     ${rewrite}
     for pod in ${staticPods}; do
       if [ "$(sum $pod 2>/dev/null)" = "\${sums[$pod]}" ]; then continue; fi
-      ${retryFor(cluster.settings.timeouts.ready, sh`replaced $pod "\${containers[$pod]}"`)}
+      ${retryFor(cluster.settings.timeouts.ready, sh`replaced $pod "\${containers[$pod]}"`, explainStaticPods)}
     done`;
 }
 
@@ -69,6 +79,6 @@ export function restartStaticPods(cluster: Cluster): Script {
     done
     for pod in ${staticPods}; do
       if [ ! -e /etc/kubernetes/manifests/$pod.yaml ]; then continue; fi
-      ${retryFor(cluster.settings.timeouts.ready, sh`replaced $pod "\${containers[$pod]}"`)}
+      ${retryFor(cluster.settings.timeouts.ready, sh`replaced $pod "\${containers[$pod]}"`, explainStaticPods)}
     done`;
 }

@@ -1,10 +1,11 @@
 import type { Run } from "../../engine/run.ts";
 import { readState, updateState } from "../state.ts";
 
-/** One cluster's pinned host keys. Those seen before anything may be stored hold for the rest of the command. */
+/** One cluster's host keys. A key that has been seen holds for the rest of the command, and only `save` pins it. */
 export class HostKeys {
   readonly #run: Run;
   readonly #cluster: string;
+  /** A name without a key may show any. */
   readonly #seen = new Map<string, string | undefined>();
 
   constructor(run: Run, cluster: string) {
@@ -12,38 +13,32 @@ export class HostKeys {
     this.#cluster = cluster;
   }
 
+  pinned(name: string): string | undefined {
+    return readState(this.#run, this.#cluster)?.hostKeys[name];
+  }
+
   expected(name: string): string | undefined {
-    return this.#seen.has(name) ? this.#seen.get(name) : readState(this.#run, this.#cluster)?.hostKeys[name];
+    return this.#seen.has(name) ? this.#seen.get(name) : this.pinned(name);
   }
 
-  async pin(name: string, fingerprint: string): Promise<void> {
+  see(name: string, fingerprint: string): void {
     this.#seen.set(name, fingerprint);
-    const state = readState(this.#run, this.#cluster);
-    if (this.#run.writable && state && !state.hostKeys[name]) await this.#store([name]);
   }
 
-  /** Takes the next key that a machine shows, but leaves the stored one until `save`. */
-  distrust(name: string): void {
+  /** Accepts the next key that a machine shows, unless it has already shown one to this command. */
+  acceptNext(name: string): void {
     if (!this.#seen.has(name)) this.#seen.set(name, undefined);
   }
 
+  /** Pins the keys that have been seen. Call it only after approval. */
   async save(): Promise<void> {
-    await this.#store([...this.#seen.keys()]);
+    const fresh = [...this.#seen].filter(([name, key]) => key !== undefined && key !== this.pinned(name));
+    if (fresh.length === 0) return;
+    await updateState(this.#run, this.#cluster, (state) => Object.assign(state.hostKeys, Object.fromEntries(fresh)));
   }
 
   async forget(name: string): Promise<void> {
     this.#seen.delete(name);
-    if (readState(this.#run, this.#cluster)?.hostKeys[name]) {
-      await updateState(this.#run, this.#cluster, (state) => delete state.hostKeys[name]);
-    }
-  }
-
-  async #store(names: string[]): Promise<void> {
-    await updateState(this.#run, this.#cluster, (state) => {
-      for (const name of names) {
-        const fingerprint = this.#seen.get(name);
-        if (fingerprint) state.hostKeys[name] = fingerprint;
-      }
-    });
+    if (this.pinned(name)) await updateState(this.#run, this.#cluster, (state) => delete state.hostKeys[name]);
   }
 }

@@ -1,21 +1,21 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import type { Network } from "./network.ts";
+import type { Transport } from "./transport.ts";
 
 /**
  * Serves an HTTP proxy on loopback through which Helm reaches one API server by way of the bastion, and nothing else.
  * It keeps the process alive only while a connection is open.
  */
-export async function serveProxy(server: string, openNetwork: () => Network): Promise<string> {
+export async function serveProxy(server: string, openTransport: () => Transport): Promise<string> {
   const { hostname, port } = new URL(server);
   const proxy = createServer((_, response) => response.writeHead(405).end());
   proxy.on("connect", async (request, near, head) => {
-    const network = openNetwork();
-    near.on("error", () => near.destroy()).on("close", () => network.close());
+    const transport = openTransport();
+    near.on("error", () => near.destroy()).on("close", () => transport.close());
     if (request.url !== `${hostname}:${port || 443}`) return void near.end("HTTP/1.1 403 Forbidden\r\n\r\n");
     try {
-      const far = await network.throughBastion(hostname, Number(port || 443));
+      const far = await transport.throughBastion(hostname, Number(port || 443));
       near.write("HTTP/1.1 200 Connection established\r\n\r\n");
       far.on("error", () => near.destroy()).write(head);
       near

@@ -32,8 +32,8 @@ export function putFile(path: string, content: string, mode = "644"): Script {
   return sh`mkdir -p ${folder}; (umask 077; printf %s ${content} >${draft}); chmod ${mode} ${draft}; mv ${draft} ${path}`;
 }
 
-/** Runs a command until it succeeds, and fails as it does once the time is up. */
-export function retryFor(milliseconds: number, command: Script): Script {
+/** Runs a command until it succeeds. Once the time is up it runs `explain`, which prints the cause, and fails. */
+export function retryFor(milliseconds: number, command: Script, explain = sh`true`): Script {
   return sh`deadline=$((SECONDS + ${Math.ceil(milliseconds / 1000)}))
-    until ${command}; do [ $SECONDS -lt $deadline ] || exit 1; sleep 2; done`;
+    until ${command}; do [ $SECONDS -lt $deadline ] || { (set +e; ${explain}) >&2; exit 1; }; sleep 2; done`;
 }

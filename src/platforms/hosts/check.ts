@@ -43,11 +43,11 @@ function checkCluster(fleet: Fleet, { name, spec }: Cluster<HostsSpec>): Diagnos
 function checkRepeats(clusters: readonly Cluster<HostsSpec>[]): Diagnostic[] {
   const owners = new Map<string, string>();
   return clusters.flatMap(({ name, spec }) => {
-    const site = spec.ssh.bastion?.host;
+    const bastion = spec.ssh.bastion?.host;
     const nodes = machinesOf(spec).filter(({ machine }) => machine.role !== "nfs");
     const claims = [
       ...nodes.map(({ machine, at }) => ({
-        key: [site, machine.address?.toLowerCase(), machine.sshPort ?? spec.ssh.port],
+        key: [bastion, machine.address?.toLowerCase(), machine.sshPort ?? spec.ssh.port],
         what: `the machine ${machine.name}`,
         at,
       })),
@@ -55,7 +55,7 @@ function checkRepeats(clusters: readonly Cluster<HostsSpec>[]): Diagnostic[] {
         nodeName ? { key: [name, nodeName], what: `the name ${nodeName}`, at } : [],
       ),
       ...[spec.controlPlane.virtualIp ?? []].flat().map((address) => ({
-        key: [site, address],
+        key: [bastion, address],
         what: `the virtual IP ${address}`,
         at: ["controlPlane", "virtualIp"],
       })),

@@ -12,12 +12,9 @@ import { machinesOf } from "./machines.ts";
 import { hostsCluster } from "./schema.ts";
 
 async function checkUp(cluster: Cluster): Promise<Checkup[]> {
-  if (cluster.run.sandbox) {
-    cluster.skip("check the machines");
-    return [];
-  }
   const hosts = cluster.hosts.filter((host) => !host.leaving);
-  await gatherFacts(cluster, { hosts, tryOnce: true });
+  await cluster.step("check the machines", () => gatherFacts(cluster, { hosts, tryOnce: true }));
+  if (!cluster.isLive) return [];
   const found = `${hosts.filter((host) => host.facts).length} of ${hosts.length} answer over SSH`;
   return [{ subject: `the machines of ${cluster.name}`, found, diagnostics: checkHosts(cluster) }];
 }
@@ -25,7 +22,6 @@ async function checkUp(cluster: Cluster): Promise<Checkup[]> {
 /** The marks on a cluster's control planes that name this fleet, environment and cluster. */
 async function marksOn(cluster: Cluster): Promise<Owner[]> {
   const { run, name, controlPlanes } = cluster;
-  if (run.sandbox) return [];
   await gatherFacts(cluster, { hosts: controlPlanes, tryOnce: true });
   if (controlPlanes.every((host) => host.failure)) throw new KeelyardError(controlPlanes[0]?.failure ?? []);
   return controlPlanes

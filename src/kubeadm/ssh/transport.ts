@@ -1,6 +1,6 @@
 import type { Duplex } from "node:stream";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "ssh2";
+import { poll } from "../../base/poll.ts";
 import { type Diagnostic, error } from "../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../diagnostics/failure.ts";
 import type { Run } from "../../engine/run.ts";
@@ -13,8 +13,39 @@ import type { Script } from "./script.ts";
 
 const attemptMs = 20_000;
 
-/** The SSH connections to one cluster's machines. Each is made when first needed, and again if it breaks. */
-export class Network {
+/** The way to one cluster's machines. */
+export interface Transport {
+  /** Why it reaches no machine. Only a rehearsal's transport has one. */
+  readonly refusal?: string;
+  /** Waits for a machine to let us in. One that is `booting` may refuse our key until cloud-init has written it. */
+  reach(machine: Machine, timeoutMs: number, booting?: boolean): Promise<unknown>;
+  /** Runs a script, which must be safe to repeat: it is sent again when the connection breaks under it. */
+  execute(machine: Machine, script: Script, input?: Buffer): Promise<Execution>;
+  /** Connects to a port that the bastion can reach. */
+  throughBastion(host: string, port: number): Promise<Duplex>;
+  hangUp(machine: string): Promise<void>;
+  close(): Promise<void>;
+}
+
+async function refuse(): Promise<never> {
+  throw new Error("a rehearsal tried to open an SSH connection");
+}
+
+const refusingTransport: Transport = {
+  refusal: "it needs a running machine",
+  reach: refuse,
+  execute: refuse,
+  throughBastion: refuse,
+  hangUp: async () => {},
+  close: async () => {},
+};
+
+export function openTransport(run: Run, desired: DesiredCluster, hostKeys: HostKeys): Transport {
+  return run.sandbox ? refusingTransport : new SshTransport(run, desired, hostKeys);
+}
+
+/** Each connection is made when it is first needed, and again if it breaks. */
+class SshTransport implements Transport {
   readonly #run: Run;
   readonly #desired: DesiredCluster;
   readonly #hostKeys: HostKeys;
@@ -26,24 +57,21 @@ export class Network {
     this.#hostKeys = hostKeys;
   }
 
-  /** Waits for a machine to let us in. One that is `booting` may refuse our key until cloud-init has written it. */
   async reach(machine: Machine, timeoutMs: number, booting = false): Promise<Client> {
     const { signal } = this.#run;
-    const deadline = Date.now() + timeoutMs;
-    for (;;) {
-      try {
-        return await this.#shared(machine.name, () => this.#dial(machine));
-      } catch (thrown) {
+    const attempt = (): Promise<Client | ConnectFailure> =>
+      this.#shared(machine.name, () => this.#dial(machine)).catch((thrown) => {
         signal.throwIfAborted();
-        if (!(thrown instanceof ConnectFailure)) throw thrown;
-        const passing = thrown.kind === "unreachable" || (thrown.kind === "refused" && booting);
-        if (!passing || Date.now() >= deadline) throw new KeelyardError(this.#explain(machine, thrown));
-        await sleep(1000, undefined, { signal });
-      }
-    }
+        if (thrown instanceof ConnectFailure) return thrown;
+        throw thrown;
+      });
+    const isTransient = (result: Client | ConnectFailure): boolean =>
+      result instanceof ConnectFailure && (result.kind === "unreachable" || (result.kind === "refused" && booting));
+    const result = await poll(attempt, (each) => !isTransient(each), { signal, timeoutMs, intervalMs: 1000 });
+    if (result instanceof ConnectFailure) throw new KeelyardError(this.#explain(machine, result));
+    return result;
   }
 
-  /** Runs a script, which must be safe to repeat: it is sent again when the connection breaks under it. */
   async execute(machine: Machine, script: Script, input?: Buffer): Promise<Execution> {
     const { name: cluster, settings } = this.#desired;
     const { sudo = settings.ssh.user !== "root", sudoPassword } = settings.ssh;
@@ -64,7 +92,6 @@ export class Network {
     );
   }
 
-  /** A connection to a port that the bastion can reach. */
   async throughBastion(host: string, port: number): Promise<Duplex> {
     return tunnel(await this.#bastion(), { host, port, user: "", credentials: {} }, attemptMs);
   }
@@ -115,7 +142,7 @@ export class Network {
       { ...target, hostKey: target.hostKey ?? this.#hostKeys.expected(name) },
       { timeoutMs: attemptMs, signal: this.#run.signal, bastion },
     );
-    await this.#hostKeys.pin(name, hostKey);
+    this.#hostKeys.see(name, hostKey);
     return client;
   }
 
