@@ -1,3 +1,4 @@
+import { setImmediate, setTimeout } from "node:timers/promises";
 import { type Channel, channelOf } from "./channel.ts";
 
 /** All that a command may use of the world outside. */
@@ -14,8 +15,29 @@ export interface Terminal {
   tell(lines: readonly string[]): void;
   /** What is being animated, which must be wiped before anything else is written. */
   animation?: { clear(): void } | undefined;
-  /** The line that was typed; empty at the end of input. Rejects at Ctrl-C. */
+  /** The line that is typed once the prompt shows; empty at the end of input. Rejects at Ctrl-C. */
   ask(prompt: string): Promise<string>;
+}
+
+/** Throws away what was typed before a question was shown, so that it can't be taken for the answer. */
+async function discardTypedAhead(): Promise<void> {
+  const { stdin } = process;
+  if (!stdin.isTTY) return;
+  let received = true;
+  const discard = (keys: Buffer): void => {
+    received = true;
+    // In raw mode Ctrl-C is a key, and no signal.
+    if (keys.includes("\x03")) process.kill(process.pid, "SIGINT");
+  };
+  // Only in raw mode does the terminal hand over a line that has no Enter yet.
+  stdin.setRawMode(true).on("data", discard).resume();
+  while (received) {
+    received = false;
+    await setTimeout(20);
+    // Node reads its input between timers and immediates, however late the timer was.
+    await setImmediate();
+  }
+  stdin.off("data", discard).pause().setRawMode(false);
 }
 
 export function openTerminal(signal: AbortSignal): Terminal {
@@ -39,6 +61,7 @@ export function openTerminal(signal: AbortSignal): Terminal {
     tell: (lines) => write(process.stderr, lines),
     async ask(prompt: string): Promise<string> {
       const { createInterface } = await import("node:readline");
+      await discardTypedAhead();
       signal.throwIfAborted();
       terminal.animation?.clear();
       process.stderr.write(prompt);

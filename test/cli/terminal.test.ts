@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { worldDirOf } from "../../src/fleet/folders.ts";
@@ -36,6 +37,36 @@ describe.skipIf(lacksProgram("tmux"))("in a terminal", () => {
     await screen.shows(/Still to be named:\n {2}lab\nType the name.*:$/);
     screen.enter("lab");
     await screen.shows(/Destroyed in the sandbox: \d+ deleted\.\nended with 0/);
+  });
+
+  test("what was typed before a question does not answer it", async () => {
+    const box = workspace(lab);
+    const screen = openScreen(box);
+    /** The command starts only once the keys are waiting in the terminal. */
+    const typeAhead = async (command: string, keys: string, prompt: RegExp) => {
+      const gate = `gate-${randomUUID().slice(0, 4)}`;
+      screen.enter(`clear; echo "${gate}"$?; until [ -e ${gate} ]; do sleep 0.1; done; keelyard ${command} --sandbox`);
+      await screen.shows(new RegExp(`${gate}0$`));
+      screen.type(keys);
+      await screen.shows(new RegExp(`${gate}0\\n${keys.trim().replaceAll("\r", "\\n")}$`));
+      box.write(gate, "");
+      await screen.shows(prompt);
+    };
+    const ended = /(nothing was changed|Next: .*|\d deleted\.)\s+bash[^\n]*$/;
+    const state = async () => (await box.json("status --sandbox")).clusters[0].state;
+
+    for (const keys of ["y\r", "y\ryes\r", "y"]) {
+      await typeAhead("apply", keys, /\[y\/N\]$|Applied/);
+      screen.press("Enter");
+      await screen.shows(ended);
+      expect(await state()).toBe("absent");
+    }
+
+    await box.run("apply --sandbox --yes");
+    await typeAhead("destroy", "lab\r", /Type the name.*:$|Destroyed/);
+    screen.press("Enter");
+    await screen.shows(ended);
+    expect(await state()).toBe("ready");
   });
 
   test("progress is live, and leaves nothing of itself after Ctrl-C", async () => {
