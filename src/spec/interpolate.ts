@@ -18,6 +18,12 @@ export interface Scope {
   given: ReadonlyMap<string, Node>;
 }
 
+/** The names of the variables that this text refers to. */
+export function variablesIn(text: string): string[] {
+  if (!text.includes("${")) return [];
+  return [...text.matchAll(references)].flatMap(([, reference = ""]) => /^\s*vars\.(.*\S)/.exec(reference)?.[1] ?? []);
+}
+
 function rebuild(
   node: Node,
   child: (node: Node, key?: string) => Node,

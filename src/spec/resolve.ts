@@ -96,7 +96,7 @@ export function resolveFleet(
     const mayBeSecret = diagnostic.code === "null-removes-nothing" && !position.excerpt;
     return placeAt(mayBeSecret ? { ...diagnostic, message: "this key has no value" } : diagnostic, position, env);
   });
-  const diagnostics = [...unusedVariables(source, vars), ...fold(placed)];
+  const diagnostics = [...unusedVariables(source, env, vars), ...fold(placed)];
   if (!contents || diagnostics.length > 0) return { diagnostics };
   const place = (given: readonly Diagnostic[]): Diagnostic[] =>
     fold(given.map((one) => (one.at ? placeAt(one, source.text.positionOf(spanAt(root, one.at)), env) : one)));

@@ -1,14 +1,15 @@
 import { type Diagnostic, error } from "../diagnostics/diagnostic.ts";
-import type { Scope } from "./interpolate.ts";
+import { type Scope, variablesIn } from "./interpolate.ts";
 import type { Merger } from "./merge.ts";
 import { suggest } from "./names.ts";
 import type { FleetSource } from "./source.ts";
-import type { Entry, Mapping, Node, Report, Scalar } from "./tree.ts";
+import { childrenOf, type Entry, type Mapping, type Node, nodeAt, type Report, type Scalar, without } from "./tree.ts";
 
 /** Text from the command line, typed as YAML would type it where that loses nothing. */
 function givenScalar(text: string): Scalar {
-  const isNumber = Number.isFinite(Number(text)) && String(Number(text)) === text;
-  const value = isNumber ? Number(text) : text === "true" || text === "false" ? text === "true" : text;
+  let value: Scalar["value"] = text;
+  if (text === "true" || text === "false") value = text === "true";
+  else if (Number.isFinite(Number(text)) && String(Number(text)) === text) value = Number(text);
   return { kind: "scalar", span: { start: 0, end: 0 }, text, value };
 }
 
@@ -32,24 +33,45 @@ export function variablesOf(
   };
 }
 
-function entriesAt(node: Node | undefined, key: string): ReadonlyMap<string, Entry> {
-  const child = node?.kind === "map" ? node.entries.get(key)?.value : undefined;
-  return child?.kind === "map" ? child.entries : new Map();
+function varsOf(layer: Node | undefined): ReadonlyMap<string, Entry> {
+  const vars = layer && nodeAt(layer, ["vars"]);
+  return vars?.kind === "map" ? vars.entries : new Map();
 }
 
-/** A misspelt `--var` would leave the file's own value in force without a word. */
-export function unusedVariables(source: FleetSource, given: Readonly<Record<string, string>>): Diagnostic[] {
-  if (Object.keys(given).length === 0) return [];
-  const layers = [source.root, ...Array.from(entriesAt(source.root, "environments").values(), ({ value }) => value)];
-  const known = new Set([
-    ...layers.flatMap((layer) => [...entriesAt(layer, "vars").keys()]),
-    ...Array.from(source.text.content.matchAll(/\$\{\s*vars\.([^{}\s]+)/g), ([, name = ""]) => name),
-  ]);
-  return Object.keys(given)
-    .filter((name) => !known.has(name))
-    .map((name) => {
-      const meant = suggest(name, known);
-      const hint = meant ? `did you mean ${meant}?` : `use it as \${vars.${name}}, or leave it out`;
-      return error("var-unused", `--var sets ${name}, which the file never mentions`, { hint });
-    });
+/** The variables that the top level declares, and those that any key or value refers to, in any environment. */
+function knownVariables(root: Mapping): Set<string> {
+  const names = new Set(varsOf(root).keys());
+  // A set visits what is added to it meanwhile, and visits a node that aliases share only once.
+  const nodes = new Set<Node>([without(root, (key) => key.startsWith("x-"))]);
+  for (const node of nodes) {
+    const texts = node.kind === "map" ? [...node.entries.keys()] : node.kind === "scalar" ? [node.text] : [];
+    for (const name of texts.flatMap(variablesIn)) names.add(name);
+    for (const child of childrenOf(node)) nodes.add(child);
+  }
+  return names;
+}
+
+/** A misspelt variable, in an environment or a `--var`, would silently leave the top level's value in force. */
+export function unusedVariables(
+  { root, text }: FleetSource,
+  env: string | undefined,
+  given: Readonly<Record<string, string>>,
+): Diagnostic[] {
+  const ofEnvironment = [...varsOf(env === undefined ? undefined : nodeAt(root, ["environments", env]))];
+  if (ofEnvironment.length + Object.keys(given).length === 0) return [];
+  const known = knownVariables(root);
+  const unused = (setter: string, name: string, details: Partial<Diagnostic> = {}): Diagnostic[] => {
+    if (known.has(name)) return [];
+    const meant = suggest(name, known);
+    const hint = meant ? `did you mean ${meant}?` : `use it as \${vars.${name}}, or leave it out`;
+    return [
+      error("var-unused", `${setter} sets the variable ${name}, which the file never uses`, { hint, ...details }),
+    ];
+  };
+  return [
+    ...Object.keys(given).flatMap((name) => unused("--var", name)),
+    ...ofEnvironment.flatMap(([name, { key }]) =>
+      unused(`environment ${env}`, name, { environment: env, ...text.positionOf(key) }),
+    ),
+  ];
 }

@@ -98,6 +98,30 @@ describe("interpolation", () => {
       { code: "var-unused", hint: "did you mean size?" },
     ]);
   });
+
+  test.each([
+    "# protect: ${vars.protected}",
+    "x-note: $${vars.protected}",
+    "environments: { prod: { vars: { protected: true } }, dev: {} }",
+  ])("does not take `%s` for a use of a --var", (line) => {
+    const env = line.includes("dev") ? "dev" : undefined;
+    const body = `vars: { protect: false }\n${line}\n${cluster("protect: ${vars.protect}")}`;
+    expect(problems(body, { env, vars: { protected: "true" } })).toMatchObject([{ code: "var-unused" }]);
+  });
+
+  test("refuses an environment's variable that the file neither declares nor uses", () => {
+    const body = `vars: { protect: false }\nenvironments:\n  prod:\n    vars: { protected: true }\n${cluster("protect: ${vars.protect}")}`;
+    expect(problems(body, { env: "prod" })).toMatchObject([
+      { code: "var-unused", line: 6, column: 13, hint: "did you mean protect?" },
+    ]);
+  });
+
+  test("accepts an environment's variable that is declared, or used in a value, a key or another variable", () => {
+    const vars = '{ declared: 1, a: 2, b: k, c: 3, d: "${vars.c}" }';
+    const settings = 'labels: { x: "${vars.a}", "${ vars.b }": "v${vars.d}" }';
+    const body = `vars: { declared: 0 }\nenvironments: { prod: { vars: ${vars} } }\n${cluster(settings)}`;
+    expect(problems(body, { env: "prod" })).toEqual([]);
+  });
 });
 
 describe("merging", () => {

@@ -35,7 +35,10 @@ export const specCodes = {
     meaning: "`${vars.NAME}` names a variable that has no value.",
     fix: "Set it under `vars`, or pass `--var NAME=VALUE`.",
   },
-  "var-unused": { meaning: "`--var` sets a variable that the file never mentions.", fix: "Correct its name." },
+  "var-unused": {
+    meaning: "An environment or a `--var` sets a variable that the top level does not declare and nothing uses.",
+    fix: "Correct its name.",
+  },
   "pattern-invalid": {
     meaning: "A brace pattern is not well-formed.",
     fix: "Write it as `c{1..3}` or `{eu,us}-web`.",
