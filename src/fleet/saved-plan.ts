@@ -1,4 +1,4 @@
-import { readFile, writeFile } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import { z } from "zod";
 import { digestOfData } from "../base/digest.ts";
 import { error } from "../diagnostics/diagnostic.ts";
@@ -8,6 +8,7 @@ import { listNames } from "../spec/names.ts";
 import { decode } from "../spec/text.ts";
 import { isObject } from "../tofu/arguments.ts";
 import type { ApplyOptions, PlanOptions } from "./options.ts";
+import { savedPlanOutput, writeOutput } from "./output-file.ts";
 import type { Proposal } from "./proposal.ts";
 import type { Session } from "./session.ts";
 
@@ -64,10 +65,7 @@ export async function savePlan(
     digests: { ...ownDigests(session), ...plannedDigests(session, proposal) },
     changes: session.redact(proposal.changes),
   };
-  await writeFile(path, `${JSON.stringify(saved, undefined, 2)}\n`).catch((thrown: unknown) => {
-    const hint = "give --out a file in a folder that exists and that you may write to";
-    throw new KeelyardError(error("file-not-accessible", `the plan can't be saved: ${messageOf(thrown)}`, { hint }));
-  });
+  await writeOutput(path, `${JSON.stringify(saved, undefined, 2)}\n`, savedPlanOutput);
 }
 
 function stale(message: string, hint = "plan again, and review the new plan"): KeelyardError {

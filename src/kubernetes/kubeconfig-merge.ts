@@ -39,6 +39,14 @@ function entriesOf(document: Document, section: string): Values[] {
   return Array.isArray(entries) ? entries : [];
 }
 
+/** kubectl does not require `kind`. A file without it is known by having none but a kubeconfig's keys. */
+function isKubeconfig(content: unknown): content is Values {
+  if (!isMap(content)) return false;
+  if (content.kind) return content.kind === "Config";
+  const keys = ["apiVersion", "kind", "current-context", "preferences", "extensions", ...Object.keys(sections)];
+  return Object.keys(content).every((key) => keys.includes(key));
+}
+
 async function readUserFile(path: string): Promise<UserFile> {
   const text = existsSync(path) ? await readFile(path, "utf8") : undefined;
   const document: Document = parseDocument(text ?? "", { logLevel: "silent" });
@@ -53,7 +61,7 @@ async function readUserFile(path: string): Promise<UserFile> {
   if (problem) throw refuse(`line ${problem.linePos?.[0].line} is not valid YAML`);
   if (document.toJS() === null) document.contents = document.createNode({ apiVersion: "v1", kind: "Config" });
   const content: unknown = document.toJS();
-  if (!isMap(content) || (content.kind ?? "Config") !== "Config") throw refuse("it is not a kubeconfig");
+  if (!isKubeconfig(content)) throw refuse("it is not a kubeconfig");
   const odd = Object.keys(sections).find((key) => content[key] != null && !isSeq(document.get(key)));
   if (odd) throw refuse(`its \`${odd}\` is not a list`);
   return { path, text, document, changed: false };

@@ -101,6 +101,8 @@ it.each([
 it.each([
   ["users: [\n  token: hunter2: x: y\n", /line \d is not valid YAML$/],
   ["kind: Deployment\n", /not a kubeconfig/],
+  ["version: 1\nenvironments: {}\n", /not a kubeconfig/],
+  ['{ "version": 4, "serial": 1, "resources": [] }', /not a kubeconfig/],
   ["clusters: { a: 1 }\n", /`clusters` is not a list/],
 ])("leaves %j alone", async (text, problem) => {
   writeFileSync(path("config"), text);

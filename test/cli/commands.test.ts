@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { commands } from "../../src/cli/commands.ts";
 import { parseCommandLine } from "../../src/cli/program.ts";
@@ -123,6 +123,41 @@ test("addresses writes the lock file only with --write, and a page with --html",
     1,
     example("gke"),
   ]);
+});
+
+describe("an output never replaces a file of another kind", () => {
+  const files = {
+    "keelyard.yaml": example("proxmox"),
+    "keelyard.lock.yaml": "version: 1\nenvironments:\n",
+    "terraform.tfstate": '{ "version": 4, "format": "keelyard-plan" }',
+    "index.html": "<!doctype html>\n<title>Our team</title>\n",
+    "new/keelyard.schema.json": '{ "title": "Our own schema" }',
+  };
+
+  test.each([
+    "plan --sandbox --out keelyard.yaml",
+    "plan --sandbox --out link",
+    "plan --sandbox --out keelyard.lock.yaml",
+    "plan --sandbox --out terraform.tfstate",
+    "addresses --html index.html",
+    "addresses --html link",
+    "init gke -f new/",
+  ])("%s", async (line) => {
+    const box = workspace(files);
+    symlinkSync("keelyard.yaml", box.path("link"));
+    expect(await box.json(line)).toMatchObject({ code: 1, diagnostics: [{ code: "file-exists" }] });
+    expect(Object.keys(files).map(box.read)).toEqual(Object.values(files));
+    expect(box.has("new/keelyard.yaml")).toBe(false);
+  });
+
+  test.each(["plan --sandbox --out", "addresses --html"])(
+    "`%s` replaces an empty file, and then its own",
+    async (line) => {
+      const box = workspace({ ...files, output: "" });
+      expect([(await box.run(`${line} output`)).code, (await box.run(`${line} output`)).code]).toEqual([0, 0]);
+      expect(box.read("output")).toMatch(/keelyard-plan|Address plan of/);
+    },
+  );
 });
 
 test("plan --markdown tells a pull request of a file that does not load", async () => {

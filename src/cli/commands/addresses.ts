@@ -1,17 +1,19 @@
 import { error } from "../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../diagnostics/failure.ts";
+import { assertReplaceable, type OutputKind, writeOutput } from "../../fleet/output-file.ts";
 import type { AddressesResult } from "../../fleet/results.ts";
 import { defineCommand } from "../command.ts";
 import { frozenLockFlag, parseSingle, type RunFlags, runFlags } from "../flags.ts";
 import { wrap } from "../layout.ts";
 import { load } from "../operate.ts";
-import { writeOutput } from "../output-file.ts";
 
 interface AddressesFlags extends RunFlags {
   write?: boolean;
   frozenLock?: boolean;
   html?: string;
 }
+
+const pageOutput: OutputKind = { name: "an address page", start: /^<!doctype html>.*<title>Address plan of /s };
 
 export const addresses = defineCommand<AddressesFlags, AddressesResult & { page?: string }>({
   name: "addresses",
@@ -35,13 +37,14 @@ export const addresses = defineCommand<AddressesFlags, AddressesResult & { page?
       const hint = "name the page, as in --html plan.html; a fleet file goes after -f";
       throw new KeelyardError(error("usage", `--html would write a web page to ${html}`, { hint }));
     }
+    if (html !== undefined) await assertReplaceable(html, pageOutput);
     const fleet = await load(flags);
     const { addresses } = await import("../../fleet/operations/addresses.ts");
     const result = await addresses(fleet, { write, frozenLock, sandbox, only });
     if (html === undefined || (!result.ok && result.ranges.length === 0)) return result;
     const { addressPage } = await import("../address-page/page.ts");
     const about = { fleet: fleet.name, environment: fleet.environment, diagnostics: result.diagnostics };
-    await writeOutput(html, addressPage(result, about), { overwrite: true });
+    await writeOutput(html, addressPage(result, about), pageOutput);
     return { ...result, page: html };
   },
   async show(result, out) {

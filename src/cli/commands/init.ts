@@ -4,15 +4,16 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { error } from "../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../diagnostics/failure.ts";
+import { assertReplaceable, fileExists, type OutputKind, writeOutput } from "../../fleet/output-file.ts";
 import { suggest } from "../../spec/names.ts";
 import { defineCommand } from "../command.ts";
 import { parseSingle } from "../flags.ts";
 import { table, wrap } from "../layout.ts";
-import { fileExists, writeOutput } from "../output-file.ts";
 import { templates } from "../templates.ts";
 import { nextCommand } from "../views/next-command.ts";
 
 const schemaFile = "keelyard.schema.json";
+const schemaOutput: OutputKind = { name: "the fleet file's schema", start: /"title":\s*"Keelyard fleet file"/ };
 
 const catalogue = table(Object.entries(templates), { width: Number.POSITIVE_INFINITY });
 
@@ -67,8 +68,9 @@ export const init = defineCommand({
       import("../../fleet/operations/schema.ts"),
       import("../../spec/source.ts"),
     ]);
-    await writeOutput(file, text, { overwrite: false });
-    await writeOutput(schema, `${JSON.stringify(fleetSchema())}\n`, { overwrite: true });
+    await assertReplaceable(schema, schemaOutput);
+    await writeOutput(file, text);
+    await writeOutput(schema, `${JSON.stringify(fleetSchema())}\n`, schemaOutput);
     return { ok: true, diagnostics: [], file, schema, environments: parseSource(file, text).environments };
   },
   show({ file, schema, environments: [env] }, out, flags) {

@@ -4,6 +4,7 @@ import type { Fleet } from "../../spec/fleet.ts";
 import type { StateStore } from "../../state/store.ts";
 import { guardVerdict } from "../consent.ts";
 import type { PlanOptions } from "../options.ts";
+import { assertReplaceable, savedPlanOutput } from "../output-file.ts";
 import { propose } from "../proposal.ts";
 import type { PlanResult, RunResult } from "../results.ts";
 import { savePlan } from "../saved-plan.ts";
@@ -21,6 +22,7 @@ export function plan(fleet: Fleet, options: PlanOptions = {}): Promise<PlanResul
   const empty: Omit<PlanResult, keyof RunResult> = { changes: [] as Change[] };
   return withSession(fleet, options, { command: "plan", writable: false, empty }, async (session) => {
     const { only, replace = [], out } = options;
+    if (out !== undefined) await assertReplaceable(out, savedPlanOutput);
     session.report(await checkMove(session.run.store));
     const proposal = await propose(session, { destroying: false, narrowed: only !== undefined, replace });
     const { changes, waves } = proposal;
