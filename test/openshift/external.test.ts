@@ -67,7 +67,7 @@ test("gave bootstrap a public address, both tags, a group of its own and a signe
     { name: "ignition", port: 22623 },
     { name: "https", port: 6443 },
   ]);
-  expect((await sent("compute.firewalls.insert", "bootstrap-in-ssh")).sourceRanges).toEqual(["0.0.0.0/0"]);
+  expect((await sent("compute.firewalls.insert", "bootstrap-in-ssh")).sourceRanges).toEqual(["10.0.0.0/16"]);
   expect(
     (await sent("storage.buckets.insert", "bootstrap-ignition")).iamConfiguration.uniformBucketLevelAccess.enabled,
   ).toBe(true);

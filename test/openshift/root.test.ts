@@ -74,12 +74,21 @@ test("holds bootstrap in the load balancers, then apart from them, then never ag
   ]);
 });
 
-test("never publishes the port that serves Ignition files", () => {
+test("opens only the API's port to the internet", () => {
   const root = rootOf(external(), "machines");
   const open = root
     .filter(({ body }) => body.source_ranges?.includes("0.0.0.0/0"))
     .flatMap(({ body }) => body.allow[0].ports);
-  expect([open.sort(), find(root, "forwarding_rule", "api").port_range]).toEqual([["22", "6443"], "6443-6443"]);
+  expect([open.sort(), find(root, "forwarding_rule", "api").port_range]).toEqual([["6443"], "6443-6443"]);
+});
+
+test("opens bootstrap's SSH port to the machine networks and clientNetworks, with or without an sshKey", () => {
+  const rangesOf = (cluster: Json) =>
+    find(rootOf(external(cluster), "machines"), "firewall", "bootstrap-in-ssh")?.source_ranges;
+  expect(rangesOf({})).toEqual(["10.0.0.0/16"]);
+  expect(rangesOf({ sshKey: "ssh-ed25519 AAAA" })).toEqual(["10.0.0.0/16"]);
+  expect(rangesOf({ clientNetworks: ["203.0.113.7/32"] })).toEqual(["10.0.0.0/16", "203.0.113.7/32"]);
+  expect(rangesOf({ bootstrap: { ssh: false } })).toBeUndefined();
 });
 
 test("lets an Internal cluster's clients in, and nobody else", () => {

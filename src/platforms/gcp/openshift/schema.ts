@@ -52,7 +52,10 @@ const tag = z.strictObject({
 
 const bootstrap = z.strictObject({
   machineType: machineType.optional().describe("Defaults to the control plane's."),
-  ssh: z.boolean().default(true).describe("Open port 22 while it lives, so that its logs can be gathered."),
+  ssh: z
+    .boolean()
+    .default(true)
+    .describe("Open its port 22 to the machine networks and clientNetworks, so that its logs can be gathered."),
 });
 
 export const openshiftCluster = z.strictObject({
@@ -112,7 +115,9 @@ export const openshiftCluster = z.strictObject({
   clientNetworks: z
     .array(cidrField)
     .default([])
-    .describe("Ranges besides the machine networks that may reach an Internal cluster, such as a VPN's or apiProxy's."),
+    .describe(
+      "Ranges besides the machine networks that may reach an Internal cluster, and bootstrap's SSH port on any cluster.",
+    ),
   labels: labels.default({}).describe("Google Cloud labels of its machines, disks and buckets. At most 32."),
   tags: z.array(tag).max(50).default([]).describe("Resource Manager tags, which must exist, to bind to the same."),
   firewallRules: z

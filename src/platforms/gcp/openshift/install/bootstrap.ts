@@ -6,6 +6,7 @@ import { KeelyardError } from "../../../../diagnostics/failure.ts";
 import { sh } from "../../../../kubeadm/ssh/script.ts";
 import { GcpError } from "../../api/client.ts";
 import type { GcpRun } from "../../run.ts";
+import type { Blueprint } from "../blueprint.ts";
 import { loadAssets } from "../installer/assets.ts";
 import { writeDirectory } from "../installer/directory.ts";
 import { findInstaller, InstallerError } from "../installer/installer.ts";
@@ -86,6 +87,12 @@ async function gatherCommand(job: Job, program: string): Promise<string> {
   return sh`${program} gather bootstrap --dir ${dir} --bootstrap ${bootstrap} ${masters}`.text;
 }
 
+function sshAdvice({ bootstrapSsh, machineNetworks, clientNetworks }: Blueprint): string {
+  if (!bootstrapSsh) return "gathering needs SSH: set `bootstrap.ssh: true`, and apply again";
+  const ranges = [...machineNetworks, ...clientNetworks].join(", ");
+  return `gathering needs SSH, which is open to ${ranges}; to gather from elsewhere, add that address to \`clientNetworks\` and apply again`;
+}
+
 export async function waitForBootstrap(job: Job): Promise<void> {
   const { run, name, spec } = job;
   const installer = findInstaller(run, name, spec);
@@ -96,13 +103,12 @@ export async function waitForBootstrap(job: Job): Promise<void> {
     });
   } catch (thrown) {
     if (!(thrown instanceof InstallerError)) throw thrown;
-    const closed = spec.bootstrap.ssh ? [] : ["gathering needs `bootstrap.ssh: true`"];
     throw new KeelyardError(
       error(
         "openshift-bootstrap",
         `${name} did not finish bootstrapping; its machines are kept for debugging, and cost money`,
         {
-          notes: [thrown.message, ...(thrown.diagnostics[0]?.notes ?? []), ...closed],
+          notes: [thrown.message, ...(thrown.diagnostics[0]?.notes ?? []), sshAdvice(notesOf(job).blueprint)],
           hint: `gather its logs with \`${await gatherCommand(job, installer.command)}\`; apply again to go on waiting, or destroy it`,
         },
       ),

@@ -16,8 +16,12 @@ interface Rule {
   to: string[];
 }
 
-function clientsOf({ blueprint }: Frame): string[] {
-  return blueprint.publish === "External" ? ["0.0.0.0/0"] : [...blueprint.machineNetworks, ...blueprint.clientNetworks];
+function privateClientsOf({ blueprint }: Frame): string[] {
+  return [...blueprint.machineNetworks, ...blueprint.clientNetworks];
+}
+
+function clientsOf(frame: Frame): string[] {
+  return frame.blueprint.publish === "External" ? ["0.0.0.0/0"] : privateClientsOf(frame);
 }
 
 function firewall(frame: Frame, network: Network, name: string, rule: Rule): Resource {
@@ -70,6 +74,6 @@ export function buildFirewalls(frame: Frame, network: Network): Resource[] {
 
 export function buildBootstrapFirewall(frame: Frame, network: Network): Resource[] {
   if (!frame.blueprint.firewallRules || !frame.blueprint.bootstrapSsh) return [];
-  const rule = { allow: { tcp: ["22"] }, ranges: clientsOf(frame), to: ["bootstrap"] };
+  const rule = { allow: { tcp: ["22"] }, ranges: privateClientsOf(frame), to: ["bootstrap"] };
   return [firewall(frame, network, "bootstrap-in-ssh", rule)];
 }
