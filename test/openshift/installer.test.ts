@@ -90,7 +90,7 @@ describe("the user's installer", () => {
     expect(await refusal(findInstaller(run, "ocp", {}).run(["wait-for", "install-complete"]))).toMatchObject({
       message: "openshift-install wait-for install-complete ended with exit code 7",
       notes: ["Cluster operator ingress Degraded is True"],
-      hint: expect.stringContaining("not settled"),
+      hint: expect.stringContaining("not stable"),
     });
     expect(run.events.map(({ message }: Json) => message)).toEqual([
       "Waiting up to 40m0s for the cluster to initialize...",
@@ -105,14 +105,11 @@ describe("the user's installer", () => {
     );
   });
 
-  test("is never run by a rehearsal, and a stand-in must be on loopback", () => {
-    const run = (endpoint: string) => ({
-      ...scripted("exit 1"),
-      sandbox: true,
-      env: { KEELYARD_INSTALLER_ENDPOINT: endpoint },
-    });
-    expect(findInstaller(run("http://127.0.0.1:1/"), "ocp", { installer: "bin/openshift-install" }).standIn).toBe(true);
-    expect(() => findInstaller(run("http://127.0.0.1.example.invalid:1/"), "ocp", {})).toThrow("not on PATH");
+  test("gives way to the stand-in's endpoint, which must be on loopback", () => {
+    const find = (endpoint: string) =>
+      findInstaller(runWith({}, { KEELYARD_INSTALLER_ENDPOINT: endpoint }), "ocp", { installer: "bin/install" });
+    expect([find("http://127.0.0.1:1/").standIn, find("").standIn]).toEqual([true, false]);
+    expect(() => find("http://127.0.0.1.example.invalid:1/")).toThrow("KEELYARD_INSTALLER_ENDPOINT does not start");
   });
 });
 

@@ -12,9 +12,7 @@ const names = dir ? readdirSync(dir, { recursive: true }).filter((name) => statS
 const files = Object.fromEntries(names.map((name) => [name, readFileSync(join(dir, name), "utf8")]));
 const key = env.GOOGLE_APPLICATION_CREDENTIALS && JSON.parse(readFileSync(env.GOOGLE_APPLICATION_CREDENTIALS, "utf8"));
 const body = JSON.stringify({ files, credentialType: key ? key.type : undefined });
-const reply = await (
-  await fetch(env.KEELYARD_INSTALLER_ENDPOINT + positionals.join("/"), { method: "POST", body })
-).json();
+const reply = await (await fetch(env.STAND_IN_ENDPOINT + positionals.join("/"), { method: "POST", body })).json();
 
 for (const name of names) rmSync(join(dir, name));
 for (const [name, text] of Object.entries(reply.files)) {

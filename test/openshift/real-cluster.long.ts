@@ -72,6 +72,8 @@ describe.skipIf(!(await hasApiServer()))("outside a rehearsal", () => {
     const encoded = (name: string) => Buffer.from(first.read(name)).toString("base64");
     env = {
       ...sandbox.env,
+      KEELYARD_INSTALLER_ENDPOINT: "",
+      STAND_IN_ENDPOINT: sandbox.env.KEELYARD_INSTALLER_ENDPOINT ?? "",
       PASSPHRASE: "a passphrase that is long enough",
       OPENSHIFT_PULL_SECRET: JSON.stringify({ auths: { "quay.io": { auth: secrets.pull } } }),
       INSTALLER_KEY: JSON.stringify({ type: "service_account", private_key: secrets.key }),

@@ -16,15 +16,15 @@ export interface Installer {
 
 /** By exit code, from the installer's cmd/openshift-install/create.go. */
 const hints: Record<number, string> = {
-  3: "mend the setting that it names, in the cluster's keys or its `installConfig`",
+  3: "fix the setting that it names, in the cluster's keys or its `installConfig`",
   6: "`oc get clusteroperators` shows what is stuck (see `keelyard kubeconfig`); apply again to go on waiting",
-  7: "the cluster is installed, but some operators have not settled; apply again to go on waiting",
+  7: "the cluster is installed, but some operators are not stable yet; apply again to go on waiting",
 };
 
 export class InstallerError extends KeelyardError {
   constructor(args: readonly string[], code: number | undefined, notes: string[]) {
     const ending = code === undefined ? "was killed" : `ended with exit code ${code}`;
-    const hint = hints[code ?? 0] ?? "mend the cause, then apply again";
+    const hint = hints[code ?? 0] ?? "fix the cause, then apply again";
     super(error("openshift-installer", `openshift-install ${args.join(" ")} ${ending}`, { notes, hint }));
   }
 }
@@ -61,19 +61,24 @@ function withLog(run: GcpRun, cluster: string, launch: Launch): Installer["run"]
   };
 }
 
-/** It is sent the pull secret, so only this machine may offer one. */
-function standInOf(run: GcpRun): string | undefined {
-  const endpoint = run.env.KEELYARD_INSTALLER_ENDPOINT;
-  return endpoint && /^http:\/\/127\.0\.0\.1:\d+\//.test(endpoint) ? endpoint : undefined;
+/** The stand-in is sent the pull secret, so it must be on this machine. */
+function standInEndpoint({ env }: GcpRun): string | undefined {
+  const endpoint = env.KEELYARD_INSTALLER_ENDPOINT || undefined;
+  if (endpoint === undefined || /^http:\/\/127\.0\.0\.1:\d+\//.test(endpoint)) return endpoint;
+  throw new KeelyardError(
+    error("openshift-installer", "KEELYARD_INSTALLER_ENDPOINT does not start with http://127.0.0.1:PORT/", {
+      hint: "use the value that `keelyard sandbox serve` prints, or unset it",
+    }),
+  );
 }
 
-/** The one that `installer` names, else the one on PATH, else a sandbox's stand-in. A rehearsal runs only the last. */
+/** The sandbox's stand-in if its endpoint is set, else the program that `installer` names, else the one on PATH. */
 export function findInstaller(run: GcpRun, cluster: string, spec: Pick<OpenshiftSpec, "installer">): Installer {
   const named = spec.installer ?? "openshift-install";
-  const own = named.includes("/") ? resolvePath(run.fleet.dir, named) : programsOnPath(named, run.env)[0];
-  if (own && !run.sandbox) return { standIn: false, command: own, run: withLog(run, cluster, launchProgram(run, own)) };
-  const endpoint = run.sandbox || !spec.installer ? standInOf(run) : undefined;
+  const endpoint = standInEndpoint(run);
   if (endpoint) return { standIn: true, command: named, run: withLog(run, cluster, launchStandIn(run, endpoint)) };
+  const own = named.includes("/") ? resolvePath(run.fleet.dir, named) : programsOnPath(named, run.env)[0];
+  if (own) return { standIn: false, command: own, run: withLog(run, cluster, launchProgram(run, own)) };
   throw new KeelyardError(
     error("openshift-installer", `${named} is not on PATH`, {
       at: ["clusters", cluster, "installer"],

@@ -1,3 +1,4 @@
+import { httpClient } from "../../../../base/http.ts";
 import { error } from "../../../../diagnostics/diagnostic.ts";
 import { errnoOf, KeelyardError, messageOf } from "../../../../diagnostics/failure.ts";
 import type { Run } from "../../../../engine/run.ts";
@@ -57,19 +58,22 @@ export function launchProgram(run: Caller, program: string): Launch {
 }
 
 /** Has the sandbox's stand-in answer. It is told the kind of the key, and never the key. */
-export function launchStandIn(run: Caller, endpoint: string): Launch {
+export function launchStandIn({ env, signal }: Caller, endpoint: string): Launch {
+  const http = httpClient({ env, signal, timeoutMs: 120_000 });
   return async ({ args, files = {}, key, onLine }) => {
     const body = JSON.stringify({ files, credentialType: key && JSON.parse(key).type });
     try {
-      const response = await fetch(endpoint + args.join("/"), { method: "POST", body, signal: run.signal });
-      if (!response.ok) throw new Error(`it answered ${response.status}`);
-      const { stderr, ...exit } = (await response.json()) as Exit & { stderr: string };
+      const { content } = await http.send({ method: "POST", url: endpoint + args.join("/"), body });
+      const { stderr, ...exit } = JSON.parse(content.toString()) as Exit & { stderr: string };
       for (const line of stderr.split("\n")) onLine(line);
       return exit;
     } catch (thrown) {
-      run.signal.throwIfAborted();
-      const message = `the stand-in installer failed at \`${args.join(" ")}\`: ${messageOf(thrown)}`;
-      throw new KeelyardError(error("openshift-installer", message, { hint: "run the same command again" }));
+      signal.throwIfAborted();
+      throw new KeelyardError(
+        error("openshift-installer", `the stand-in installer failed at \`${args.join(" ")}\`: ${messageOf(thrown)}`, {
+          hint: "run the same command again",
+        }),
+      );
     }
   };
 }
