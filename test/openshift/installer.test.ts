@@ -4,13 +4,14 @@ import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
+import { whyUrlFails } from "../../src/platforms/gcp/openshift/install/bootstrap.ts";
 import { checkApiName, checkProxy } from "../../src/platforms/gcp/openshift/install/route.ts";
 import { checkVersion, findInstaller } from "../../src/platforms/gcp/openshift/installer/installer.ts";
 import { readCcoctlOutput } from "../../src/platforms/gcp/openshift/installer/manifests.ts";
 import { readInstallerKey, readPullSecret } from "../../src/platforms/gcp/openshift/installer/secrets.ts";
 import { readSecret } from "../../src/spec/secrets.ts";
 import { refusal } from "../support/refusal.ts";
-import type { Json } from "../support/sandbox.ts";
+import { type Json, startSandbox } from "../support/sandbox.ts";
 import { designOf } from "./blueprints.ts";
 import { external, shared } from "./fleets.ts";
 
@@ -170,7 +171,11 @@ describe("the route to the API", () => {
 
   test("needs the API's name to lead to its address", async () => {
     await resolvingTo(external(), ["203.0.113.1"]);
-    expect((await refusal(resolvingTo(external(), []))).hint).toContain("delegate openshift.example.com");
+    const unknown = () => Promise.reject(new Error("getaddrinfo ENOTFOUND"));
+    expect(await refusal(checkApiName(designOf(external()).blueprint, [], polling, unknown))).toMatchObject({
+      notes: ["it does not resolve: getaddrinfo ENOTFOUND"],
+      hint: expect.stringContaining("delegate openshift.example.com"),
+    });
     expect(await refusal(resolvingTo(shared(), ["203.0.113.7"]))).toMatchObject({
       notes: ["it resolves to 203.0.113.7"],
       hint: expect.stringContaining("apiProxy"),
@@ -185,4 +190,12 @@ describe("the route to the API", () => {
     await once(proxy.close(), "close");
     expect((await refusal(checkProxy("ocp", url))).message).toContain("ECONNREFUSED");
   });
+});
+
+test("a URL of bootstrap.ign that is refused gives Cloud Storage's reason", async ({ onTestFinished }) => {
+  const sandbox = await startSandbox();
+  onTestFinished(() => sandbox.close());
+  expect(await whyUrlFails(runWith({}), `${sandbox.url}/bucket/bootstrap.ign`)).toEqual([
+    "Cloud Storage answered 403: AccessDenied: Anonymous caller does not have storage.objects.get access.",
+  ]);
 });

@@ -72,8 +72,6 @@ export interface GcpClient {
   token(): Promise<string>;
   /** Such as `https://storage.googleapis.com`. */
   originOf(service: Service): string;
-  /** The status of one GET without credentials, or 0 if there is no answer. */
-  statusOf(url: string): Promise<number>;
   /** How long to wait between two checks of an operation. */
   pollMs: number;
 }
@@ -151,11 +149,6 @@ export function createClient(env: Env, token: () => Promise<string>, signal: Abo
   }
 
   const originOf = (service: Service): string => new URL(urlOf(service, "")).origin;
-  const statusOf = (url: string): Promise<number> =>
-    http.send({ url }).then(
-      ({ status }) => status,
-      (thrown: unknown) => (thrown instanceof HttpError ? thrown.status : 0),
-    );
 
-  return { call, find, list, token, originOf, statusOf, pollMs };
+  return { call, find, list, token, originOf, pollMs };
 }

@@ -1,5 +1,6 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import { HttpError, httpClient } from "../../../../base/http.ts";
 import { pollUntilNone } from "../../../../base/poll.ts";
 import { error } from "../../../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../../../diagnostics/failure.ts";
@@ -16,51 +17,62 @@ import { bootstrapBucketOf, bootstrapObject } from "../resources/bootstrap.ts";
 import { signUrl } from "../signed-url.ts";
 import { type Job, notesOf, pollingFor } from "./job.ts";
 
-/**
- * A URL of bootstrap.ign that lasts an hour, signed by Google with a key that never leaves it. It is tried first:
- * a new account and its grant take minutes to come into force, and Ignition gives up at the first 403.
- */
-export async function bootstrapUrl(job: Job): Promise<string> {
+/** Has Google sign a URL of bootstrap.ign that lasts an hour, with a key that never leaves Google. */
+function signBootstrapUrl(job: Job): Promise<string> {
   const { run } = job;
   const { blueprint, assets } = notesOf(job);
-  const client = run.client;
   const email = emailOf({ blueprint, infraId: assets.infraId }, "bootstrap");
-  const sign = async (text: Buffer): Promise<Buffer> => {
+  const request = {
+    origin: run.client.originOf("storage"),
+    bucket: bootstrapBucketOf(assets.infraId),
+    object: bootstrapObject,
+    email,
+    at: new Date(),
+    seconds: 3600,
+  };
+  return signUrl(request, async (text) => {
     const path = `projects/-/serviceAccounts/${email}:signBlob`;
-    const reply = await client.call<{ signedBlob: string }>("POST", "iamcredentials", path, {
+    const reply = await run.client.call<{ signedBlob: string }>("POST", "iamcredentials", path, {
       payload: text.toString("base64"),
     });
     const signature = Buffer.from(reply.signedBlob, "base64");
     run.conceal(signature.toString("hex"));
     return signature;
-  };
-  const request = {
-    origin: client.originOf("storage"),
-    bucket: bootstrapBucketOf(assets.infraId),
-    object: bootstrapObject,
-    email,
-  };
+  });
+}
+
+/** Fetches the URL as Ignition will, and gives Cloud Storage's reason if that fails. */
+export async function whyUrlFails({ env, signal }: Pick<GcpRun, "env" | "signal">, url: string): Promise<string[]> {
+  try {
+    await httpClient({ env, signal, timeoutMs: 120_000 }).send({ url });
+    return [];
+  } catch (thrown) {
+    if (!(thrown instanceof HttpError)) throw thrown;
+    if (thrown.status === 0) return [`Cloud Storage does not answer: ${thrown.text}`];
+    // The reply's other elements repeat the signed request.
+    const reasons = [...thrown.text.matchAll(/<(?:Code|Message|Details)>([^<]*)/g)].map(([, text]) => text);
+    return [[`Cloud Storage answered ${thrown.status}`, ...reasons].join(": ")];
+  }
+}
+
+/** A new account and its role take minutes to come into force, and Ignition gives up at the first 403. */
+export async function workingBootstrapUrl(job: Job): Promise<string> {
   let url = "";
-  const notes = await pollUntilNone(
-    async () => {
-      try {
-        url = await signUrl({ ...request, at: new Date(), seconds: 3600 }, sign);
-        const status = await client.statusOf(url);
-        return status === 200
-          ? []
-          : [status ? `Cloud Storage answers it with ${status}` : "Cloud Storage does not answer"];
-      } catch (thrown) {
-        if (thrown instanceof GcpError && [403, 404].includes(thrown.status)) return [thrown.message];
-        throw thrown;
-      }
-    },
-    pollingFor(run, 8),
-  );
+  async function signAndTry(): Promise<string[]> {
+    try {
+      url = await signBootstrapUrl(job);
+    } catch (thrown) {
+      if (thrown instanceof GcpError && [403, 404].includes(thrown.status)) return [thrown.message];
+      throw thrown;
+    }
+    return whyUrlFails(job.run, url);
+  }
+  const notes = await pollUntilNone(signAndTry, pollingFor(job.run, 8));
   if (notes.length === 0) return url;
   throw new KeelyardError(
     error("openshift-bootstrap", `no working URL of ${bootstrapObject} could be signed, so no machine was made`, {
       notes,
-      hint: `you need roles/iam.serviceAccountTokenCreator on ${blueprint.project}; then apply again`,
+      hint: `you need roles/iam.serviceAccountTokenCreator on ${notesOf(job).blueprint.project}; then apply again`,
     }),
   );
 }

@@ -4,7 +4,7 @@ import { loadAssets, storeAssets } from "../installer/assets.ts";
 import { findInstaller } from "../installer/installer.ts";
 import { type Notes, unitOf, writeNotes } from "../notes.ts";
 import { type Stage, stagesFrom, stageTitles } from "../stages.ts";
-import { bootstrapUrl, waitForBootstrap } from "./bootstrap.ts";
+import { waitForBootstrap, workingBootstrapUrl } from "./bootstrap.ts";
 import { converge, type Job, notesOf, pollingFor, step } from "./job.ts";
 import { makeAssets } from "./make-assets.ts";
 import { checkApiName } from "./route.ts";
@@ -34,7 +34,7 @@ async function checkRoute(job: Job): Promise<void> {
 
 async function startMachines(job: Job): Promise<void> {
   await checkRoute(job);
-  await converge(job, { signedUrl: await bootstrapUrl(job) });
+  await converge(job, { signedUrl: await workingBootstrapUrl(job) });
 }
 
 async function publishIngress(job: Job): Promise<void> {

@@ -26,6 +26,7 @@ export function resolveTags(run: GcpRun, { name, spec }: OpenshiftCluster): Prom
         throw new KeelyardError(
           error("openshift-tag", `the tag ${tag} does not exist, or you may not see it`, {
             at: ["clusters", name, "tags", index],
+            notes: [thrown.message],
             hint: "create it first, and grant roles/resourcemanager.tagUser on it to Keelyard's and the installer's accounts",
           }),
         );

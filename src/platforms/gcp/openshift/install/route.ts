@@ -1,10 +1,9 @@
 import { lookup } from "node:dns/promises";
 import { once } from "node:events";
 import { connect } from "node:net";
-import type { Polling } from "../../../../base/poll.ts";
-import { pollUntilNone } from "../../../../base/poll.ts";
+import { type Polling, pollUntilNone } from "../../../../base/poll.ts";
 import { error } from "../../../../diagnostics/diagnostic.ts";
-import { errnoOf, KeelyardError } from "../../../../diagnostics/failure.ts";
+import { errnoOf, KeelyardError, messageOf } from "../../../../diagnostics/failure.ts";
 import { type Blueprint, domainOf } from "../blueprint.ts";
 
 export async function checkProxy(cluster: string, proxy: string | undefined): Promise<void> {
@@ -42,9 +41,12 @@ export async function checkApiName(
 ): Promise<void> {
   const host = `api.${domainOf(blueprint)}`;
   const notes = await pollUntilNone(async () => {
-    const found = await resolve(host).catch((): string[] => []);
-    if (found.some((address) => addresses.includes(address))) return [];
-    return [found.length > 0 ? `it resolves to ${found.join(", ")}` : "it does not resolve"];
+    try {
+      const found = await resolve(host);
+      return found.some((address) => addresses.includes(address)) ? [] : [`it resolves to ${found.join(", ")}`];
+    } catch (thrown) {
+      return [`it does not resolve: ${messageOf(thrown)}`];
+    }
   }, polling);
   if (notes.length === 0) return;
   const external = blueprint.publish === "External";
