@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { approveRequests } from "../../src/platforms/gcp/openshift/cluster/approval.ts";
 import { hasBootstrapped, routerAddress } from "../../src/platforms/gcp/openshift/cluster/facts.ts";
 import { drainMachines, joinNodes } from "../../src/platforms/gcp/openshift/cluster/nodes.ts";
@@ -13,7 +13,7 @@ const hostNames = [vm, `${vm}.c.example.internal`, `${vm}.us-east1-b.c.example.i
 const machine = { name: "worker-0", running: true, createdAt: Date.now(), hostNames, addresses: ["10.0.128.2"] };
 const other = { ...machine, name: "worker-1", hostNames: ["ocp-x7k2p-worker-1"], addresses: ["10.0.128.3"] };
 const once = { signal: new AbortController().signal, timeoutMs: 0, intervalMs: 50 };
-const patient = { ...once, timeoutMs: 200_000 };
+const untilDone = { ...once, timeoutMs: 200_000 };
 const [client, serving] = [clientAsk(vm), servingAsk(vm, "10.0.128.2")];
 
 describe.skipIf(!(await hasApiServer()))("on a real API server", () => {
@@ -66,7 +66,7 @@ describe.skipIf(!(await hasApiServer()))("on a real API server", () => {
   });
 
   test("waits for both requests in turn, until the node is Ready", async () => {
-    const joining = joinNodes(server.kube, { machines: [machine], workers: [machine] }, patient);
+    const joining = joinNodes(server.kube, { machines: [machine], awaited: [machine] }, untilDone);
     for (const [asked, ready] of [
       [client, false],
       [serving, true],
@@ -82,7 +82,7 @@ describe.skipIf(!(await hasApiServer()))("on a real API server", () => {
     await server.addNode(vm);
     await ask(server, { ...serving, names: "DNS:elsewhere" });
     const { notes } = await refusal(
-      joinNodes(server.kube, { machines: [machine, other], workers: [machine, other] }, once),
+      joinNodes(server.kube, { machines: [machine, other], awaited: [machine, other] }, once),
     );
     expect(notes).toEqual([
       "worker-0 has no serving certificate",
@@ -91,10 +91,18 @@ describe.skipIf(!(await hasApiServer()))("on a real API server", () => {
     ]);
   });
 
+  test("does not take a new worker for joined while it is not Ready, however long ago it came", async () => {
+    await server.addNode(vm, false);
+    vi.setSystemTime(Date.now() + 2 * 3_600_000);
+    onTestFinished(() => void vi.useRealTimers());
+    const { notes } = await refusal(joinNodes(server.kube, { machines: [machine], awaited: [machine] }, once));
+    expect(notes).toEqual([expect.stringContaining("worker-0 is not Ready")]);
+  });
+
   test("deletes the Node that an earlier machine of the same name left", async () => {
     await server.addNode(vm);
     const successor = { ...machine, createdAt: Date.now() + 120_000 };
-    await refusal(joinNodes(server.kube, { machines: [successor], workers: [successor] }, once));
+    await refusal(joinNodes(server.kube, { machines: [successor], awaited: [successor] }, once));
     expect(await server.kube.list("/api/v1/nodes")).toEqual([]);
   });
 
@@ -126,7 +134,7 @@ describe.skipIf(!(await hasApiServer()))("on a real API server", () => {
     expect((await refusal(drainMachines(kube, [machine], once))).notes?.[0]).toMatch(/default\/db.*disruption budget/);
     expect(await state()).toEqual([["agent", "db"], undefined]);
     await kube.call("DELETE", `${budgets}/db`);
-    await drainMachines(kube, [machine], patient);
+    await drainMachines(kube, [machine], untilDone);
     expect(await state()).toEqual([["agent"], true]);
   });
 

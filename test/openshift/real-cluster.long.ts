@@ -56,6 +56,19 @@ describe.skipIf(!(await hasApiServer()))("outside a rehearsal", () => {
     return JSON.parse(stdout);
   }
 
+  const machineOf = async (worker: string) =>
+    (await computeRows(sandbox, "instances")).find(({ name }) => name === `${infraId}-${worker}`);
+  const nodeOf = (worker: string) => server.kube.find<Json>(`/api/v1/nodes/${infraId}-${worker}`);
+
+  async function playKubelet(worker: string, hasEnded: () => unknown) {
+    const { name, networkInterfaces } = await machineOf(worker);
+    for (const asked of [clientAsk(name), servingAsk(name, networkInterfaces[0].networkIP)]) {
+      const request = await ask(server, asked);
+      while (!hasEnded() && !(await isApproved(server, request))) await sleep(500);
+      await server.addNode(name);
+    }
+  }
+
   beforeAll(async () => {
     const subject = ["-subj", "/O=system:masters/CN=system:admin", "-keyout", "admin.key", "-out", "admin.crt"];
     execFileSync("openssl", ["req", "-x509", "-newkey", "rsa:2048", "-nodes", ...subject], {
@@ -140,15 +153,7 @@ describe.skipIf(!(await hasApiServer()))("outside a rehearsal", () => {
 
     let result: Json;
     const applying = run(second, "apply --yes").then((ended) => (result = ended));
-    for (const { name, networkInterfaces } of (await computeRows(sandbox, "instances")).filter((row) =>
-      row.name.includes("worker"),
-    )) {
-      for (const asked of [clientAsk(name), servingAsk(name, networkInterfaces[0].networkIP)]) {
-        const request = await ask(server, asked);
-        while (!result && !(await isApproved(server, request))) await sleep(500);
-        await server.addNode(name);
-      }
-    }
+    for (const worker of ["worker-0", "worker-1"]) await playKubelet(worker, () => result);
     expect(errorsOf(await applying)).toEqual([]);
     expect([await isApproved(server, intruder), tunnels > 0]).toEqual([false, true]);
     expect((await run(second, "status")).clusters).toMatchObject([{ state: "ready", outputs: { infraId } }]);
@@ -157,6 +162,37 @@ describe.skipIf(!(await hasApiServer()))("outside a rehearsal", () => {
     );
     expect(records.map(({ rrdatas }) => rrdatas)).toEqual([["203.0.113.9"], ["203.0.113.9"]]);
     expect(await kube.find("/api/v1/namespaces/default/configmaps/hello")).toBeDefined();
+  });
+
+  test("uncordons a worker whose replacement was killed and is no longer asked for", async () => {
+    await sandbox.inject({ call: "compute.instances.delete", effect: "hang-before" });
+    const { child, finished } = second.start("apply --yes --replace ocp/worker-1 --allow-delete ocp/worker", { env });
+    const ended = new AbortController();
+    void finished.then(() => ended.abort());
+    expect(await sandbox.hung(ended.signal)).toBeDefined();
+    process.kill(-child.pid, "SIGKILL");
+    await finished;
+    await sandbox.clearFaults();
+    expect((await nodeOf("worker-1")).spec.unschedulable).toBe(true);
+    expect(errorsOf(await run(second, "apply --yes"))).toEqual([]);
+    expect((await nodeOf("worker-1")).spec.unschedulable).toBeUndefined();
+    expect((await run(second, "plan")).changes).toEqual([]);
+  });
+
+  test("replaces named workers one at a time, and leaves the second alone until the first has joined", async () => {
+    const before = { "worker-0": await machineOf("worker-0"), "worker-1": await machineOf("worker-1") };
+    let result: Json;
+    const command = "apply --yes --replace ocp/worker-0,ocp/worker-1 --allow-delete ocp/worker";
+    const applying = run(second, command).then((ended) => (result = ended));
+    for (const [worker, old] of Object.entries(before)) {
+      while (!result && ((await machineOf(worker)) ?? old).id === old.id) await sleep(200);
+      expect(await nodeOf(worker)).toBeUndefined();
+      const other = worker === "worker-0" ? "worker-1" : "worker-0";
+      expect((await nodeOf(other)).spec.unschedulable).toBeUndefined();
+      await playKubelet(worker, () => result);
+    }
+    expect(errorsOf(await applying)).toEqual([]);
+    expect((await run(second, "plan")).changes).toEqual([]);
   });
 
   test("drains a worker that goes, and deletes its Node", async () => {

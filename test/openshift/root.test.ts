@@ -101,6 +101,13 @@ test("lets an Internal cluster's clients in, and nobody else", () => {
   }
 });
 
+test("lets an Internal cluster's machines reach its API from any subnet", () => {
+  expect(find(rootOf(shared(), "installed"), "firewall", "api").source_tags).toEqual([
+    "ocp-x7k2p-master",
+    "ocp-x7k2p-worker",
+  ]);
+});
+
 test("leaves another team's firewall and grants alone", () => {
   const root = rootOf(shared({ firewallRules: false }, { networks: { "shared-vpc": { manage: [] } } }), "machines");
   expect(root.filter(({ body }) => body.project === "example-host")).toEqual([]);

@@ -78,7 +78,7 @@ export function workerReplacement({ name: cluster, workers }: Blueprint, next: M
     cluster,
     { type: "google_compute_instance", name: next.name },
     "replace",
-    "drained first, one at a time",
+    "drained and deleted before its replacement is created, one worker at a time",
   );
   return { ...change, fields, guard: `${cluster}/${next.pool}`, pool: true };
 }

@@ -112,7 +112,9 @@ export async function intentOf(
   const strangers = rebuild.filter((name) => !wanted.workers.some((worker) => worker.name === name));
   if (strangers.length > 0) {
     const hint = `name a worker as ${cluster.name}/POOL-N; OpenShift's own guide covers a control-plane machine`;
-    throw new KeelyardError(error("invalid-value", `${cluster.name} has no worker ${listNames(strangers)}`, { hint }));
+    throw new KeelyardError(
+      error("machine-unknown", `${cluster.name} has no worker ${listNames(strangers)}`, { hint }),
+    );
   }
   const fresh: Intent = { notes: { stage: "assets", blueprint: wanted }, replace: [], diagnostics: [] };
   if (!recorded?.assets) return fresh;

@@ -24,8 +24,10 @@ export interface Notes {
   /** Left out until the assets are in the state. */
   assets?: AssetFacts;
   ingressAddress?: string;
-  /** Machines were made that may not have joined yet. */
-  joining?: boolean;
+  /** The machines that were created after the install and have not been seen Ready. `true` stands for every worker. */
+  joining?: string[] | true;
+  /** The workers whose drain has begun, and which may still be cordoned. */
+  draining?: string[];
   /** Set once a removal has begun: the cluster's own load balancers, which can't be told once its machines are gone. */
   removing?: { balancers: string[] };
 }

@@ -20,10 +20,9 @@ import { catchUp, install } from "./install/install.ts";
 import type { Job } from "./install/job.ts";
 import { preflight } from "./install/preflight.ts";
 import { checkQuotas } from "./install/quota.ts";
-import { isMachine } from "./install/workers.ts";
 import { type Intent, intentOf } from "./intent.ts";
 import { type Notes, readNotes, unitOf, writeNotes } from "./notes.ts";
-import { hasReached, stageTitles } from "./stages.ts";
+import { stageTitles } from "./stages.ts";
 import { planRemoval, type Removal, tearDown } from "./teardown.ts";
 
 /** A cluster of the file, with what it is to be built from. */
@@ -46,6 +45,7 @@ function relaxed(changes: readonly Change[], { spec }: OpenshiftCluster): Change
 function reasonToGoOn(recorded: Notes, { notes, replace, pending }: Planned): string | undefined {
   if (notes.stage !== "installed") return `the install goes on from: ${stageTitles[notes.stage]}`;
   if (notes.joining) return "its new workers have yet to join";
+  if (notes.draining) return `an earlier run did not finish with ${notes.draining.join(", ")}`;
   const isAllThereIs = replace.length + pending.length === 0;
   return isAllThereIs && !isDeepStrictEqual(recorded.blueprint, notes.blueprint)
     ? "only its record changes"
@@ -101,8 +101,10 @@ export function openshiftUnit(run: GcpRun, name: string, declare: (() => Declare
       return { changes: [clusterChange(name, "delete"), ...removal.changes], diagnostics: removal.diagnostics };
     }
     if (!declare || !goal.present.includes(name)) return { changes: [], diagnostics: [] };
-    const { changes, diagnostics } = await planPresent(declare(), goal);
-    return { changes, diagnostics: diagnostics.map((diagnostic) => ({ cluster: name, ...diagnostic })) };
+    const declared = declare();
+    const { changes, diagnostics } = await planPresent(declared, goal);
+    const machines = declared.blueprint.workers.map((worker) => `${name}/${worker.name}`);
+    return { changes, machines, diagnostics: diagnostics.map((diagnostic) => ({ cluster: name, ...diagnostic })) };
   }
 
   async function apply({ confirm }: Pass): Promise<void> {
@@ -123,11 +125,9 @@ export function openshiftUnit(run: GcpRun, name: string, declare: (() => Declare
         ),
     };
     if (planned.removal) await tearDown(run, planned.removal, confirm);
-    const makesMachines = pending.some((change) => isMachine(change) && ["create", "replace"].includes(change.action));
-    const joining = notes.joining || (makesMachines && hasReached(notes.stage, "certificates")) || undefined;
-    await writeNotes(run, name, { ...notes, joining });
-    if (notes.assets && (pending.length + replace.length > 0 || joining || notes.stage === "installed"))
-      await catchUp(job);
+    await writeNotes(run, name, notes);
+    const isUnfinished = notes.joining || notes.draining || pending.length + replace.length > 0;
+    if (notes.assets && (isUnfinished || notes.stage === "installed")) await catchUp(job);
     await install(job, notes);
   }
 

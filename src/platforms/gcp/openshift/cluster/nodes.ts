@@ -1,69 +1,63 @@
+import { partition } from "../../../../base/collections.ts";
 import type { Polling } from "../../../../base/poll.ts";
 import { error } from "../../../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../../../diagnostics/failure.ts";
-import { type KubeClient, KubeError } from "../../../../kubernetes/client.ts";
+import type { KubeClient } from "../../../../kubernetes/client.ts";
 import { drainNodes, pollCluster } from "../../../../kubernetes/drain.ts";
+import { type ListedNode, nodeStateOf } from "../../../../kubernetes/nodes.ts";
+import { kubeObjects } from "../../../../kubernetes/objects.ts";
 import type { LiveMachine } from "../live-machines.ts";
 import { approveRequests } from "./approval.ts";
-
-interface Node {
-  metadata: { name: string; creationTimestamp: string };
-  status?: { conditions?: { type: string; status: string }[] };
-}
 
 /** Kubernetes forgets an approved request after an hour. */
 const requestLifeMs = 3_600_000;
 const clockSkewMs = 60_000;
 
+interface Node extends ListedNode {
+  metadata: { name: string; creationTimestamp: string };
+}
+
 const createdAt = (node: Node): number => Date.parse(node.metadata.creationTimestamp);
 
-function nodeOf(nodes: readonly Node[], machine: LiveMachine): Node | undefined {
-  return nodes.find(({ metadata }) => machine.hostNames.includes(metadata.name));
+function isNodeOf(node: Node, machine: LiveMachine): boolean {
+  return machine.hostNames.includes(node.metadata.name);
 }
 
-function isReady(node: Node): boolean {
-  return node.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false;
+function deleteNode(kube: KubeClient, { metadata }: Node): Promise<void> {
+  return kubeObjects(kube).remove({ apiVersion: "v1", kind: "Node", name: metadata.name, namespace: "" });
 }
 
-/** Deletes the machine's Node, if it has one. */
-export async function forgetNode(kube: KubeClient, machine: LiveMachine): Promise<void> {
-  const node = nodeOf(await kube.list<Node>("/api/v1/nodes"), machine);
-  await deleteNode(kube, node);
+export async function deleteNodes(kube: KubeClient, machines: readonly LiveMachine[]): Promise<void> {
+  for (const node of await kube.list<Node>("/api/v1/nodes")) {
+    if (machines.some((machine) => isNodeOf(node, machine))) await deleteNode(kube, node);
+  }
 }
 
-async function deleteNode(kube: KubeClient, node: Node | undefined): Promise<void> {
-  if (!node) return;
-  await kube.call("DELETE", `/api/v1/nodes/${node.metadata.name}`).catch((thrown: unknown) => {
-    if (!(thrown instanceof KubeError && thrown.status === 404)) throw thrown;
-  });
-}
-
-/** Approves the requests of all `machines`, until each of `workers` has both certificates and is Ready. */
+/** Approves the requests of all `machines`, until each of `awaited` has both certificates and is Ready. */
 export async function joinNodes(
   kube: KubeClient,
-  { machines, workers }: { machines: readonly LiveMachine[]; workers: readonly LiveMachine[] },
+  { machines, awaited }: { machines: readonly LiveMachine[]; awaited: readonly LiveMachine[] },
   polling: Polling,
 ): Promise<void> {
-  const look = async (): Promise<string[]> => {
-    const all = await kube.list<Node>("/api/v1/nodes");
-    // A Node older than its machine was left by an earlier one of that name, and would keep this one out.
-    const isLeftOver = (node: Node): boolean =>
-      workers.some((worker) => nodeOf([node], worker) && createdAt(node) < worker.createdAt - clockSkewMs);
-    for (const node of all.filter(isLeftOver)) await deleteNode(kube, node);
-    const nodes = all.filter((node) => !isLeftOver(node));
+  // A Node older than its machine was left by an earlier one of that name, and would keep this one out.
+  const isStale = (node: Node): boolean =>
+    awaited.some((machine) => isNodeOf(node, machine) && createdAt(node) < machine.createdAt - clockSkewMs);
+  const check = async (): Promise<string[]> => {
+    const [stale, nodes] = partition(await kube.list<Node>("/api/v1/nodes"), isStale);
+    for (const node of stale) await deleteNode(kube, node);
     const names = nodes.map(({ metadata }) => metadata.name);
     const { serving, objections } = await approveRequests(kube, machines, names);
-    const late = workers.flatMap((worker) => {
-      const node = nodeOf(nodes, worker);
-      if (!node) return `${worker.name} has not joined`;
-      // An older worker's health is not this run's to wait for.
-      if (Date.now() - createdAt(node) > requestLifeMs) return [];
-      if (!serving.has(worker.name)) return `${worker.name} has no serving certificate`;
-      return isReady(node) ? [] : `${worker.name} is not Ready`;
+    const late = awaited.flatMap((machine) => {
+      const node = nodes.find((each) => isNodeOf(each, machine));
+      if (!node) return `${machine.name} has not joined`;
+      const isRecent = Date.now() - createdAt(node) < requestLifeMs;
+      if (isRecent && !serving.has(machine.name)) return `${machine.name} has no serving certificate`;
+      const { ready, reason } = nodeStateOf(node);
+      return ready ? [] : `${machine.name} is not Ready: ${reason}`;
     });
     return late.length > 0 ? [...late, ...objections] : [];
   };
-  const lacking = await pollCluster(look, polling);
+  const lacking = await pollCluster(check, polling);
   if (lacking.length === 0) return;
   throw new KeelyardError(
     error("openshift-timeout", "not every worker joined the cluster in time", {

@@ -8,7 +8,7 @@ import { waitForBootstrap, workingBootstrapUrl } from "./bootstrap.ts";
 import { converge, type Job, notesOf, pollingFor, step } from "./job.ts";
 import { makeAssets } from "./make-assets.ts";
 import { checkApiName } from "./route.ts";
-import { joinWorkers, resize } from "./workers.ts";
+import { joinAllWorkers, updateWorkers } from "./workers.ts";
 
 /** Kept for documentation by RFC 5737, so that a rehearsal's records lead nowhere. */
 const rehearsedRouter = "192.0.2.1";
@@ -62,8 +62,8 @@ const work: Record<Exclude<Stage, "installed">, (job: Job, notes: Notes) => Prom
   "wait-bootstrap": waitForBootstrap,
   "detach-bootstrap": (job) => converge(job),
   "delete-bootstrap": (job) => converge(job),
-  workers: resize,
-  certificates: (job) => joinWorkers(job),
+  workers: updateWorkers,
+  certificates: joinAllWorkers,
   ingress: publishIngress,
   "wait-install": waitForInstall,
 };
@@ -85,7 +85,7 @@ export async function catchUp(job: Job): Promise<void> {
   const { stage, blueprint, ingressAddress } = notesOf(job);
   if (stage === "wait-bootstrap") await startMachines(job);
   if (!stagesFrom("certificates").includes(stage)) return;
-  await resize(job);
+  await updateWorkers(job);
   if (blueprint.ingressRecords && !ingressAddress && stagesFrom("wait-install").includes(stage))
     await publishIngress(job);
 }

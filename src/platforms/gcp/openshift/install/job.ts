@@ -1,7 +1,7 @@
 import type { Polling } from "../../../../base/poll.ts";
-import type { Change } from "../../../../engine/change.ts";
 import { runStep } from "../../../../engine/step.ts";
 import type { Pass } from "../../../../engine/unit.ts";
+import type { Root } from "../../../../tofu/root.ts";
 import type { GcpRun } from "../../run.ts";
 import type { Machine } from "../blueprint.ts";
 import { applyAll, openClusterRoot } from "../cluster-root.ts";
@@ -34,25 +34,18 @@ export async function step(run: GcpRun, cluster: string, title: string, work: ()
   await runStep(run, { unit: unitOf(cluster), cluster, step: title }, work);
 }
 
-export interface Convergence {
+interface RootInputs {
   /** In place of the recorded ones. */
   notes?: Notes;
   signedUrl?: string;
-  /** Leaves the changes that it picks for later. */
-  except?(change: Change): boolean;
 }
 
-/** Brings the cluster's resources in line with its notes. Gives the changes that were left for later. */
-export async function converge(job: Job, { notes, signedUrl, except }: Convergence = {}): Promise<Change[]> {
-  const { run, name, confirm } = job;
-  const root = await openClusterRoot(run, notes ?? notesOf(job), { files: await loadAssets(run, name), signedUrl });
-  const changes = await root.plan();
-  const later = changes.filter((change) => except?.(change));
-  await applyAll(
-    run,
-    root,
-    changes.filter((change) => !later.includes(change)),
-    confirm,
-  );
-  return later;
+export async function openJobRoot(job: Job, { notes = notesOf(job), signedUrl }: RootInputs = {}): Promise<Root> {
+  return openClusterRoot(job.run, notes, { files: await loadAssets(job.run, job.name), signedUrl });
+}
+
+/** Brings the cluster's resources in line with its notes. */
+export async function converge(job: Job, inputs?: RootInputs): Promise<void> {
+  const root = await openJobRoot(job, inputs);
+  await applyAll(job.run, root, await root.plan(), job.confirm);
 }

@@ -1,11 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
+import { partition } from "../../../../base/collections.ts";
 import type { Change } from "../../../../engine/change.ts";
+import { liftOwnCordons } from "../../../../kubernetes/drain.ts";
 import type { Blueprint, Machine } from "../blueprint.ts";
 import { withCluster } from "../cluster/connect.ts";
-import { drainMachines, forgetNode, joinNodes } from "../cluster/nodes.ts";
+import { deleteNodes, drainMachines, joinNodes } from "../cluster/nodes.ts";
+import { applyAll } from "../cluster-root.ts";
 import { type LiveMachine, liveMachines } from "../live-machines.ts";
 import { writeNotes } from "../notes.ts";
-import { converge, type Job, notesOf, pollingFor, step } from "./job.ts";
+import { hasReached } from "../stages.ts";
+import { converge, type Job, notesOf, openJobRoot, pollingFor, step } from "./job.ts";
 import { buildOf } from "./settings.ts";
 
 export function isMachine({ type }: Pick<Change, "type">): boolean {
@@ -20,59 +24,99 @@ export function outdatedWorkers(recorded: Blueprint, wanted: Blueprint): Machine
   });
 }
 
+function namesOf(machines: readonly { name: string }[]): string[] {
+  return machines.map(({ name }) => name);
+}
+
+function named(machines: readonly LiveMachine[], names: readonly string[]): LiveMachine[] {
+  return machines.filter(({ name }) => names.includes(name));
+}
+
 function machinesOf(job: Job): Promise<LiveMachine[]> {
   const { blueprint, assets } = notesOf(job);
   return liveMachines(job.run, blueprint.project, assets.infraId);
 }
 
-/** One that is about to be rebuilt is not waited for: that it can't join may be the very reason. */
-export async function joinWorkers(job: Job, doomed: readonly Machine[] = []): Promise<void> {
-  const { run, name } = job;
-  const { blueprint } = notesOf(job);
-  await withCluster(run, name, "approve the workers' certificates", async (kube) => {
-    const machines = await machinesOf(job);
-    const awaited = blueprint.workers.filter((worker) => !doomed.some((other) => other.name === worker.name));
-    const workers = machines.filter((machine) => awaited.some((worker) => worker.name === machine.name));
-    await joinNodes(kube, { machines, workers }, pollingFor(run, 30));
-  });
-  await writeNotes(run, name, { joining: undefined });
+function joiningOf(job: Job): string[] {
+  const { blueprint, joining = [] } = notesOf(job);
+  if (joining === true) return namesOf(blueprint.workers);
+  return namesOf([...blueprint.masters, ...blueprint.workers]).filter((name) => joining.includes(name));
 }
 
-/** Drains these workers one at a time, has `remove` delete them, and takes their Nodes out of the cluster. */
-async function retire(job: Job, names: readonly string[], remove: () => Promise<unknown>): Promise<void> {
+function setJoining({ run, name }: Job, names: readonly string[]): Promise<void> {
+  return writeNotes(run, name, { joining: names.length > 0 ? [...new Set(names)] : undefined });
+}
+
+/** Approves the certificates of these machines, and waits until they are Ready. */
+async function join(job: Job, names: readonly string[]): Promise<void> {
+  await withCluster(job.run, job.name, "approve the workers' certificates", async (kube) => {
+    const machines = await machinesOf(job);
+    await joinNodes(kube, { machines, awaited: named(machines, names) }, pollingFor(job.run, 30));
+  });
+  const others = joiningOf(job).filter((name) => !names.includes(name));
+  await setJoining(job, others);
+}
+
+export function joinAllWorkers(job: Job): Promise<void> {
+  return join(job, namesOf(notesOf(job).blueprint.workers));
+}
+
+/** A run that was interrupted in a drain leaves its cordons, and the file may now keep those workers. */
+async function uncordonKept(job: Job, going: readonly string[]): Promise<void> {
   const { run, name } = job;
-  const leaving = (await machinesOf(job)).filter((machine) => names.includes(machine.name));
+  const { draining } = notesOf(job);
+  if (!draining) return;
+  const kept = named(await machinesOf(job), draining).filter((machine) => !going.includes(machine.name));
+  const nodes = kept.flatMap(({ hostNames }) => hostNames);
+  await withCluster(run, name, "uncordon the workers that stay", (kube) => liftOwnCordons(kube, nodes));
+  const rest = draining.filter((worker) => going.includes(worker));
+  await writeNotes(run, name, { draining: rest.length > 0 ? rest : undefined });
+}
+
+/** Drains these workers, deletes them by applying `blueprint`, and takes their Nodes out of the cluster. */
+async function removeWorkers(job: Job, names: readonly string[], blueprint: Blueprint): Promise<void> {
+  const { run, name } = job;
+  const leaving = named(await machinesOf(job), names);
+  const others = (notesOf(job).draining ?? []).filter((worker) => !names.includes(worker));
+  await writeNotes(run, name, { draining: [...others, ...names] });
   await withCluster(run, name, "drain the workers that go", async (kube) => {
     const polling = pollingFor(run, 15 * leaving.length);
     await step(run, name, `drain ${names.join(", ")}`, () => drainMachines(kube, leaving, polling));
   });
-  await remove();
-  await withCluster(run, name, "delete the Nodes of the workers that go", async (kube) => {
-    for (const machine of leaving) await forgetNode(kube, machine);
-  });
+  await converge(job, { notes: { ...notesOf(job), blueprint } });
+  await withCluster(run, name, "delete the Nodes of the workers that go", (kube) => deleteNodes(kube, leaving));
+  await writeNotes(run, name, { draining: others.length > 0 ? others : undefined });
 }
 
-/** The record keeps the old build until the old machine is gone, so a later run still knows to replace it. */
-async function replaceWorker(job: Job, next: Machine, doomed: readonly Machine[]): Promise<void> {
-  const notes = notesOf(job);
-  const { workers } = notes.blueprint;
-  const having = (list: Machine[]): Blueprint => ({ ...notes.blueprint, workers: list });
-  const others = having(workers.filter(({ name }) => name !== next.name));
-  await retire(job, [next.name], () => converge(job, { notes: { ...notes, blueprint: others } }));
-  const blueprint = having(workers.map((worker) => (worker.name === next.name ? next : worker)));
-  await writeNotes(job.run, job.name, { blueprint, joining: true });
+/** The record keeps the old settings until the old machine is gone, so that a later run still knows to replace it. */
+async function replaceWorker(job: Job, next: Machine): Promise<void> {
+  const { blueprint } = notesOf(job);
+  const others = blueprint.workers.filter(({ name }) => name !== next.name);
+  await removeWorkers(job, [next.name], { ...blueprint, workers: others });
+  const workers = blueprint.workers.map((worker) => (worker.name === next.name ? next : worker));
+  await writeNotes(job.run, job.name, { blueprint: { ...blueprint, workers } });
+  await setJoining(job, [...joiningOf(job), next.name]);
   await converge(job);
-  await joinWorkers(job, doomed);
+  await join(job, [next.name]);
 }
 
-/** Converges a cluster that has workers. New ones join before old ones leave, so that the pods have somewhere to go. */
-export async function resize(job: Job): Promise<void> {
-  const { run, name, replace } = job;
-  const deletions = await converge(job, { except: (change) => isMachine(change) && change.action === "delete" });
-  if (notesOf(job).joining) await step(run, name, "wait for the new workers", () => joinWorkers(job, replace));
-  const leaving = deletions.map((change) => change.name);
-  if (leaving.length > 0) await retire(job, leaving, () => converge(job));
-  for (const [index, worker] of replace.entries()) {
-    await step(run, name, `replace ${worker.name}`, () => replaceWorker(job, worker, replace.slice(index + 1)));
-  }
+/**
+ * Brings the resources of a cluster that has workers in line with its notes. No worker goes until every new one is
+ * Ready, those of earlier runs included, so that its pods have somewhere to go.
+ */
+export async function updateWorkers(job: Job): Promise<void> {
+  const { run, name } = job;
+  const { stage, blueprint } = notesOf(job);
+  const root = await openJobRoot(job);
+  const [deletions, others] = partition(await root.plan(), (change) => isMachine(change) && change.action === "delete");
+  const created = others.filter((change) => isMachine(change) && change.action !== "update");
+  // The install waits for its first workers in a stage of its own.
+  if (hasReached(stage, "certificates")) await setJoining(job, [...joiningOf(job), ...namesOf(created)]);
+  await uncordonKept(job, namesOf([...deletions, ...job.replace]));
+  await applyAll(run, root, others, job.confirm);
+  // A worker may be replaced for the very reason that it can't join.
+  const awaited = joiningOf(job).filter((worker) => !namesOf(job.replace).includes(worker));
+  if (awaited.length > 0) await step(run, name, "wait for the new workers", () => join(job, awaited));
+  if (deletions.length > 0) await removeWorkers(job, namesOf(deletions), blueprint);
+  for (const worker of job.replace) await step(run, name, `replace ${worker.name}`, () => replaceWorker(job, worker));
 }

@@ -48,8 +48,10 @@ export function buildFirewalls(frame: Frame, network: Network): Resource[] {
   if (!blueprint.firewallRules) return [];
   const masters = ["master"];
   const nodes = ["master", "worker"];
+  // A worker whose subnet has left the machine networks must still reach the API while it is drained.
+  const apiUsers = blueprint.publish === "Internal" ? nodes : undefined;
   const rules: Record<string, Rule> = {
-    api: { allow: { tcp: ["6443"] }, ranges: clientsOf(frame), to: masters },
+    api: { allow: { tcp: ["6443"] }, ranges: clientsOf(frame), from: apiUsers, to: masters },
     "health-checks": { allow: { tcp: ["6080", "6443", "22624"] }, ranges: probes, to: masters },
     etcd: { allow: { tcp: ["2379-2380"] }, from: masters, to: masters },
     "control-plane": { allow: { tcp: ["10257", "10259", "22623"] }, from: nodes, to: masters },
