@@ -73,7 +73,7 @@ test("every setting reaches the API, and changes in place where GKE allows it", 
   await writes();
   edit(fleetFile({ web: cluster({ ...resized, authorizedNetworks: undefined, overrides: { description: "new" } }) }));
   const refused = await box.json("apply --yes --allow-delete web/*");
-  expect([codes(refused), await writes()]).toEqual([["setting-stays", "delete-not-allowed"], []]);
+  expect([codes(refused), await writes()]).toEqual([["delete-not-allowed"], []]);
   expect(refused.changes[0]).toMatchObject({
     action: "replace",
     fields: [{ path: "description", before: trap, after: "new", forcesReplacement: true }],

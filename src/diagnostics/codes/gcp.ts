@@ -36,8 +36,12 @@ export const gcpCodes = {
     fix: "Give them the same `serviceAccount`, or accounts of their own.",
   },
   "setting-stays": {
-    meaning: "A setting has left the file, and the provider can't switch it off on the live cluster.",
-    fix: "Switch it off with the command in the hint, or declare it again.",
+    meaning: "A setting has left the file or a version was lowered, and an apply can't undo it on what runs.",
+    fix: "Declare what the cluster or pool has, or rename it so that a new one takes its place.",
+  },
+  "not-in-file": {
+    meaning: "A GKE cluster has a pool or a setting that someone added outside Keelyard.",
+    fix: "Declare it, or take it away by hand.",
   },
   "version-unavailable": {
     meaning: "GKE does not offer this version in the cluster's channel and location.",

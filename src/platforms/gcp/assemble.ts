@@ -1,7 +1,7 @@
 import type { Mark } from "../../engine/run.ts";
 import { type Fleet, sectionsOf } from "../../spec/fleet.ts";
 import type { Resource } from "../../tofu/resource.ts";
-import type { Scene } from "./build-input.ts";
+import type { BuildInput, Scene } from "./build-input.ts";
 import { buildZones } from "./dns/resources.ts";
 import type { NetworkLayout } from "./network/layout.ts";
 import { buildNetworks } from "./network/resources.ts";
@@ -9,7 +9,7 @@ import { buildProject } from "./project.ts";
 import { gcpSections } from "./schema.ts";
 import type { GcpTenant } from "./tenant.ts";
 
-export interface Ingredients {
+export interface Ingredients extends Pick<BuildInput, "live" | "applied"> {
   fleet: Fleet;
   mark: Mark;
   /** Undefined while the project does not exist. */
@@ -20,10 +20,27 @@ export interface Ingredients {
 }
 
 /** The environment's one root: its project, networks, DNS, IAM and GKE clusters. */
-export function assemble({ fleet, mark, projectNumber, layout, tenants, scene }: Ingredients): Resource[] {
+export function assemble({
+  fleet,
+  mark,
+  projectNumber,
+  layout,
+  tenants,
+  scene,
+  live,
+  applied,
+}: Ingredients): Resource[] {
   const { gcp } = sectionsOf(fleet, gcpSections);
   if (!gcp) return [];
-  const input = { fleet, mark, scene, region: gcp.region, project: buildProject(gcp, mark, projectNumber) };
+  const input = {
+    fleet,
+    mark,
+    scene,
+    live,
+    applied,
+    region: gcp.region,
+    project: buildProject(gcp, mark, projectNumber),
+  };
   const networks = buildNetworks(input, layout);
   const zones = buildZones(input, networks.resources);
   const ofTenants = tenants.flatMap((tenant) => tenant.resources(input, networks, zones));

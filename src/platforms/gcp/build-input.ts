@@ -1,5 +1,7 @@
 import type { Mark } from "../../engine/run.ts";
 import type { Fleet } from "../../spec/fleet.ts";
+import type { Entry } from "../../tofu/ledger.ts";
+import type { LiveCluster } from "./gke/api.ts";
 import type { Project } from "./project.ts";
 
 export interface Scene {
@@ -17,4 +19,8 @@ export interface BuildInput {
   region: string;
   /** What the root is about to be applied to. Left out where that is not known, as for an export. */
   scene?: Scene;
+  /** The project's GKE clusters. With `applied`, they tell which settings must go back to their defaults. */
+  live?: readonly LiveCluster[];
+  /** What earlier runs stored: the last applied file, and the entries of the root's ledger. */
+  applied?: { fleet: Fleet | undefined; entries: ReadonlyMap<string, Entry> };
 }

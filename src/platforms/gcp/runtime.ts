@@ -12,6 +12,7 @@ import { checkExistingZones, zoneStatuses } from "./dns/live.ts";
 import { zonesOf } from "./dns/zones.ts";
 import { checkGcp, projectNotFound } from "./doctor.ts";
 import { listClusters } from "./gke/api.ts";
+import { readSources } from "./gke/settings/sources.ts";
 import { withLeftovers } from "./leftovers/unit.ts";
 import { adoptRanges, releaseChoices } from "./network/choices.ts";
 import { layoutNetworks, type NetworkLayout } from "./network/layout.ts";
@@ -68,7 +69,7 @@ export function openGcp(run: GcpRun, tenants: readonly GcpTenant[]): GcpRuntime 
     return layoutNetworks(of, demands, chosen, live);
   }
 
-  async function resourcesWithout(gone: readonly string[]): Promise<Resource[]> {
+  async function resourcesWithout(gone: readonly string[], withResets = true): Promise<Resource[]> {
     const rest = { ...fleet, clusters: new Map([...fleet.clusters].filter(([name]) => !gone.includes(name))) };
     const number = await projectNumber(run);
     const layout = surveyed.layout ?? layOut(rest, run.choices, await look(number));
@@ -78,7 +79,8 @@ export function openGcp(run: GcpRun, tenants: readonly GcpTenant[]): GcpRuntime 
       (one) => one.workloadIdentityConfig?.workloadPool && ["RUNNING", "RECONCILING"].includes(one.status),
     );
     const scene = { selected, hasIdentityPool };
-    return assemble({ fleet: rest, mark: run.mark, projectNumber: number, layout, tenants, scene });
+    const sources = withResets ? await readSources(run) : {};
+    return assemble({ ...sources, fleet: rest, mark: run.mark, projectNumber: number, layout, tenants, scene });
   }
 
   async function resourcesAdopting(matches: (name: string) => boolean): Promise<Resource[]> {
@@ -133,7 +135,7 @@ export function openGcp(run: GcpRun, tenants: readonly GcpTenant[]): GcpRuntime 
       );
       return { ...adoption, choices: surveyed.layout?.choices ?? {} };
     },
-    export: async () => (await import("./export/export.ts")).exportRoot(run, await resourcesWithout([])),
-    doctor: () => checkGcp(run, () => resourcesWithout([])),
+    export: async () => (await import("./export/export.ts")).exportRoot(run, await resourcesWithout([], false)),
+    doctor: () => checkGcp(run, () => resourcesWithout([], false)),
   };
 }

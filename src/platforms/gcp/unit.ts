@@ -5,6 +5,8 @@ import type { Goal, Outcome, Pass, Unit } from "../../engine/unit.ts";
 import { ancestorsOf } from "../../tofu/ledger.ts";
 import type { Resource } from "../../tofu/resource.ts";
 import type { Root } from "../../tofu/root.ts";
+import { reviewSettings } from "./gke/settings/review.ts";
+import { readSources } from "./gke/settings/sources.ts";
 import { openGcpRoot } from "./root.ts";
 import type { GcpRun } from "./run.ts";
 import type { GcpTenant, Preflight } from "./tenant.ts";
@@ -111,10 +113,12 @@ export function gcpUnit(run: GcpRun, { tenants, clusters, resourcesWithout }: Ro
     async plan(goal) {
       const resources = goal.shared === "remove" ? [] : await resourcesWithout(goal.absent);
       root = await openGcpRoot(run, { id: gcpUnitId, resources });
-      const changes = await root.plan(goal.shared === "keep" ? targetsOf(root, goal) : undefined);
+      const planned = await root.plan(goal.shared === "keep" ? targetsOf(root, goal) : undefined);
+      const review = reviewSettings(await readSources(run), goal.present, planned);
+      const { changes } = review;
       const { diagnostics, incomplete } = await preflight(goal.present, changes);
       if (incomplete) preflightAgain = () => preflight(goal.present, changes);
-      return { changes, diagnostics };
+      return { changes, diagnostics: [...review.diagnostics, ...diagnostics] };
     },
     apply,
     destroy: (pass) => make(pass.changes, pass),

@@ -59,6 +59,11 @@ export interface LiveCluster extends Marked, LiveHealth {
   location: string;
   locations?: string[];
   autopilot?: { enabled?: boolean };
+  autoscaling?: {
+    enableNodeAutoprovisioning?: boolean;
+    resourceLimits?: { resourceType: string; minimum?: string; maximum?: string }[];
+  };
+  initialClusterVersion?: string;
   currentMasterVersion?: string;
   currentNodeCount?: number;
   releaseChannel?: { channel?: string };
@@ -97,6 +102,10 @@ export async function listClusters(client: GcpClient, project: string): Promise<
 }
 
 /** GKE's first pool is still there if the run that created the cluster was interrupted. */
+export function isThrowawayPool({ name, config }: LivePool): boolean {
+  return name === "default-pool" && config?.labels?.[throwawayLabel] !== undefined;
+}
+
 export function hasThrowawayPool({ nodePools = [] }: LiveCluster): boolean {
-  return nodePools.some(({ name, config }) => name === "default-pool" && config?.labels?.[throwawayLabel]);
+  return nodePools.some(isThrowawayPool);
 }

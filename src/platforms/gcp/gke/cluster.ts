@@ -73,7 +73,6 @@ export function buildCluster(
       control_plane_endpoints_config: { dns_endpoint_config: { allow_external_traffic: spec.dnsEndpoint } },
       master_authorized_networks_config: authorizedNetworks(spec),
       workload_identity_config: spec.workloadIdentity ? { workload_pool: `${project.id}.svc.id.goog` } : undefined,
-      // Left as it is once there is no Gateway: turning it off would take the CRDs, and every route with them.
       gateway_api_config: spec.addons.ingress?.type === "gateway" ? { channel: "CHANNEL_STANDARD" } : undefined,
       resource_labels: { ...spec.labels, ...markLabels(mark) },
       // GKE needs a pool to start with. With no nodes it takes no address or quota, and an import replaces nothing.

@@ -15,6 +15,7 @@ import { checkGke } from "./checks/index.ts";
 import { buildCluster } from "./cluster.ts";
 import { buildPools } from "./pools.ts";
 import { gkeCluster } from "./schema.ts";
+import { withResets } from "./settings/resets.ts";
 
 function buildClusters(input: BuildInput, networks: Networks, zones: ReadonlyMap<string, Resource>): Resource[] {
   const accountOf = nodeAccounts(input);
@@ -30,7 +31,11 @@ function buildClusters(input: BuildInput, networks: Networks, zones: ReadonlyMap
       account,
     );
     const ingress = [...address, ...buildProxyRule(input, cluster, networks, account)];
-    return [...account.account, ...account.grants, ...ingress, parent, ...buildPools(input, cluster, parent, account)];
+    const own = withResets(input, cluster, attachment.podRange, [
+      parent,
+      ...buildPools(input, cluster, parent, account),
+    ]);
+    return [...account.account, ...account.grants, ...ingress, ...own];
   });
   return [...new Set(resources), ...buildGrants(input, zones, resources)];
 }

@@ -1,48 +1,13 @@
-import { type Diagnostic, warning } from "../../../diagnostics/diagnostic.ts";
 import type { Change } from "../../../engine/change.ts";
-import { type Cluster, clustersOf } from "../../../spec/fleet.ts";
+import { clustersOf } from "../../../spec/fleet.ts";
 import { ifAllowed } from "../api/client.ts";
 import { settingsOf } from "../api/credentials.ts";
 import { findProject } from "../api/projects.ts";
 import type { GcpRun } from "../run.ts";
 import type { Preflight } from "../tenant.ts";
-import type { LiveCluster } from "./api.ts";
 import { checkQuotas } from "./checks/quota.ts";
-import { ownClusters } from "./live.ts";
-import { type GkeSpec, gkeCluster } from "./schema.ts";
+import { gkeCluster } from "./schema.ts";
 import { checkVersions } from "./versions.ts";
-
-/** The provider leaves these as they are when they leave its configuration, so its plan says nothing of them. */
-function settingsThatStay({ name, spec }: Cluster<GkeSpec>, live: LiveCluster | undefined): Diagnostic[] {
-  const stays = (what: string, hint: string, ...at: string[]): Diagnostic =>
-    warning("setting-stays", `${name} still has ${what}, which an apply does not take away`, {
-      at: ["clusters", name, ...at],
-      hint,
-    });
-  const update = `gcloud container clusters update ${name} --location ${live?.location}`;
-  const restricted =
-    spec.authorizedNetworks ||
-    spec.private?.publicEndpoint === false ||
-    spec.overrides?.master_authorized_networks_config;
-  const found: Diagnostic[] = [];
-  if (live?.masterAuthorizedNetworksConfig?.enabled && !restricted) {
-    found.push(
-      stays("authorized networks", `declare them, or run \`${update} --no-enable-master-authorized-networks\``),
-    );
-  }
-  if (live?.workloadIdentityConfig?.workloadPool && !spec.workloadIdentity) {
-    found.push(stays("Workload Identity", `run \`${update} --disable-workload-identity\``, "workloadIdentity"));
-  }
-  for (const { name: pool, config } of live?.nodePools ?? []) {
-    const declared = spec.nodePools[pool];
-    if (declared && config?.accelerators?.length && !declared.gpus && !declared.overrides?.node_config) {
-      found.push(
-        stays(`GPUs in ${pool}`, "give the pool another name, so that a new one takes its place", "nodePools", pool),
-      );
-    }
-  }
-  return found;
-}
 
 async function quotas(run: GcpRun, names: readonly string[], changes: readonly Change[]): Promise<Preflight> {
   const own = changes.filter(({ type }) => type.startsWith("google_container_"));
@@ -66,17 +31,15 @@ export async function preflight(run: GcpRun, names: readonly string[], changes: 
     type === "google_container_cluster" &&
     (action !== "update" || !!fields?.some(({ path }) => path === "min_master_version"));
   const versioned = new Set(changes.filter(getsVersion).map(({ cluster }) => cluster));
-  const [versions, live, shortages] = await Promise.all([
+  const [versions, shortages] = await Promise.all([
     checkVersions(
       run,
       clusters.filter(({ name }) => versioned.has(name)),
     ),
-    ownClusters(run),
     quotas(run, names, changes),
   ]);
-  const staying = clusters.flatMap((cluster) => settingsThatStay(cluster, live.get(cluster.name)));
   return {
-    diagnostics: [...versions.diagnostics, ...staying, ...shortages.diagnostics],
+    diagnostics: [...versions.diagnostics, ...shortages.diagnostics],
     incomplete: versions.incomplete || shortages.incomplete,
   };
 }

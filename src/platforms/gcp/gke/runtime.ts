@@ -7,6 +7,7 @@ import { accessTo } from "./access.ts";
 import { addonOutputs, gkeAddonsUnit } from "./addons/runtime.ts";
 import { ownClusters } from "./live.ts";
 import { gkeCluster } from "./schema.ts";
+import { settingsUnits } from "./settings/units.ts";
 import { statusOf } from "./status.ts";
 
 /** The clusters themselves are resources of the `gcp` unit. */
@@ -18,7 +19,7 @@ export function openGke(run: GcpRun): PlatformRuntime {
 
   return {
     access,
-    units: async () => [gkeAddonsUnit(run, access)],
+    units: async () => [gkeAddonsUnit(run, access), ...settingsUnits(run)],
     async status(names) {
       if (names.length === 0) return { clusters: [] };
       const live = await ownClusters(run);

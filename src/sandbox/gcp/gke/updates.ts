@@ -66,6 +66,24 @@ function changePodRanges(scene: Scene, row: ClusterRow, config: unknown, adding:
   policy.additionalPodRangesConfig = podRangeNames.length > 0 ? { podRangeNames } : undefined;
 }
 
+const services = {
+  logging: { request: "desiredLogging", components: ["SYSTEM_COMPONENTS", "WORKLOADS"] },
+  monitoring: { request: "desiredMonitoring", components: ["SYSTEM_COMPONENTS"] },
+};
+
+/** The service and the list of components are two views of one setting, so an update of either changes both. */
+function linkService(cluster: Fields, kind: keyof typeof services, update: Fields): void {
+  const { request, components } = services[kind];
+  const service = update[`${request}Service`];
+  const config = valueAt(update, `${request}Config.componentConfig`);
+  if (isFields(config)) {
+    const isOn = [config.enableComponents ?? []].flat().length > 0;
+    cluster[`${kind}Service`] = isOn ? `${kind}.googleapis.com/kubernetes` : "none";
+  } else if (service) {
+    setAt(cluster, `${kind}Config.componentConfig`, { enableComponents: service === "none" ? [] : components });
+  }
+}
+
 /** Applies a ClusterUpdate to the row. Returns the failure that its operation will end in, if any. */
 export function updateCluster(scene: Scene, row: ClusterRow, update: Fields): string | undefined {
   const { cluster } = row;
@@ -104,6 +122,7 @@ export function updateCluster(scene: Scene, row: ClusterRow, update: Fields): st
       changePodRanges(scene, row, value, field.startsWith("a"));
     else throw notEmulated(`the cluster update ${key}`);
   }
+  for (const kind of ["logging", "monitoring"] as const) linkService(cluster, kind, rest);
   if (rest.desiredLocations)
     failures.push(...cluster.nodePools.map((pool) => movePool(scene, row, pool, cluster.locations)));
   return failures.find(Boolean);

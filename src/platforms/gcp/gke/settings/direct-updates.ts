@@ -1,0 +1,107 @@
+import { groupsByKey } from "../../../../base/collections.ts";
+import { error } from "../../../../diagnostics/diagnostic.ts";
+import { diagnosticsOf, KeelyardError } from "../../../../diagnostics/failure.ts";
+import type { Change } from "../../../../engine/change.ts";
+import type { Outcome } from "../../../../engine/unit.ts";
+import type { Arguments } from "../../../../tofu/arguments.ts";
+import { settingsOf } from "../../api/credentials.ts";
+import { awaitOperations } from "../../api/operations.ts";
+import type { GcpRun } from "../../run.ts";
+import { defaultZones, gatewayApi } from "./cluster-settings.ts";
+import { type Comparison, resetsOf } from "./compare.ts";
+import { matches } from "./paths.ts";
+import { initialValue, liveValue } from "./setting.ts";
+
+/** Follows the root. */
+export const settingsUnitId = "gcp/settings";
+/** Follows the add-ons, whose Gateway must go first. */
+export const gatewayApiUnitId = "gcp/gateway-api";
+
+/** A change that Keelyard asks of GKE itself, after OpenTofu's changes. */
+export interface DirectUpdate {
+  change: Change & { cluster: string };
+  location: string;
+  /** Left out for an update of the cluster. */
+  pool?: string;
+  /** GKE takes one setting per request. */
+  requests: Arguments[];
+}
+
+/** The resets of a cluster that the provider can't make. */
+export function clusterUpdates(comparison: Comparison): DirectUpdate[] {
+  const { type, name, context } = comparison;
+  const direct = resetsOf(comparison).filter((setting) => setting.update);
+  const byUnit = groupsByKey(direct, (setting) => (setting === gatewayApi ? gatewayApiUnitId : settingsUnitId));
+  return [...byUnit].map(([unit, settings]) => ({
+    change: {
+      unit,
+      cluster: name,
+      type,
+      name,
+      action: "update",
+      fields: settings.map((setting) => ({
+        path: setting.argument,
+        before: liveValue(setting, context),
+        after: initialValue(setting, context),
+      })),
+      guard: settings.some((setting) => setting.guarded) ? name : undefined,
+    },
+    location: context.cluster.location,
+    requests: settings.map(({ update }) => ({ update })),
+  }));
+}
+
+/** GKE moves every pool when its cluster's zones change, so a pool with zones of its own is moved back. */
+export function poolZoneUpdates({ type, name, context }: Comparison): DirectUpdate[] {
+  const { spec, pool, cluster, livePool } = context;
+  const clusterZones = spec.zones ?? defaultZones(cluster);
+  if (!pool?.zones || matches(pool.zones, clusterZones)) return [];
+  const change: DirectUpdate["change"] = {
+    unit: settingsUnitId,
+    cluster: cluster.name,
+    type,
+    name,
+    action: "update",
+    fields: [{ path: "node_locations", before: clusterZones, after: pool.zones }],
+    reason: "GKE moves every pool with its cluster",
+  };
+  return [{ change, location: cluster.location, pool: livePool?.name, requests: [{ locations: pool.zones }] }];
+}
+
+interface Operation {
+  name: string;
+  statusMessage?: string;
+  error?: { message?: string };
+}
+
+async function send(run: GcpRun, { change, location, pool, requests }: DirectUpdate): Promise<void> {
+  const { client } = run;
+  const parent = `projects/${settingsOf(run).project}/locations/${location}`;
+  const path = `${parent}/clusters/${change.cluster}${pool ? `/nodePools/${pool}` : ""}`;
+  for (const request of requests) {
+    // GKE refuses a change while another runs.
+    await awaitOperations(run, client, [path]);
+    const { name } = await client.call<Operation>("PUT", "container", path, request);
+    await awaitOperations(run, client, [path]);
+    const ended = await client.call<Operation>("GET", "container", `${parent}/operations/${name}`);
+    const reason = ended.error?.message ?? ended.statusMessage;
+    if (!reason) continue;
+    const hint = "fix the cause, then run the same command again";
+    throw new KeelyardError(error("gcp-refused", `GKE could not update ${change.name}: ${reason}`, { hint }));
+  }
+}
+
+/** Clusters are updated side by side, and each one's updates in turn. */
+export function sendUpdates(run: GcpRun, updates: readonly DirectUpdate[]): Promise<Outcome[]> {
+  const byCluster = groupsByKey(updates, ({ change }) => change.cluster);
+  return Promise.all(
+    [...byCluster].map(async ([cluster, own]): Promise<Outcome> => {
+      try {
+        for (const update of own) await send(run, update);
+        return { cluster, ok: true, diagnostics: [] };
+      } catch (thrown) {
+        return { cluster, ok: false, diagnostics: diagnosticsOf(thrown) };
+      }
+    }),
+  );
+}

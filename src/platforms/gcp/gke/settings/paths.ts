@@ -1,0 +1,36 @@
+import { type Arguments, isObject } from "../../../../tofu/arguments.ts";
+
+/** The provider's docs and its JSON write a single block both bare and as a list of one. */
+function blockOf(value: unknown): Arguments | undefined {
+  const block: unknown = Array.isArray(value) && value.length === 1 ? value[0] : value;
+  return isObject(block) ? block : undefined;
+}
+
+/** The value at a dotted path. A null on the way, with which an override unsets a whole block, gives null. */
+export function valueAt(from: unknown, path: string): unknown {
+  return path.split(".").reduce((value, step) => (value === null ? null : blockOf(value)?.[step]), from);
+}
+
+/** The blocks that hold one value at a dotted path. */
+export function nested(path: string, value: unknown): Arguments {
+  return path.split(".").reduceRight((inner, step) => ({ [step]: inner }), value) as Arguments;
+}
+
+/** Whether two dotted paths are the same, or one lies within the other. */
+export function overlaps(one: string, other: string): boolean {
+  return `${one}.`.startsWith(`${other}.`) || `${other}.`.startsWith(`${one}.`);
+}
+
+/** Google's APIs and the provider each have several ways to say that nothing is set. */
+export function isEmpty(value: unknown): boolean {
+  if (typeof value === "string") return value === "" || value.endsWith("UNSPECIFIED");
+  return !value || (typeof value === "object" && Object.values(value).every(isEmpty));
+}
+
+/** Whether a live value is the expected one. Lists have no order. */
+export function matches(actual: unknown, expected: unknown): boolean {
+  if (isEmpty(actual) || isEmpty(expected)) return isEmpty(actual) && isEmpty(expected);
+  // The API gives large integers as text, and some names in upper case.
+  const textOf = (value: unknown): string => [value].flat().toSorted().join().toLowerCase();
+  return textOf(actual) === textOf(expected);
+}

@@ -1,0 +1,156 @@
+import type { Arguments } from "../../../../tofu/arguments.ts";
+import { defaultZones } from "./cluster-settings.ts";
+import { valueAt } from "./paths.ts";
+import { type Context, camelCase, noArguments, type Setting, withoutReset } from "./setting.ts";
+
+function inNodeConfig(name: string, rest: Omit<Setting, "argument">): Setting {
+  return { argument: `node_config.${name}`, api: `config.${camelCase(name)}`, ...rest };
+}
+
+/** The provider clears what is missing from a block that is stated, and keeps all of a block that is not. */
+function partsOf(block: string, filler: Arguments, names: string[]): Setting[] {
+  const resetWith = (): Arguments => ({ node_config: { [block]: filler } });
+  return names.map((name) => inNodeConfig(`${block}.${name}`, { initial: "", resetWith }));
+}
+
+/** A new pool takes this switch from its cluster. */
+function asInCluster(path: string): (context: Context) => boolean {
+  return ({ cluster }) => valueAt(cluster, path) === true;
+}
+
+/** Machines of these families have GPUs, whether or not the pool asks for them. */
+function hasGpus(machineType: string | undefined): boolean {
+  return /^[ag]\dx?-/.test(machineType ?? "");
+}
+
+const ownKeys: Setting[] = [
+  {
+    argument: "node_locations",
+    key: { name: "zones", read: ({ spec, pool }) => pool?.zones ?? spec.zones },
+    api: "locations",
+    initial: ({ cluster }) => defaultZones(cluster),
+    putBack: true,
+  },
+  {
+    argument: "network_config.pod_range",
+    alias: "network_config.create_pod_range",
+    key: { name: "podRange", read: ({ pool }) => pool?.podRange },
+    initial: ({ cluster, podRange }) => podRange ?? cluster.ipAllocationPolicy?.clusterSecondaryRangeName,
+    // In a cluster with further pod ranges, GKE picks one.
+    varies: true,
+  },
+  {
+    argument: "network_config.enable_private_nodes",
+    key: { name: "private", read: ({ spec }) => spec.private !== undefined },
+    initial: false,
+    guarded: true,
+  },
+  inNodeConfig("guest_accelerator", {
+    key: { name: "gpus", read: ({ pool }) => pool?.gpus },
+    api: "config.accelerators",
+    initial: [],
+    isInitial: (value, { pool }) => value === undefined || hasGpus(pool?.machineType),
+    // They came with a machine type that the file no longer has.
+    putBack: (_, { livePool }) => hasGpus(livePool?.config?.machineType),
+    // A count of 0 is the provider's way to say none.
+    resetWith: ({ livePool }) => ({
+      node_config: { guest_accelerator: [{ type: livePool?.config?.accelerators?.[0]?.acceleratorType, count: 0 }] },
+    }),
+  }),
+  inNodeConfig("workload_metadata_config.mode", {
+    key: { name: "workloadIdentity", read: ({ spec }) => (spec.workloadIdentity ? "GKE_METADATA" : undefined) },
+    initial: "GCE_METADATA",
+    putBack: true,
+    // With the machine's own metadata, pods can act as the nodes' account.
+    guarded: true,
+  }),
+];
+
+const evictionSignals = [
+  "memory_available",
+  "nodefs_available",
+  "nodefs_inodes_free",
+  "imagefs_available",
+  "imagefs_inodes_free",
+  "pid_available",
+];
+
+const kubeletParts = [
+  "allowed_unsafe_sysctls",
+  "container_log_max_files",
+  "container_log_max_size",
+  "cpu_cfs_quota_period",
+  "eviction_max_pod_grace_period_seconds",
+  "image_gc_high_threshold_percent",
+  "image_gc_low_threshold_percent",
+  "image_maximum_gc_age",
+  "image_minimum_gc_age",
+  "pod_pids_limit",
+  "single_process_oom_kill",
+  ...["eviction_soft", "eviction_soft_grace_period", "eviction_minimum_reclaim"].flatMap((block) =>
+    evictionSignals.map((signal) => `${block}.${signal}`),
+  ),
+];
+
+const nodes: Setting[] = [
+  inNodeConfig("shielded_instance_config.enable_secure_boot", { initial: false }),
+  inNodeConfig("shielded_instance_config.enable_integrity_monitoring", { initial: true }),
+  inNodeConfig("confidential_nodes.enabled", { initial: asInCluster("confidentialNodes.enabled"), guarded: true }),
+  inNodeConfig("boot_disk_kms_key", { initial: "", resetWith: noArguments, guarded: true }),
+  inNodeConfig("image_type", { initial: "COS_CONTAINERD" }),
+  inNodeConfig("local_ssd_count", { initial: 0 }),
+  inNodeConfig("min_cpu_platform", { initial: "", fixed: true }),
+  inNodeConfig("logging_variant", {
+    api: "config.loggingConfig.variantConfig.variant",
+    initial: ({ cluster }) =>
+      valueAt(cluster, "nodePoolDefaults.nodeConfigDefaults.loggingConfig.variantConfig.variant") ?? "DEFAULT",
+  }),
+  inNodeConfig("gcfs_config.enabled", {
+    initial: asInCluster("nodePoolDefaults.nodeConfigDefaults.gcfsConfig.enabled"),
+  }),
+  inNodeConfig("kubelet_config.cpu_manager_policy", { initial: "none" }),
+  inNodeConfig("kubelet_config.cpu_cfs_quota", { initial: true, isInitial: (value) => value !== false }),
+  inNodeConfig("kubelet_config.memory_manager.policy", { initial: "None" }),
+  inNodeConfig("kubelet_config.topology_manager.policy", { initial: "none" }),
+  inNodeConfig("kubelet_config.topology_manager.scope", { initial: "container" }),
+  // An empty kubelet_config makes the provider crash.
+  ...partsOf("kubelet_config", { cpu_manager_policy: "none" }, kubeletParts),
+  ...partsOf("linux_node_config", {}, ["sysctls", "transparent_hugepage_defrag", "node_kernel_module_loading.policy"]),
+  ...["2m", "1g"].map((size) =>
+    inNodeConfig(`linux_node_config.hugepages_config.hugepage_size_${size}`, {
+      api: `config.linuxNodeConfig.hugepages.hugepageSize${size}`,
+      initial: 0,
+      resetWith: () => ({ node_config: { linux_node_config: {} } }),
+    }),
+  ),
+];
+
+const operations: Setting[] = [
+  { argument: "management.auto_repair", initial: true, putBack: true },
+  { argument: "management.auto_upgrade", initial: true, putBack: true },
+  {
+    argument: "autoscaling.location_policy",
+    // Stating it would make a pool of a fixed size autoscale.
+    initial: ({ pool }) => {
+      if (typeof pool?.nodesPerZone !== "object") return undefined;
+      return pool.spot ? "ANY" : "BALANCED";
+    },
+    varies: true,
+  },
+  { argument: "node_drain_config.respect_pdb_during_node_pool_deletion", initial: false },
+  {
+    argument: "network_config.pod_cidr_overprovision_config.disabled",
+    initial: asInCluster("ipAllocationPolicy.podCidrOverprovisionConfig.disabled"),
+  },
+];
+
+const others = withoutReset([
+  "network_config.additional_node_network_configs",
+  "node_config.boot_disk",
+  "node_config.kubelet_config.max_parallel_image_pulls",
+  "node_config.linux_node_config.cgroup_mode",
+  "node_config.linux_node_config.transparent_hugepage_enabled",
+  "node_config.windows_node_config",
+]);
+
+export const poolSettings: readonly Setting[] = [...ownKeys, ...nodes, ...operations, ...others];

@@ -1,0 +1,51 @@
+import type { Cluster } from "../../../../spec/fleet.ts";
+import { compareNames } from "../../../../spec/names.ts";
+import { type Arguments, merge } from "../../../../tofu/arguments.ts";
+import type { Resource } from "../../../../tofu/resource.ts";
+import type { LiveCluster } from "../api.ts";
+import type { GkeSpec } from "../schema.ts";
+import { workloadIdentity } from "./cluster-settings.ts";
+import { type Comparison, compareCluster, liveClusterOf, resetsOf, type Sources } from "./compare.ts";
+import { nested, valueAt } from "./paths.ts";
+import { initialValue } from "./setting.ts";
+
+function argumentsToReset(comparison: Comparison): Arguments[] {
+  const { context } = comparison;
+  return resetsOf(comparison)
+    .filter((setting) => !setting.update)
+    .map((setting) => setting.resetWith?.(context) ?? nested(setting.argument, initialValue(setting, context)));
+}
+
+/** The provider would count any other change of the version as an update, and send nothing. */
+function needsUpgrade({ version, overrides }: GkeSpec, { currentMasterVersion = "" }: LiveCluster): boolean {
+  const floor = String(valueAt(overrides, "min_master_version") ?? version);
+  return /^\d/.test(floor) && compareNames(currentMasterVersion, floor) < 0;
+}
+
+/**
+ * A cluster's resource and those of its pools, with the default stated for each setting that must go back to it. Once
+ * the live value is the default, it is left out again, so a first apply and an unchanged file state none.
+ */
+export function withResets(
+  sources: Sources,
+  cluster: Cluster<GkeSpec>,
+  podRange: string,
+  resources: readonly Resource[],
+): readonly Resource[] {
+  const live = liveClusterOf(sources, cluster);
+  if (!live) return resources;
+  const comparisons = compareCluster(sources, cluster, live, podRange);
+  const losesIdentity = resetsOf(comparisons[0]).includes(workloadIdentity);
+  return resources.map((resource) => {
+    const resets = comparisons.filter(({ name }) => name === resource.name).flatMap(argumentsToReset);
+    const isPool = resource.type === "google_container_node_pool";
+    // A new pool would take Workload Identity from its cluster, which loses it only after the pools.
+    if (isPool && losesIdentity) resets.push(nested("node_config.workload_metadata_config.mode", "GCE_METADATA"));
+    const ignored = isPool || needsUpgrade(cluster.spec, live) ? [] : ["min_master_version"];
+    return {
+      ...resource,
+      body: resets.reduce((body, reset) => merge(body, reset), resource.body as Arguments) as Resource["body"],
+      ignoreChanges: [...(resource.ignoreChanges ?? []), ...ignored],
+    };
+  });
+}
