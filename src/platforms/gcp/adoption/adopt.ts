@@ -2,13 +2,14 @@ import { type Diagnostic, error } from "../../../diagnostics/diagnostic.ts";
 import type { Change } from "../../../engine/change.ts";
 import { trialOf } from "../../../engine/run.ts";
 import { listNames } from "../../../spec/names.ts";
-import { type Arguments, isObject } from "../../../tofu/arguments.ts";
+import { type Arguments, merge } from "../../../tofu/arguments.ts";
 import type { Sighting } from "../../../tofu/inventory.ts";
 import { kindOf } from "../../../tofu/problems.ts";
 import type { Resource } from "../../../tofu/resource.ts";
 import type { Adoption, AdoptionRequest } from "../../platform.ts";
 import { settingsOf } from "../api/credentials.ts";
-import { hasThrowawayPool, listClusters } from "../gke/api.ts";
+import { declarablePools, listClusters } from "../gke/api.ts";
+import { nested, valueAt } from "../gke/settings/paths.ts";
 import { openGcpRoot } from "../root.ts";
 import type { GcpRun } from "../run.ts";
 import type { GcpTenant } from "../tenant.ts";
@@ -19,32 +20,25 @@ import { isCluster, planTakeover, type Takeover } from "./takeover.ts";
 
 type ResourcesOf = (run: GcpRun) => Promise<Resource[]>;
 
-function descend(from: Arguments, steps: readonly (string | number)[], make: boolean): Arguments | undefined {
-  return steps.reduce<Arguments | undefined>((parent, step) => {
-    if (parent && make) parent[step] ??= {};
-    const child = parent?.[step];
-    return isObject(child) ? child : undefined;
-  }, from);
-}
+/** The provider computes these, and refuses them in a configuration. */
+const readOnly = /^fleet\.(membership|membership_id|membership_location|pre_registered)$/;
 
-/** Writes into a description the live value of each argument that the provider would change. */
-function settle(description: Arguments, { differences }: Takeover): void {
+/** The description, with the live value of each argument that the provider would change. */
+function copyLiveValues(description: Arguments, { differences }: Takeover): Arguments {
+  let result = description;
   for (const { change, at } of differences) {
-    const described = at.length > 0 ? descend(description, at, false) : undefined;
+    if (at.length === 0 || valueAt(description, at.join(".")) === undefined) continue;
     for (const { path, before } of change.fields ?? []) {
-      if (!described || before === undefined || before === null) continue;
-      const steps = path.split(".");
+      if (before === undefined || before === null || readOnly.test(path)) continue;
       // The API tells only the size that a pool began with.
-      const [parent, key] =
-        path === "node_count"
-          ? [described, "nodesPerZone"]
-          : [descend(described, ["overrides", ...steps.slice(0, -1)], true), steps.at(-1)];
-      if (parent && key) parent[key] = before;
+      const steps = path === "node_count" ? ["nodesPerZone"] : ["overrides", ...path.split(".")];
+      result = merge(result, nested([...at, ...steps].join("."), before));
     }
   }
+  return result;
 }
 
-function destruction({ change, at }: Takeover["differences"][number]): Diagnostic[] {
+function refuseDestruction({ change, at }: Takeover["differences"][number]): Diagnostic[] {
   const { action, name, fields = [] } = change;
   if (action !== "replace" && action !== "delete") return [];
   return [
@@ -63,10 +57,9 @@ async function undeclaredPools(run: GcpRun, clusters: readonly string[]): Promis
   return (await listClusters(run.client, settingsOf(run).project)).flatMap((live) => {
     if (!clusters.includes(live.name)) return [];
     const declared = run.fleet.document.clusters?.[live.name]?.nodePools ?? {};
-    const names = (live.nodePools ?? []).map(({ name }) => name);
-    const missing = names.filter(
-      (name) => !Object.hasOwn(declared, name) && !(name === "default-pool" && hasThrowawayPool(live)),
-    );
+    const missing = declarablePools(live)
+      .map(({ name }) => name)
+      .filter((name) => !Object.hasOwn(declared, name));
     if (missing.length === 0) return [];
     return error("adopt-refused", `${live.name} has pools that the file does not declare: ${listNames(missing)}`, {
       at: ["clusters", live.name, "nodePools"],
@@ -81,15 +74,17 @@ async function describe(
   tenants: readonly GcpTenant[],
   resourcesOf: ResourcesOf,
 ): Promise<Pick<Adoption, "description" | "diagnostics">> {
-  const { description, diagnostics = [] } =
-    (await tenants.find((tenant) => tenant.describe)?.describe?.(run, request)) ?? {};
+  const described = await tenants.find((tenant) => tenant.describe)?.describe?.(run, request);
+  const diagnostics = described?.diagnostics ?? [];
+  let description = described?.description;
   if (!description) return { diagnostics };
-  const matches = (name: string): boolean => Object.hasOwn(description.clusters ?? {}, name);
-  // A replacement shows only the fields that force it, so the others take a second look.
-  for (let look = 1; look <= 2; look++) {
-    const trial = trialOf(run, request.fleetWith(description));
+  const names = Object.keys(description.clusters ?? {});
+  const matches = (name: string): boolean => names.includes(name);
+  // A replacement shows only the fields that force it, so the others take a second plan.
+  for (let attempt = 1; attempt <= 2; attempt++) {
+    const trial: GcpRun = trialOf(run, request.fleetWith(description));
     const takeover = await planTakeover(trial, await resourcesOf(trial), { ...request, matches });
-    settle(description, takeover);
+    description = copyLiveValues(description, takeover);
     if (!takeover.differences.some(({ change }) => change.action === "replace")) break;
   }
   return { description, diagnostics };
@@ -110,7 +105,7 @@ export async function adopt(
     description,
     choices: {},
     differences: differences.map(({ change }): Change => change),
-    diagnostics: [...diagnostics, ...differences.flatMap(destruction), ...(await undeclaredPools(run, clusters))],
+    diagnostics: [...diagnostics, ...differences.flatMap(refuseDestruction), ...(await undeclaredPools(run, clusters))],
     handover: await removedBlocks(
       unmarked.map(({ entry }) => entry),
       request.terraformState,

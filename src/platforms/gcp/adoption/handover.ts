@@ -1,5 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { z } from "zod";
+import { groupsByKey, partition } from "../../../base/collections.ts";
 import { error } from "../../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../../diagnostics/failure.ts";
 import { decode } from "../../../spec/text.ts";
@@ -14,14 +15,19 @@ const stateFile = z.object({
       mode: z.string(),
       type: z.string(),
       name: z.string(),
-      instances: z.array(z.object({ attributes: z.record(z.string(), z.unknown()) })),
+      instances: z.array(
+        z.object({
+          index_key: z.union([z.string(), z.number()]).optional(),
+          attributes: z.record(z.string(), z.unknown()),
+        }),
+      ),
     }),
   ),
 });
 
-type Managed = z.output<typeof stateFile>["resources"];
+type StateResource = z.output<typeof stateFile>["resources"][number];
 
-async function readState(path: string): Promise<Managed> {
+async function readState(path: string): Promise<StateResource[]> {
   try {
     return stateFile.parse(JSON.parse(decode(await readFile(path)))).resources.filter(({ mode }) => mode === "managed");
   } catch {
@@ -40,43 +46,68 @@ function isInstanceOf({ type, known }: Entry, ofType: string, attributes: Record
   );
 }
 
-function block(address: string, comment?: string): string {
-  return `${comment ? `# ${comment}\n` : ""}removed {\n  from = ${address}\n\n  lifecycle {\n    destroy = false\n  }\n}\n`;
+function removedBlock(address: string, comments: readonly string[] = []): string {
+  const lines = ["removed {", `  from = ${address}`, "", "  lifecycle {", "    destroy = false", "  }", "}"];
+  return `${[...comments.map((comment) => `# ${comment}`), ...lines].join("\n")}\n`;
 }
 
-function blocksFromState(entries: readonly Entry[], managed: Managed): string[] {
-  const blocks = new Map<string, boolean>();
-  const partial = new Set<string>();
-  for (const { module, type, name, instances } of managed) {
-    const ours = instances.filter(({ attributes }) => entries.some((entry) => isInstanceOf(entry, type, attributes)));
-    // A `removed` block takes no instance key.
-    const address = [module?.replace(/\[[^\]]*\]/g, ""), type, name].filter(Boolean).join(".");
-    if (ours.length > 0) blocks.set(address, true);
-    if (ours.length < instances.length) partial.add(address);
-  }
-  const caution =
-    "This also lets go of instances that were not adopted: to keep those, use `state rm` on the adopted ones instead.";
-  return [...blocks.keys()].map((address) => block(address, partial.has(address) ? caution : undefined));
+/**
+ * What the user takes out of the old root to let go of a resource: its own block, or the call of the outermost module
+ * that holds it. OpenTofu would destroy whatever else that module made, such as the nodes' account.
+ */
+function addressInRoot({ module, type, name }: StateResource): string {
+  return /^module\.[^.[]+/.exec(module ?? "")?.[0] ?? `${type}.${name}`;
+}
+
+function blocksFromState(entries: readonly Entry[], resources: readonly StateResource[]): string[] {
+  return [...groupsByKey(resources, addressInRoot)].flatMap(([address, group]) => {
+    const instances = group.flatMap((resource) =>
+      resource.instances.map(({ attributes, index_key: key }) => ({
+        address: fullAddress(resource, key),
+        adopted: entries.some((entry) => isInstanceOf(entry, resource.type, attributes)),
+      })),
+    );
+    const [adopted, others] = partition(instances, (instance) => instance.adopted);
+    if (adopted.length === 0) return [];
+    if (others.length === 0) return removedBlock(address);
+    return removedBlock(address, [
+      "This also lets go of these, which Keelyard has not adopted. They stay, and nothing manages them:",
+      ...others.map((other) => `  ${other.address}`),
+    ]);
+  });
+}
+
+function fullAddress({ module, type, name }: StateResource, key: string | number | undefined): string {
+  const index = key === undefined ? "" : `[${JSON.stringify(key)}]`;
+  return `${module ? `${module}.` : ""}${type}.${name}${index}`;
 }
 
 /** The state may be another root's or another workspace's, whose lack of blocks would read as nothing to do. */
-function unmanaged(entries: readonly Entry[], managed: Managed): string[] {
+function missingClusters(entries: readonly Entry[], resources: readonly StateResource[]): string[] {
   const isManaged = (entry: Entry): boolean =>
-    managed.some(({ type, instances }) => instances.some(({ attributes }) => isInstanceOf(entry, type, attributes)));
+    resources.some(({ type, instances }) => instances.some(({ attributes }) => isInstanceOf(entry, type, attributes)));
   const clusters = entries.filter((entry) => entry.type === "google_container_cluster" && !isManaged(entry));
   return clusters.map(({ name }) => `# That state does not hold ${name}: whatever manages it must let go too.\n`);
 }
 
-/** The `removed` blocks that make a Terraform root forget these resources without destroying them. */
+const guessed = `# The addresses are guesses: put in your own, or pass --terraform-state to have them looked up.
+# If a module made a cluster, write \`from = module.NAME\`. Otherwise the rest of the module is destroyed,
+# and the nodes' service account with it.
+`;
+
+const keepTheRest = `# Take out only what these blocks name. The clusters still need their node accounts, networks and NAT.
+`;
+
+/** The `removed` blocks that make a Terraform root forget these resources without destroying anything. */
 export async function removedBlocks(
   entries: readonly Entry[],
   statePath: string | undefined,
 ): Promise<string | undefined> {
   if (entries.length === 0) return undefined;
-  if (statePath !== undefined) {
-    const managed = await readState(statePath);
-    return [...unmanaged(entries, managed), ...blocksFromState(entries, managed)].join("\n");
+  if (statePath === undefined) {
+    const blocks = entries.map(({ type, name }) => removedBlock(`${type}.${labelOf(name.replace("/", "-"))}`));
+    return [guessed, ...blocks, keepTheRest].join("\n");
   }
-  const guess = "# The addresses are guesses: put in your own, or pass --terraform-state to have them looked up.\n";
-  return [guess, ...entries.map(({ type, name }) => block(`${type}.${labelOf(name.replace("/", "-"))}`))].join("\n");
+  const resources = await readState(statePath);
+  return [...missingClusters(entries, resources), ...blocksFromState(entries, resources), keepTheRest].join("\n");
 }

@@ -102,10 +102,15 @@ export async function listClusters(client: GcpClient, project: string): Promise<
 }
 
 /** GKE's first pool is still there if the run that created the cluster was interrupted. */
-export function isThrowawayPool({ name, config }: LivePool): boolean {
+function isThrowawayPool({ name, config }: LivePool): boolean {
   return name === "default-pool" && config?.labels?.[throwawayLabel] !== undefined;
 }
 
 export function hasThrowawayPool({ nodePools = [] }: LiveCluster): boolean {
   return nodePools.some(isThrowawayPool);
+}
+
+/** The pools that belong in a fleet file. GKE makes and deletes the auto-provisioned ones by itself. */
+export function declarablePools({ nodePools = [] }: LiveCluster): LivePool[] {
+  return nodePools.filter((pool) => !isThrowawayPool(pool) && !pool.autoscaling?.autoprovisioned);
 }

@@ -1,10 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Arguments } from "../../../../tofu/arguments.ts";
+import { type Arguments, merge } from "../../../../tofu/arguments.ts";
 import { lastPart, regionOf } from "../../names.ts";
-import type { LiveCluster, LivePool } from "../api.ts";
+import { declarablePools, type LiveCluster, type LivePool } from "../api.ts";
 import { gpuDrivers, taintEffects } from "../pools.ts";
+import { clusterSettings, gatewayApi } from "../settings/cluster-settings.ts";
+import { nested } from "../settings/paths.ts";
+import { poolSettings } from "../settings/pool-settings.ts";
+import { type Context, isChanged, liveValue, type Setting } from "../settings/setting.ts";
 
-/** Leaves out what goes without saying. */
+/** Leaves out a value that is the default. */
 function unless<Value>(value: Value, usual: unknown): Value | undefined {
   return isDeepStrictEqual(JSON.parse(JSON.stringify(value ?? null)), usual ?? null) ? undefined : value;
 }
@@ -23,6 +27,16 @@ function upgradeOf({ upgradeSettings: settings }: LivePool): unknown {
   return (
     settings && unless({ maxSurge: unless(settings.maxSurge ?? 0, 1), maxUnavailable: settings.maxUnavailable }, {})
   );
+}
+
+/** Each setting that is not at its default and that no key describes. A new pool or cluster would lack it otherwise. */
+function overridesOf(settings: readonly Setting[], context: Context, more: Arguments = {}): Arguments | undefined {
+  const overrides = settings
+    // The Gateway API may be on for Gateways of the user's own, without the ingress add-on.
+    .filter((setting) => (!setting.key || setting === gatewayApi) && isChanged(setting, context))
+    .map((setting) => nested(setting.argument, liveValue(setting, context) ?? false))
+    .reduce((all, one) => merge(all, one), more);
+  return unless(overrides, {});
 }
 
 function describePool(pool: LivePool, cluster: LiveCluster, subnetPodRange: string | undefined): Arguments {
@@ -50,7 +64,7 @@ function describePool(pool: LivePool, cluster: LiveCluster, subnetPodRange: stri
     upgrade: upgradeOf(pool),
     maxPodsPerNode: unless(maxPodsOf(pool.maxPodsConstraint), maxPodsOf(cluster.defaultMaxPodsConstraint)),
     podRange: unless(pool.networkConfig?.podRange, subnetPodRange),
-    overrides: metadata && { node_config: { metadata } },
+    overrides: overridesOf(poolSettings, { cluster, livePool: pool }, metadata && { node_config: { metadata } }),
   };
 }
 
@@ -82,9 +96,10 @@ function authorizedNetworksOf({ masterAuthorizedNetworksConfig: config }: LiveCl
     : cidrBlocks.map(({ cidrBlock }) => cidrBlock);
 }
 
-/** A live cluster in the fleet file's keys. What those can't say is added later, as `overrides`. */
+/** A live cluster in the fleet file's keys. `adopt` then adds whatever else the provider would change. */
 export function describeCluster(cluster: LiveCluster, projectNumber: string): Arguments {
-  const { location, nodePools = [], resourceLabels = {} } = cluster;
+  const { location, resourceLabels = {} } = cluster;
+  const nodePools = declarablePools(cluster);
   const account = nodePools.map(({ config }) => config?.serviceAccount).find((email) => email?.includes("@"));
   const start = cluster.maintenancePolicy?.window?.dailyMaintenanceWindow?.startTime;
   const podRange = cluster.ipAllocationPolicy?.clusterSecondaryRangeName;
@@ -109,5 +124,6 @@ export function describeCluster(cluster: LiveCluster, projectNumber: string): Ar
     maxPodsPerNode: unless(maxPodsOf(cluster.defaultMaxPodsConstraint), 110),
     serviceAccount: account ?? `${projectNumber}-compute@developer.gserviceaccount.com`,
     nodePools: Object.fromEntries(nodePools.map((pool) => [pool.name, describePool(pool, cluster, podRange)])),
+    overrides: overridesOf(clusterSettings, { cluster }),
   };
 }

@@ -102,10 +102,15 @@ const security: Setting[] = [
   {
     argument: "binary_authorization.evaluation_mode",
     alias: "binary_authorization.enabled",
-    api: ({ cluster }) =>
-      valueAt(cluster, "binaryAuthorization.evaluationMode") ??
-      (valueAt(cluster, "binaryAuthorization.enabled") && "PROJECT_SINGLETON_POLICY_ENFORCE"),
     initial: "DISABLED",
+    guarded: true,
+  },
+  {
+    argument: "binary_authorization.enabled",
+    alias: "binary_authorization.evaluation_mode",
+    initial: false,
+    // The mode overrules this older switch, and the provider refuses the two together.
+    isInitial: (value, { cluster }) => !value || !isEmpty(valueAt(cluster, "binaryAuthorization.evaluationMode")),
     guarded: true,
   },
   { argument: "network_policy.enabled", initial: false, guarded: true },

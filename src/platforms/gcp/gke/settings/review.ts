@@ -3,7 +3,7 @@ import type { Change } from "../../../../engine/change.ts";
 import { type Cluster, clustersOf } from "../../../../spec/fleet.ts";
 import { compareNames } from "../../../../spec/names.ts";
 import { addressOf } from "../../../../tofu/resource.ts";
-import { isThrowawayPool, type LiveCluster } from "../api.ts";
+import { declarablePools, type LiveCluster } from "../api.ts";
 import { type GkeSpec, gkeCluster } from "../schema.ts";
 import {
   appliedSpecOf,
@@ -47,9 +47,8 @@ function report({ name, at, context }: Comparison, { setting, kind }: Difference
 }
 
 function undeclaredPools(sources: Sources, { name, spec }: Cluster<GkeSpec>, live: LiveCluster): Diagnostic[] {
-  return (live.nodePools ?? [])
-    .filter((pool) => !Object.hasOwn(spec.nodePools, pool.name) && !isThrowawayPool(pool))
-    .filter((pool) => !pool.autoscaling?.autoprovisioned)
+  return declarablePools(live)
+    .filter((pool) => !Object.hasOwn(spec.nodePools, pool.name))
     .filter((pool) => !writtenArguments(sources, "google_container_node_pool", `${name}/${pool.name}`))
     .map((pool) =>
       warning("not-in-file", `${name} has the pool ${pool.name}, which the file does not declare`, {
