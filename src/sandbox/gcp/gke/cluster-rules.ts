@@ -44,6 +44,11 @@ const defaults = {
   shieldedNodes: { enabled: true },
 };
 
+const switchesOnByDefault = [
+  ["addonsConfig", "gcePersistentDiskCsiDriverConfig"],
+  ["monitoringConfig", "managedPrometheusConfig"],
+] as const;
+
 function checkMaintenance(policy: Fields): void {
   const daily = valueAt(policy, "window.dailyMaintenanceWindow");
   if (isFields(daily)) daily.duration = "PT4H0M0S";
@@ -134,6 +139,11 @@ export function newCluster(
   if (valueAt(given, "autopilot.enabled")) throw notEmulated("Autopilot clusters");
   checkRoom(scene, project, location);
   const cluster = merged(structuredClone(defaults), given) as unknown as Cluster;
+  // A request leaves out false, so a switch that is on by default is turned off by an empty message.
+  for (const [parent, field] of switchesOnByDefault) {
+    const asked = valueAt(given, `${parent}.${field}`);
+    if (asked) (cluster[parent] as Fields)[field] = asked;
+  }
   const attachment = findAttachment(scene, project, regionOf(location), given);
   const version = masterVersion(given.initialClusterVersion, cluster.releaseChannel?.channel);
   Object.assign(cluster.networkConfig, attachment);

@@ -30,6 +30,17 @@ function hasAuthorizedNetworks(spec: GkeSpec | undefined): boolean {
 const logs = ["SYSTEM_COMPONENTS", "WORKLOADS"];
 const controlPlaneMetrics = ["APISERVER", "SCHEDULER", "CONTROLLER_MANAGER"];
 
+/** Each version of GKE turns more of them on, but never those of the control plane. */
+function defaultMetrics(context: Context): string[] {
+  const metrics = new Set(["SYSTEM_COMPONENTS", ...componentsOf("monitoring", context)]);
+  return [...metrics].filter((name) => !controlPlaneMetrics.includes(name));
+}
+
+/** The provider makes a cluster without metrics from a `monitoring_config` that lists none, so that is no drift. */
+function isMonitoringTurnedOff(value: unknown, { spec }: Context): boolean {
+  return isEmpty(value) && spec?.overrides?.monitoring_config === undefined;
+}
+
 export const gatewayApi: Setting = inNetworkConfig({
   argument: "gateway_api_config.channel",
   key: {
@@ -183,19 +194,18 @@ const operations: Setting[] = [
     argument: "monitoring_config.enable_components",
     alias: "monitoring_service",
     api: (context) => componentsOf("monitoring", context),
-    // Each version of GKE turns more of them on, but never those of the control plane.
-    initial: (context) =>
-      [...new Set(["SYSTEM_COMPONENTS", ...componentsOf("monitoring", context)])].filter(
-        (name) => !controlPlaneMetrics.includes(name),
-      ),
-    putBack: isEmpty,
+    initial: defaultMetrics,
+    putBack: isMonitoringTurnedOff,
   },
   {
     argument: "monitoring_config.managed_prometheus.enabled",
     alias: "monitoring_service",
     api: "monitoringConfig.managedPrometheusConfig.enabled",
     initial: true,
-    putBack: true,
+    putBack: isMonitoringTurnedOff,
+    resetWith: (context) => ({
+      monitoring_config: { enable_components: defaultMetrics(context), managed_prometheus: { enabled: true } },
+    }),
   },
   { argument: "cost_management_config.enabled", initial: false },
   { argument: "notification_config.pubsub.enabled", initial: false },

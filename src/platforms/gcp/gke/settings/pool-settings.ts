@@ -1,6 +1,6 @@
 import type { Arguments } from "../../../../tofu/arguments.ts";
 import { defaultZones } from "./cluster-settings.ts";
-import { valueAt } from "./paths.ts";
+import { isEmpty, valueAt } from "./paths.ts";
 import { type Context, camelCase, noArguments, type Setting, withoutReset } from "./setting.ts";
 
 function inNodeConfig(name: string, rest: Omit<Setting, "argument">): Setting {
@@ -13,9 +13,13 @@ function partsOf(block: string, filler: Arguments, names: string[]): Setting[] {
   return names.map((name) => inNodeConfig(`${block}.${name}`, { initial: "", resetWith }));
 }
 
-/** A new pool takes this switch from its cluster. */
-function asInCluster(path: string): (context: Context) => boolean {
-  return ({ cluster }) => valueAt(cluster, path) === true;
+/** A new pool takes this setting from its cluster, and an older pool may not have it. */
+function fromCluster(path: string, otherwise: boolean | string): Pick<Setting, "initial" | "isInitial"> {
+  const initial = ({ cluster }: Context): unknown => valueAt(cluster, path) ?? otherwise;
+  return {
+    initial,
+    isInitial: (value, context) => isEmpty(value) || value === otherwise || value === initial(context),
+  };
 }
 
 /** Machines of these families have GPUs, whether or not the pool asks for them. */
@@ -95,19 +99,16 @@ const kubeletParts = [
 const nodes: Setting[] = [
   inNodeConfig("shielded_instance_config.enable_secure_boot", { initial: false }),
   inNodeConfig("shielded_instance_config.enable_integrity_monitoring", { initial: true }),
-  inNodeConfig("confidential_nodes.enabled", { initial: asInCluster("confidentialNodes.enabled"), guarded: true }),
+  inNodeConfig("confidential_nodes.enabled", { ...fromCluster("confidentialNodes.enabled", false), guarded: true }),
   inNodeConfig("boot_disk_kms_key", { initial: "", resetWith: noArguments, guarded: true }),
   inNodeConfig("image_type", { initial: "COS_CONTAINERD" }),
   inNodeConfig("local_ssd_count", { initial: 0 }),
   inNodeConfig("min_cpu_platform", { initial: "", fixed: true }),
   inNodeConfig("logging_variant", {
     api: "config.loggingConfig.variantConfig.variant",
-    initial: ({ cluster }) =>
-      valueAt(cluster, "nodePoolDefaults.nodeConfigDefaults.loggingConfig.variantConfig.variant") ?? "DEFAULT",
+    ...fromCluster("nodePoolDefaults.nodeConfigDefaults.loggingConfig.variantConfig.variant", "DEFAULT"),
   }),
-  inNodeConfig("gcfs_config.enabled", {
-    initial: asInCluster("nodePoolDefaults.nodeConfigDefaults.gcfsConfig.enabled"),
-  }),
+  inNodeConfig("gcfs_config.enabled", fromCluster("nodePoolDefaults.nodeConfigDefaults.gcfsConfig.enabled", false)),
   inNodeConfig("kubelet_config.cpu_manager_policy", { initial: "none" }),
   inNodeConfig("kubelet_config.cpu_cfs_quota", { initial: true, isInitial: (value) => value !== false }),
   inNodeConfig("kubelet_config.memory_manager.policy", { initial: "None" }),
@@ -140,7 +141,7 @@ const operations: Setting[] = [
   { argument: "node_drain_config.respect_pdb_during_node_pool_deletion", initial: false },
   {
     argument: "network_config.pod_cidr_overprovision_config.disabled",
-    initial: asInCluster("ipAllocationPolicy.podCidrOverprovisionConfig.disabled"),
+    ...fromCluster("ipAllocationPolicy.podCidrOverprovisionConfig.disabled", false),
   },
 ];
 
