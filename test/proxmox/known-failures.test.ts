@@ -86,8 +86,13 @@ describe("what broke others", () => {
     const site = await bench(smallFleet(), { seed: withTemplate({ config: { template: null } }), direct: true });
     await site.sandbox.seed({ proxmox: { users: smallSeed.users } });
     const key = "ssh-rsa AAAAB3NzaC1yc2E+ab/cd== cardno:000000000000 (zoë@host)";
-    const wanted = { cluster: { spec: { ssh: {} } }, group: { settings: { nic: {}, bootOrder: [], nameservers: [] } } };
-    const steps = optionSteps(wanted as never, { config: {}, mark: { preparing: true } } as never, [key]);
+    const wanted = {
+      cluster: { spec: { ssh: {} } },
+      group: { settings: { nic: {}, disk: {}, bootOrder: [], nameservers: [] } },
+    };
+    const steps = optionSteps(wanted as never, { config: {}, nextConfig: {}, mark: { preparing: true } } as never, [
+      key,
+    ]);
     const client = clientOn(site.sandbox, "ops@pve");
     await client.write("PUT", "/nodes/pve/qemu/9000/config", steps.at(-1)?.options as never);
     const { sshkeys } = await client.get<{ sshkeys: string }>("/nodes/pve/qemu/9000/config");

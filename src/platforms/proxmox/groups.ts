@@ -11,6 +11,7 @@ export interface DiskSettings {
   bus: Bus;
   storage: string | undefined;
   size: number;
+  sizeIsDefault: boolean;
 }
 
 /** A group's own keys over the cluster's `vm`, over the defaults. */
@@ -105,6 +106,7 @@ function diskOf(keys: NonNullable<VmKeys["disk"]>, defaultGibibytes: number): Di
     bus: keys.bus ?? "virtio",
     storage: keys.storage,
     size: wholeMebibytes(keys.size ?? defaultGibibytes * gibibyte),
+    sizeIsDefault: keys.size === undefined,
   };
 }
 

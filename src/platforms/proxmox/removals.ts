@@ -2,7 +2,7 @@ import { type Diagnostic, error } from "../../diagnostics/diagnostic.ts";
 import type { Change } from "../../engine/change.ts";
 import type { Run } from "../../engine/run.ts";
 import { compareNames } from "../../spec/names.ts";
-import { dataDiskOf } from "./live/drives.ts";
+import { ownsOtherDisks } from "./live/drives.ts";
 import type { OwnVm, VmInventory } from "./live/inventory.ts";
 import { recordedVms } from "./recorded-vms.ts";
 import { clusterIn, wantedVms } from "./wanted.ts";
@@ -17,12 +17,15 @@ export interface Removal {
 }
 
 /** What `--allow-delete` must name for the loss of a machine, of its data disk, or of its pool's last machine. */
-export function guardOf({ mark, config }: OwnVm, loss: "machine" | "data" | "pool"): Pick<Change, "guard" | "pool"> {
+export function guardOf(
+  { mark, config, vmid }: OwnVm,
+  loss: "machine" | "data" | "pool",
+): Pick<Change, "guard" | "pool"> {
   const { cluster, group, role, machine, preparing } = mark;
   if (preparing) return {};
   if (role === "controlPlane") return { guard: `${cluster}/${machine}` };
   if (role === "nfs") return { guard: `${cluster}/${group}` };
-  return loss !== "machine" || dataDiskOf(config) ? { guard: `${cluster}/${group}`, pool: true } : {};
+  return loss !== "machine" || ownsOtherDisks(config, vmid) ? { guard: `${cluster}/${group}`, pool: true } : {};
 }
 
 export function checkDeletable({ mark, config, vmid }: OwnVm): Diagnostic[] {

@@ -4,7 +4,7 @@ import type { Change } from "../../engine/change.ts";
 import type { Run } from "../../engine/run.ts";
 import { parseProperties } from "./api/property-string.ts";
 import { groupsOf } from "./groups.ts";
-import { dataDiskOf } from "./live/drives.ts";
+import { dataDiskOf, dataSerial, detachedVolumesOf } from "./live/drives.ts";
 import type { OwnVm, VmInventory } from "./live/inventory.ts";
 import { recordedVms, unitId } from "./recorded-vms.ts";
 import { checkDeletable, guardOf, vmType } from "./removals.ts";
@@ -79,9 +79,10 @@ function planUpdate({ run, keys }: PlanInput, wanted: WantedVm, live: OwnVm): Vm
   return [{ kind: "update", wanted, live, changes, lockedOut }];
 }
 
-function planVm(input: PlanInput, wanted: WantedVm): VmPlan[] {
+function planVm(input: PlanInput, declared: WantedVm): VmPlan[] {
   const { run, inventory, replace } = input;
-  const { name, group } = wanted;
+  const { name, group } = declared;
+  const wanted = { ...declared, templateStorage: inventory.templateStorages.get(name) };
   const live = inventory.own.get(name);
   const base = { unit: unitId, cluster: group.cluster, type: vmType, name };
   if (!live) {
@@ -125,7 +126,7 @@ function checkName({ run, inventory }: PlanInput, { name, group }: WantedVm): Di
 
 function checkStaying(wanted: WantedVm, live: OwnVm): Diagnostic[] {
   const { name, group, network } = wanted;
-  const found = checkDisks(wanted, live.config, name);
+  const found = checkDisks(wanted, live.config, name, "warning");
   if (live.mark.preparing) return found;
   const { ip } = parseProperties(live.config.ipconfig0, "ip");
   if (ip && (ip === "dhcp") === (network !== undefined)) {
@@ -133,6 +134,15 @@ function checkStaying(wanted: WantedVm, live: OwnVm): Diagnostic[] {
       error("proxmox-address-fixed", `${name} cannot change between DHCP and a fixed address`, {
         at: group.locate("addresses"),
         hint: `put \`addresses\` back, or rebuild it with --replace ${name}`,
+      }),
+    );
+  }
+  const [detached] = detachedVolumesOf(live.config);
+  if (group.role === "nfs" && detached && !dataDiskOf(live.config)) {
+    found.push(
+      error("proxmox-disk-layout", `${name} has lost its data disk, and ${detached} is detached from it`, {
+        at: group.at,
+        hint: `attach it with \`qm set ${live.vmid} --virtio1 ${detached},serial=${dataSerial}\`, or delete it to get an empty disk`,
       }),
     );
   }

@@ -17,6 +17,10 @@ export interface WantedVm {
   network: { address: string; prefix: number; gateway: string } | undefined;
   /** The one that Keelyard reserved for its cluster. */
   virtualIp: string | undefined;
+  /** The cluster now signs in another way than at its last apply: by the file's key, an agent or Keelyard's own key. */
+  signInChanged: boolean;
+  /** For a VM that exists, the default of `disk.storage`. */
+  templateStorage?: string | undefined;
 }
 
 export function clusterIn(fleet: Fleet | undefined, name: string): ProxmoxCluster | undefined {
@@ -29,10 +33,16 @@ export function clusterNames({ fleet, applied }: Run): string[] {
   return [...new Set(clusters.map(({ name }) => name))];
 }
 
+function signInOf({ spec: { ssh } }: ProxmoxCluster): "file" | "agent" | "own" {
+  if (ssh.privateKey) return "file";
+  return ssh.agent ? "agent" : "own";
+}
+
 /** Control planes first, then each pool, then the NFS server. */
-export function wantedVms(run: Pick<Run, "choices">, cluster: ProxmoxCluster | undefined): WantedVm[] {
+export function wantedVms(run: Pick<Run, "choices" | "applied">, cluster: ProxmoxCluster | undefined): WantedVm[] {
   if (!cluster) return [];
   const { proxmoxMachines, proxmoxClusters } = ownChoices(run.choices);
+  const signInChanged = signInOf(clusterIn(run.applied, cluster.name) ?? cluster) !== signInOf(cluster);
   return groupsOf(cluster).flatMap((group) => {
     const subnet = subnetOf(group.settings);
     return group.machines.map((name): WantedVm => {
@@ -48,6 +58,7 @@ export function wantedVms(run: Pick<Run, "choices">, cluster: ProxmoxCluster | u
             ? { address, prefix: subnet.segment.prefix, gateway: formatAddress(subnet.router) }
             : undefined,
         virtualIp: proxmoxClusters[cluster.name]?.virtualIp,
+        signInChanged,
       };
     });
   });

@@ -85,7 +85,7 @@ function bytesFor(amount: string): number {
 }
 
 /** A value as it reads back. `STORAGE:SIZE` allocates a disk each time that it is sent. */
-function settle(scene: Scene, vm: Vm, option: string, value: string): string {
+function storedValue(scene: Scene, vm: Vm, option: string, value: string): string {
   if (isNic(option)) return printNic(readNic(value));
   if (option === "tags") return [...new Set(value.toLowerCase().match(/[^;, ]+/g))].sort().join(";");
   const [[, drive] = []] = drivesOf({ [option]: value });
@@ -111,12 +111,13 @@ function write(scene: Scene, update: Update): void {
   checkValues(scene, vm, update);
   const detached = drivesOf(vm.config).flatMap(([slot, { file }]) => (update.remove.includes(slot) ? file : []));
   for (const option of update.remove.filter((name) => !name.startsWith("unused"))) {
-    vm.pending[option] = null;
+    if (option in vm.config) vm.pending[option] = null;
+    else delete vm.pending[option];
     const order = bootOrderOf(vm.config);
     if (order.includes(option)) vm.pending.boot = `order=${order.filter((device) => device !== option).join(";")}`;
   }
   for (const [option, value] of Object.entries(update.set)) {
-    vm.pending[option] = settle(scene, vm, option, value);
+    vm.pending[option] = storedValue(scene, vm, option, value);
     if (vm.pending[option] === vm.config[option]) delete vm.pending[option];
   }
   if (bootOrderOf(update.set).length > 0 && vm.config.bootdisk) vm.pending.bootdisk = null;

@@ -78,7 +78,7 @@ export const moveTask = defineTask<Config>({
   },
 });
 
-function journeysOf(scene: Scene, vm: Vm, { target = "", targetstorage }: Config): { slot: string; to: Storage }[] {
+function diskMovesOf(scene: Scene, vm: Vm, { target = "", targetstorage }: Config): { slot: string; to: Storage }[] {
   return drivesOf(vm.config).flatMap(([slot, { file }]) => {
     const { shared, name } = findStorage(scene, vm.host, storageIn(file));
     const to = findStorage(scene, target, shared ? name : (targetstorage ?? name));
@@ -92,9 +92,17 @@ export const migrateTask = defineTask<Config>({
   begin: (scene, given) => setLock(scene, given, "migrate"),
   finish(scene, given): void {
     const vm = vmIn(scene, given);
-    const journeys = journeysOf(scene, vm, given);
-    for (const { slot, to } of journeys) requireRoom(scene, to, findVolume(scene, vm.host, diskOf(vm, slot).file));
-    for (const { slot, to } of journeys) {
+    const moves = diskMovesOf(scene, vm, given);
+    for (const { slot, to } of moves) {
+      const { file } = diskOf(vm, slot);
+      const from = findStorage(scene, vm.host, storageIn(file));
+      // ZFS exports and imports only its own stream format (ZFSPoolPlugin.pm in pve-storage).
+      if ((from.type === "zfspool") !== (to.type === "zfspool")) {
+        throw failure(`cannot migrate from storage type '${from.type}' to '${to.type}'`);
+      }
+      requireRoom(scene, to, findVolume(scene, vm.host, file));
+    }
+    for (const { slot, to } of moves) {
       const { file } = diskOf(vm, slot);
       copyDisk(scene, vm, slot, to);
       free(scene, vm.host, file);
@@ -149,7 +157,7 @@ export const diskEndpoints: Endpoint[] = [
       requireUnlocked(vm);
       if (vm.guest) throw failure("can't migrate running VM without --online");
       if (targetstorage) demand(request, `/storage/${targetstorage}`, "Datastore.AllocateSpace");
-      journeysOf(request, vm, request.given);
+      diskMovesOf(request, vm, request.given);
       if (!host.online) throw pveError(500, "Can't connect to destination address using public key");
       return migrateTask.start(request, request.given);
     },

@@ -59,3 +59,16 @@ export function rootDiskOf(config: Properties): Drive | undefined {
   const booted = bootOrderOf(config).flatMap((slot) => disks.find((disk) => disk.slot === slot) ?? []);
   return booted[0] ?? (disks.length === 1 ? disks[0] : undefined);
 }
+
+export function detachedVolumesOf(config: Properties): string[] {
+  return Object.entries(config).flatMap(([key, volume]) => (/^unused\d+$/.test(key) ? volume : []));
+}
+
+/** Whether deleting the VM erases more than its root disk. Proxmox erases each volume named for the VM, attached or not. */
+export function ownsOtherDisks(config: Properties, vmid: number): boolean {
+  const root = rootDiskOf(config);
+  const attached = disksOf(config).flatMap(({ slot, properties }) => (slot === root?.slot ? [] : properties.file));
+  return [...attached, ...detachedVolumesOf(config)].some((volume) =>
+    new RegExp(`:(${vmid}/|(.*/)?vm-${vmid}-)`).test(volume ?? ""),
+  );
+}

@@ -1,11 +1,15 @@
+import { groupBy } from "../../../base/collections.ts";
 import { type Diagnostic, error } from "../../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../../diagnostics/failure.ts";
 import type { Run } from "../../../engine/run.ts";
+import { clustersOf } from "../../../spec/fleet.ts";
 import type { Client } from "../api/client.ts";
 import { clientOf, endpointName } from "../connect.ts";
 import { type RecordedVm, recordedVms } from "../recorded-vms.ts";
+import { proxmoxCluster } from "../schema.ts";
 import { clusterIn, clusterNames, type WantedVm, wantedVms } from "../wanted.ts";
 import { hasSameFleetName, readVmMark, tagOf, type VmMark } from "./mark.ts";
+import { readTemplateStorage } from "./templates.ts";
 import { isIdTaken, type ListedGuest, type LiveVm, listGuests, readVm, readWhenIdle, uuidOf } from "./vm.ts";
 
 export interface OwnVm extends LiveVm {
@@ -27,6 +31,8 @@ export interface VmInventory {
   guests: ListedGuest[];
   /** By machine name. */
   own: Map<string, OwnVm>;
+  /** By machine name: where a first apply would put the disks of a VM that has no `disk.storage`. */
+  templateStorages: Map<string, string | undefined>;
   /** VMs that bear this fleet's name and environment, whatever the id. */
   withFleetName: OwnVm[];
   /** Why a cluster's VMs can't be told from missing ones just now. */
@@ -111,6 +117,28 @@ function checkEndpoint(run: Run, own: Map<string, OwnVm>): Diagnostic[] {
   );
 }
 
+async function readTemplateStorages(
+  run: Run,
+  client: Client,
+  guests: readonly ListedGuest[],
+  own: VmInventory["own"],
+): Promise<VmInventory["templateStorages"]> {
+  const vms = clustersOf(run.fleet, proxmoxCluster)
+    .flatMap((cluster) => wantedVms(run, cluster))
+    .flatMap(({ name, group: { settings } }) => {
+      const live = own.get(name);
+      if (!live || settings.disk.storage || !settings.template) return [];
+      return { name, template: settings.template, host: live.host };
+    });
+  const storages: VmInventory["templateStorages"] = new Map();
+  for (const alike of groupBy(vms, ({ host, template }) => `${host}/${template}`)) {
+    const { template, host } = alike[0];
+    const storage = await readTemplateStorage(client, guests, template, host);
+    for (const { name } of alike) storages.set(name, storage);
+  }
+  return storages;
+}
+
 /** Reads each VM that could be ours. With the lock held, it first waits for the tasks that a killed run left. */
 export async function readInventory(run: Run): Promise<VmInventory> {
   const client = await clientOf(run);
@@ -136,7 +164,8 @@ export async function readInventory(run: Run): Promise<VmInventory> {
     Object.assign(guest, { name: vm?.config.name, template: Number(vm?.config.template ?? 0) });
     return vm ? [vm] : [];
   };
-  const candidates = guests.filter((guest) => guest.type === "qemu" && online.has(guest.node) && couldBeOurs(guest));
+  const reachable = guests.filter((guest) => guest.type === "qemu" && online.has(guest.node));
+  const candidates = reachable.filter(couldBeOurs);
   const vms = (await Promise.all(candidates.map(read))).flat();
 
   const own = new Map<string, OwnVm>();
@@ -163,5 +192,13 @@ export async function readInventory(run: Run): Promise<VmInventory> {
     const mark = ownMarkOf(vm);
     return mark && hasSameFleetName(mark, run.mark) ? { ...vm, mark } : [];
   });
-  return { hosts, guests, own, withFleetName, problems: problems.length > 0 ? problems : checkEndpoint(run, own) };
+  const templateStorages = await readTemplateStorages(run, client, reachable, own);
+  return {
+    hosts,
+    guests,
+    own,
+    templateStorages,
+    withFleetName,
+    problems: problems.length > 0 ? problems : checkEndpoint(run, own),
+  };
 }

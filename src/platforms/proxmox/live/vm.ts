@@ -22,6 +22,8 @@ export interface VmLocation {
 export interface LiveVm extends VmLocation {
   /** What it runs with, without pending changes. */
   config: Properties;
+  /** What it will have at its next start. */
+  nextConfig: Properties;
   running: boolean;
   /** Proxmox HA starts and stops it. */
   underHa: boolean;
@@ -47,14 +49,18 @@ export function isIdTaken(client: Client, vmid: number): Promise<boolean> {
   );
 }
 
-/** Undefined if the VM is gone. The wrong host says the same as for a missing VM, so the list has the last word. */
+/** Undefined if the VM is gone. A VM that has moved to another host gives the same error, so the list decides. */
 export async function readVm(client: Client, { vmid, host }: VmLocation): Promise<LiveVm | undefined> {
   const path = pathOf({ vmid, host });
+  async function readConfig(current: boolean): Promise<Properties> {
+    const options = await client.get<Record<string, string | number>>(`${path}/config`, { current });
+    return Object.fromEntries(Object.entries(options).map(([key, value]) => [key, String(value)]));
+  }
   try {
-    const options = await client.get<Record<string, string | number>>(`${path}/config`, { current: true });
+    const config = await readConfig(true);
+    const nextConfig = await readConfig(false);
     const { status, ha } = await client.get<{ status: string; ha: { managed?: number } }>(`${path}/status/current`);
-    const config = Object.fromEntries(Object.entries(options).map(([key, value]) => [key, String(value)]));
-    return { vmid, host, config, running: status === "running", underHa: Boolean(ha.managed) };
+    return { vmid, host, config, nextConfig, running: status === "running", underHa: Boolean(ha.managed) };
   } catch (thrown) {
     if (!hasReason(thrown, /\.conf' does not exist|unable to find configuration file/)) throw thrown;
     const moved = (await listGuests(client)).find((guest) => guest.vmid === vmid && guest.node !== host);

@@ -1,10 +1,12 @@
+import { sum } from "../../../base/collections.ts";
 import { type Diagnostic, error, type Path, warning } from "../../../diagnostics/diagnostic.ts";
 import { gibibyte, mebibyte } from "../../../spec/fields.ts";
 import { parseProperties } from "../api/property-string.ts";
 import { type Drive, dataDiskOf, rootDiskOf } from "../live/drives.ts";
+import type { Storage } from "../live/templates.ts";
 import type { LiveVm } from "../live/vm.ts";
 import type { WantedVm } from "../wanted.ts";
-import type { Datacenter, Storage } from "./datacenter.ts";
+import type { Datacenter } from "./datacenter.ts";
 import type { CloneRoute } from "./route.ts";
 
 /** A VM that is about to be made or changed. */
@@ -30,12 +32,11 @@ export interface DiskDemand {
 const thinTypes = ["lvmthin", "zfspool", "rbd", "dir", "nfs", "cifs", "btrfs"];
 
 const gigabytes = (bytes: number): string => `${Number((bytes / gibibyte).toFixed(1))}G`;
-const sumOf = (numbers: number[]): number => numbers.reduce((sum, number) => sum + number, 0);
 
-export function diskDemandsOf({ wanted: { group }, host, live, route }: VmRequest): DiskDemand[] {
+export function diskDemandsOf({ wanted: { group, templateStorage }, host, live, route }: VmRequest): DiskDemand[] {
   const { disk, dataDisk } = group.settings;
   const root = live && rootDiskOf(live.config);
-  const rootStorage = disk.storage ?? route?.storage ?? root?.storage;
+  const rootStorage = disk.storage ?? route?.storage ?? templateStorage ?? root?.storage;
   const demand = (
     key: "disk" | "dataDisk",
     storage: string | undefined,
@@ -51,17 +52,17 @@ export function diskDemandsOf({ wanted: { group }, host, live, route }: VmReques
   const data = live && dataDiskOf(live.config);
   return [
     ...demand("disk", rootStorage, disk.size, root, route && rootDiskOf(route.template.config)?.size),
-    ...(dataDisk ? demand("dataDisk", dataDisk.storage ?? data?.storage ?? rootStorage, dataDisk.size, data) : []),
+    ...(dataDisk ? demand("dataDisk", dataDisk.storage ?? rootStorage, dataDisk.size, data) : []),
   ];
 }
 
 function checkRoom({ storage: name, type, shared, avail = 0 }: Storage, demands: DiskDemand[]): Diagnostic[] {
   const [{ host, at } = { host: "", at: [] }] = demands;
-  const bytes = sumOf(demands.map((demand) => demand.bytes));
+  const bytes = sum(demands, (demand) => demand.bytes);
   if (bytes <= avail) return [];
   const message = `${name}${shared ? "" : ` on ${host}`} has ${gigabytes(avail)} free, and the disks add ${gigabytes(bytes)}`;
   const hint = "free some space, make the disks smaller, or choose another storage";
-  if (!thinTypes.includes(type) || sumOf(demands.map((demand) => demand.written)) > avail) {
+  if (!thinTypes.includes(type) || sum(demands, (demand) => demand.written) > avail) {
     return [error("proxmox-storage-full", message, { at, hint })];
   }
   const notes = ["thin storage can promise more than it has, and stops its VMs when it fills"];
@@ -109,12 +110,12 @@ export function checkCompute({ inventory }: Datacenter, requests: VmRequest[]): 
       const message = `${node} has ${maxcpu} processors, and Proxmox starts no VM with ${processors}`;
       return error("proxmox-host-too-small", message, { at: group.locate("cores"), hint: `use ${maxcpu} or fewer` });
     });
-    const added = sumOf(here.map(addedMemory));
+    const added = sum(here, addedMemory);
     const [largest] = here.toSorted((one, other) => addedMemory(other) - addedMemory(one));
     if (!largest || added <= maxmem - mem) return found;
     const message = `${node} has ${gigabytes(maxmem - mem)} of ${gigabytes(maxmem)} memory free, and the VMs add ${gigabytes(added)}`;
     const details = { at: largest.wanted.group.locate("memory"), hint: "give the VMs less, or add a host to `hosts`" };
-    const isHopeless = sumOf(here.map(({ wanted }) => wanted.group.settings.memory)) > maxmem;
+    const isHopeless = sum(here, ({ wanted }) => wanted.group.settings.memory) > maxmem;
     return [
       ...found,
       isHopeless

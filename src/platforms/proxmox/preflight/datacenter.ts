@@ -1,15 +1,7 @@
 import type { Client } from "../api/client.ts";
 import type { VmInventory } from "../live/inventory.ts";
+import { listStorages, type Storage } from "../live/templates.ts";
 import { type LiveVm, readVm, type VmLocation } from "../live/vm.ts";
-
-export interface Storage {
-  storage: string;
-  type: string;
-  content: string;
-  shared?: number;
-  active?: number;
-  avail?: number;
-}
 
 /** What Proxmox has to build with. Each question is asked once. */
 export class Datacenter {
@@ -27,7 +19,7 @@ export class Datacenter {
   }
 
   storagesOf(host: string): Promise<Storage[]> {
-    return this.#ask(`/nodes/${host}/storage`, { enabled: "1" });
+    return this.#once(`storages ${host}`, () => listStorages(this.#client, host));
   }
 
   async storageOn(host: string, name: string): Promise<Storage | undefined> {

@@ -40,6 +40,12 @@ export async function routeFor(datacenter: Datacenter, wanted: WantedVm): Promis
   const [chosen, fallback] = involved;
   const way = host === wanted.host ? "here" : isShared(involved) ? "target" : "migrate";
   const cloneStorage = way === "migrate" && !chosen ? source : storage;
+  const target = way === "migrate" && !chosen ? await datacenter.storageOn(wanted.host, storage) : undefined;
+  if (target && fallback && !fallback.shared && (target.type === "zfspool") !== (fallback.type === "zfspool")) {
+    const message = `Proxmox cannot migrate a clone from ${source} on ${host} to ${storage}, since only one is ZFS`;
+    const hint = `make a template named ${config.name} on ${wanted.host} too`;
+    throw new KeelyardError(error("proxmox-template-unfit", message, { at: wanted.group.locate("template"), hint }));
+  }
   const queue = `${(chosen ?? fallback)?.shared ? "*" : host}/${cloneStorage}`;
   return { template, way, storage, cloneStorage, queue };
 }

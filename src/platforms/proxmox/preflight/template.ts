@@ -2,16 +2,17 @@ import { type Diagnostic, error } from "../../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../../diagnostics/failure.ts";
 import { hintAmong, listNames } from "../../../spec/names.ts";
 import { parseProperties } from "../api/property-string.ts";
-import { isTemplateId } from "../groups.ts";
 import { cloudInitDriveOf, disksOf } from "../live/drives.ts";
-import type { ListedGuest, LiveVm } from "../live/vm.ts";
+import { isNamed, templatesFor } from "../live/templates.ts";
+import type { LiveVm } from "../live/vm.ts";
 import { checkDisks } from "../vms/disk-steps.ts";
 import type { WantedVm } from "../wanted.ts";
 import type { Datacenter } from "./datacenter.ts";
 
-function notFound({ inventory }: Datacenter, { group }: WantedVm, plain: ListedGuest | undefined): Diagnostic {
+function notFound({ inventory }: Datacenter, { group }: WantedVm): Diagnostic {
   const { template = "" } = group.settings;
   const at = group.locate("template");
+  const plain = inventory.guests.find((guest) => isNamed(guest, template));
   if (plain) {
     const hint = `convert it with \`qm template ${plain.vmid}\`, or name another`;
     return error("proxmox-template-missing", `${template} is not a VM template`, { at, hint });
@@ -46,30 +47,26 @@ function checkTemplate(wanted: WantedVm, { vmid, config }: LiveVm): Diagnostic[]
           `has ${disks.length} disks: ${listNames(disks.map(({ slot }) => slot))}`,
           "keep only the system's; `dataDisk` adds another",
         )
-      : checkDisks(wanted, config, owner),
+      : checkDisks(wanted, config, owner, "error"),
   ].flatMap((found) => found || []);
 }
 
-/** The template on the VM's own host, or else the one with the lowest id. Throws if it can't serve. */
+/** The template to clone. Throws if there is none, or if it is unfit. */
 export async function templateFor(datacenter: Datacenter, wanted: WantedVm): Promise<LiveVm> {
   const { template = "" } = wanted.group.settings;
-  const named = datacenter.inventory.guests
-    .filter((guest) => (isTemplateId(template) ? guest.vmid === Number(template) : guest.name === template))
-    .toSorted((one, other) => one.vmid - other.vmid);
-  const templates = named.filter((guest) => guest.type === "qemu" && guest.template);
-  const host = templates.some(({ node }) => node === wanted.host) ? wanted.host : templates[0]?.node;
-  const [first, ...others] = templates.filter(({ node }) => node === host);
+  const { guests } = datacenter.inventory;
+  const [first, ...others] = templatesFor(guests, template, wanted.host);
   if (first && others.length > 0) {
     const ids = listNames([first, ...others].map(({ vmid }) => String(vmid)));
     throw new KeelyardError(
-      error("proxmox-template-unfit", `${host} has several templates named ${template}: ${ids}`, {
+      error("proxmox-template-unfit", `${first.node} has several templates named ${template}: ${ids}`, {
         at: wanted.group.locate("template"),
         hint: "name the one you mean by its id",
       }),
     );
   }
   const found = first && (await datacenter.vmAt({ vmid: first.vmid, host: first.node }));
-  if (!found) throw new KeelyardError(notFound(datacenter, wanted, named[0]));
+  if (!found) throw new KeelyardError(notFound(datacenter, wanted));
   const problems = checkTemplate(wanted, found);
   if (problems.length > 0) throw new KeelyardError(problems);
   return found;

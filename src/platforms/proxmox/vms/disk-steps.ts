@@ -1,4 +1,4 @@
-import { type Diagnostic, error } from "../../../diagnostics/diagnostic.ts";
+import { type Diagnostic, error, warning } from "../../../diagnostics/diagnostic.ts";
 import { gibibyte, mebibyte } from "../../../spec/fields.ts";
 import { formatDiskSize, formatProperties, type Properties } from "../api/property-string.ts";
 import type { Bus, DiskSettings } from "../groups.ts";
@@ -53,12 +53,12 @@ function reshape(key: DiskKey, wanted: DiskSettings, live: Drive, slot: string):
   return steps;
 }
 
-function dataSteps(wanted: DiskSettings | undefined, config: Properties, rootStorage: string): Step[] {
+function dataSteps(wanted: DiskSettings | undefined, config: Properties): Step[] {
   const live = dataDiskOf(config);
   if (wanted && live) return reshape("dataDisk", wanted, live, freeSlot(config, wanted.bus));
   if (wanted) {
     // Each time that this is sent, another disk is allocated; the digest lets it happen only once.
-    const drive = `${wanted.storage ?? rootStorage}:${wanted.size / gibibyte},serial=${dataSerial},discard=on`;
+    const drive = `${wanted.storage}:${wanted.size / gibibyte},serial=${dataSerial},discard=on`;
     const task = { method: "POST", path: "config", parameters: { [freeSlot(config, wanted.bus)]: drive } } as const;
     return [{ path: "dataDisk", after: formatDiskSize(wanted.size), requires: "restart", task }];
   }
@@ -68,27 +68,24 @@ function dataSteps(wanted: DiskSettings | undefined, config: Properties, rootSto
   return [{ path: "dataDisk", before: formatDiskSize(live.size), requires: "restart", task }];
 }
 
-export function diskSteps({ group: { settings } }: WantedVm, config: Properties): Step[] {
-  const { disk, dataDisk } = settings;
+export function diskSteps({ group: { settings }, templateStorage }: WantedVm, config: Properties): Step[] {
   const root = rootDiskOf(config);
-  const scsihw = "virtio-scsi-single";
-  const needsController = [disk.bus, dataDisk?.bus].includes("scsi") && config.scsihw !== scsihw;
-  const controller: Step = {
-    path: "scsihw",
-    before: config.scsihw,
-    after: scsihw,
-    requires: "restart",
-    options: { scsihw },
-  };
-  return [
-    ...(needsController ? [controller] : []),
-    ...(root ? reshape("disk", disk, root, `${disk.bus}0`) : []),
-    ...dataSteps(dataDisk, config, disk.storage ?? root?.storage ?? ""),
-  ];
+  const storage = settings.disk.storage ?? templateStorage ?? root?.storage;
+  const disk = { ...settings.disk, storage };
+  const dataDisk = settings.dataDisk && { ...settings.dataDisk, storage: settings.dataDisk.storage ?? storage };
+  return [...(root ? reshape("disk", disk, root, `${disk.bus}0`) : []), ...dataSteps(dataDisk, config)];
 }
 
-/** What no step can mend, in a VM or in its template. */
-export function checkDisks({ group }: WantedVm, config: Properties, owner: string): Diagnostic[] {
+/**
+ * What no step can fix, in a VM or in its template. `overDefault` is the severity for a disk that is larger than the
+ * default size: a VM can go on with it, but a clone cannot be made that small.
+ */
+export function checkDisks(
+  { group }: WantedVm,
+  config: Properties,
+  owner: string,
+  overDefault: Diagnostic["severity"],
+): Diagnostic[] {
   const { settings, locate, cluster } = group;
   const root = rootDiskOf(config);
   if (!root) {
@@ -108,9 +105,11 @@ export function checkDisks({ group }: WantedVm, config: Properties, owner: strin
   ] as const) {
     const wanted = settings[key];
     if (!live || !wanted || live.size < wanted.size + extent) continue;
-    const [has, asked] = [live.size, wanted.size].map(formatDiskSize);
+    const has = formatDiskSize(live.size);
+    const asked = formatDiskSize(wanted.size);
+    const report = wanted.sizeIsDefault && overDefault === "warning" ? warning : error;
     found.push(
-      error("proxmox-disk-shrinks", `${live.slot} of ${owner} has ${has}, and a disk cannot shrink to ${asked}`, {
+      report("proxmox-disk-shrinks", `${live.slot} of ${owner} has ${has}, and a disk cannot shrink to ${asked}`, {
         at: locate(key, "size"),
         hint: `write size: ${has} or more`,
       }),

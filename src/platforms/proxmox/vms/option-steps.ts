@@ -26,26 +26,33 @@ function withKey(text: string | undefined, key: string, value: string | number):
   return formatProperties({ ...parseProperties(text, key), [key]: value }, key);
 }
 
-function hardwareRows({ group: { settings } }: WantedVm, config: Properties): Row[] {
-  const { memory, sockets, cores, cpu, agent, bootOrder, nic } = settings;
+function hardwareRows({ group: { settings } }: WantedVm, { config, mark: { preparing } }: OwnVm): Row[] {
+  const { memory, sockets, cores, cpu, agent, bootOrder, nic, disk, dataDisk } = settings;
   const liveMemory = Number(parseProperties(config.memory, "current").current ?? 512) * mebibyte;
   const liveCpu = parseProperties(config.cpu, "cputype").cputype ?? "kvm64";
   const liveAgent = /^(1|on|yes|true)$/.test(parseProperties(config.agent, "enabled").enabled ?? "");
   const liveNic = parseNic(config.net0);
   // Without its MAC address, the card would get a new one.
   const net0 = formatProperties({ ...liveNic, model: nic.model, bridge: nic.bridge, tag: nic.vlan }, "model");
-  const balloon = Number(config.balloon) * mebibyte > memory && { balloon: null };
-  const vcpus = config.vcpus !== undefined && { vcpus: null };
+  // A new VM gets this controller on any bus, so that it is no different from one that has been on scsi.
+  const scsihw = preparing || [disk.bus, dataDisk?.bus].includes("scsi") ? "virtio-scsi-single" : config.scsihw;
   return [
-    ["memory", formatDiskSize(liveMemory), formatDiskSize(memory), { memory: memory / mebibyte, ...balloon }],
-    ["sockets", Number(config.sockets ?? 1), sockets, { sockets, ...vcpus }],
-    ["cores", Number(config.cores ?? 1), cores, { cores, ...vcpus }],
+    ["memory", formatDiskSize(liveMemory), formatDiskSize(memory), { memory: memory / mebibyte }],
+    // The kubelet counts on the memory that it saw at its start.
+    ["balloon", Number(config.balloon ?? 0), 0, { balloon: null }],
+    ["sockets", Number(config.sockets ?? 1), sockets, { sockets }],
+    ["cores", Number(config.cores ?? 1), cores, { cores }],
+    // It would leave some of the cores unplugged.
+    ["vcpus", config.vcpus, undefined, { vcpus: null }],
     ["cpu", liveCpu, cpu, { cpu: withKey(config.cpu, "cputype", cpu) }],
     ["agent", liveAgent, agent, { agent: withKey(config.agent, "enabled", Number(agent)) }],
     ["bootOrder", bootOrderOf(config).join(", "), bootOrder.join(", "), { boot: `order=${bootOrder.join(";")}` }],
     ["nic.model", liveNic.model, nic.model, { net0 }],
     ["nic.bridge", liveNic.bridge, nic.bridge, { net0 }],
     ["nic.vlan", liveNic.tag ? Number(liveNic.tag) : undefined, nic.vlan, { net0 }],
+    ["scsihw", config.scsihw, scsihw, { scsihw: scsihw ?? null }],
+    // Debian's cloud images panic while growing the root partition if there is no serial port.
+    ["serial0", config.serial0, config.serial0 ?? "socket", { serial0: "socket" }],
   ];
 }
 
@@ -59,18 +66,23 @@ function identityRows({ name, network, group }: WantedVm, config: Properties): R
     ["address", live.ip, ip, { ipconfig0 }],
     ["addresses.gateway", live.gw, network?.gateway, { ipconfig0 }],
     ["nameservers", config.nameserver?.trim().replace(/[;, ]+/g, " "), nameserver, { nameserver: nameserver ?? null }],
+    // The upgrade at first boot would hold the dpkg lock, and could bring a new kernel without a reboot.
+    ["ciupgrade", config.ciupgrade, "0", { ciupgrade: 0 }],
   ];
 }
 
 /**
  * An agent's keys differ from one person to the next, and a key that was lost with the state is no reason to restart
- * a cluster unasked. So only a key that the file names is ever given to a VM that has run.
+ * a cluster unasked. So a VM that has run gets a key only if the file names it, or has changed the way to sign in.
  */
-function signInRows({ cluster }: WantedVm, { config, mark }: OwnVm, keys: readonly string[]): Row[] {
+function signInRows({ cluster, signInChanged }: WantedVm, { config, mark }: OwnVm, keys: readonly string[]): Row[] {
   const { user, privateKey } = cluster.spec.ssh;
   const live = decodeURIComponent(config.sshkeys ?? "");
-  const isKnown = keys.every((line) => live.includes(line.split(" ")[1] ?? line));
-  const isDue = !isKnown && (mark.preparing || privateKey !== undefined);
+  const lacksKey = keys.some((line) => !live.includes(line.split(" ")[1] ?? line));
+  // Keelyard's own key is made only after approval, so a plan has none to compare.
+  const isDue = signInChanged
+    ? lacksKey || keys.length === 0
+    : lacksKey && (mark.preparing || privateKey !== undefined);
   // Proxmox wants this value encoded once more, inside the form's own encoding.
   const sshkeys = encodeURIComponent(`${keys.join("\n")}\n`);
   return [
@@ -79,19 +91,7 @@ function signInRows({ cluster }: WantedVm, { config, mark }: OwnVm, keys: readon
   ];
 }
 
-/** What only a VM that has never run is given. */
-function preparationRows({ config }: OwnVm): Row[] {
-  return [
-    // Debian's cloud images panic while growing the root partition if there is no serial port.
-    ["serial0", config.serial0, config.serial0 ?? "socket", { serial0: "socket" }],
-    // The upgrade at first boot would hold the dpkg lock, and could bring a new kernel without a reboot.
-    ["ciupgrade", config.ciupgrade, "0", { ciupgrade: 0 }],
-    // The kubelet counts on the memory that it saw at its start.
-    ["balloon", Number(config.balloon ?? 0), 0, { balloon: null }],
-  ];
-}
-
-export function optionSteps(wanted: WantedVm, vm: OwnVm, keys: readonly string[]): Step[] {
+function settingSteps(wanted: WantedVm, vm: OwnVm, keys: readonly string[]): Step[] {
   const { config, mark } = vm;
   const { onBoot } = wanted.group.settings;
   const isMarked = readVmMark(config.description)?.vmid === vm.vmid;
@@ -100,8 +100,24 @@ export function optionSteps(wanted: WantedVm, vm: OwnVm, keys: readonly string[]
       ["onBoot", config.onboot === "1", onBoot, { onboot: Number(onBoot) }],
       ["mark", isMarked ? "present" : "missing", "present", { description: describeWith(config.description, mark) }],
     ]),
-    ...differing("restart", [...hardwareRows(wanted, config), ...(mark.preparing ? preparationRows(vm) : [])]),
+    ...differing("restart", hardwareRows(wanted, vm)),
     ...differing("first-boot", identityRows(wanted, config)),
     ...differing("sign-in", signInRows(wanted, vm, keys)),
   ];
+}
+
+/** A change by hand to a running VM waits for its next start. Writing the current value again withdraws it. */
+function pendingSteps(wanted: WantedVm, vm: OwnVm, keys: readonly string[]): Step[] {
+  const { config, nextConfig } = vm;
+  const unwanted = settingSteps(wanted, { ...vm, config: nextConfig }, keys);
+  const names = new Set(unwanted.flatMap(({ options = {} }) => Object.keys(options)));
+  return differing(
+    "nothing",
+    [...names].map((name) => [`pending ${name}`, nextConfig[name], config[name], { [name]: config[name] ?? null }]),
+  );
+}
+
+/** Where two steps write one option, the later one wins. */
+export function optionSteps(wanted: WantedVm, vm: OwnVm, keys: readonly string[]): Step[] {
+  return [...pendingSteps(wanted, vm, keys), ...settingSteps(wanted, vm, keys)];
 }
