@@ -11,6 +11,7 @@ export interface FileFlags {
 export interface RunFlags extends FileFlags {
   only?: string[];
   sandbox?: boolean;
+  trustHostKey?: string[];
 }
 
 export interface WriteFlags extends RunFlags {
@@ -95,3 +96,9 @@ export const writeFlags: readonly Flag[] = [
 ];
 
 export const replaceFlag: Flag = { syntax: "--replace <NAMES>", about: "machines to rebuild", parse: parseNames };
+
+export const trustHostKeyFlag: Flag = {
+  syntax: "--trust-host-key <NAMES>",
+  about: "machines whose changed SSH host key is accepted",
+  parse: parseNames,
+};

@@ -68,9 +68,15 @@ export async function withProgress<Own>(
   const display = await openDisplay(terminal);
   const { only, sandbox, yes, allowDelete, frozenLock, lockTimeout: lockTimeoutMs } = flags;
   const options = { only, sandbox, yes, allowDelete, frozenLock, lockTimeoutMs, signal: terminal.signal };
+  const { trustHostKey } = flags;
   display.begin(sandbox ? "Reading the sandbox" : "Reading what exists");
   try {
-    return await work({ ...options, ...(await consentOptions(flags, terminal, display)), onEvent: display.onEvent });
+    return await work({
+      ...options,
+      trustHostKey,
+      ...(await consentOptions(flags, terminal, display)),
+      onEvent: display.onEvent,
+    });
   } finally {
     display.end();
   }

@@ -36,6 +36,8 @@ export interface Run {
   workDir: string;
   /** A rehearsal: steps that need a running machine, or the user's own programs, are skipped aloud. */
   sandbox: boolean;
+  /** The machines that `--trust-host-key` names. */
+  trustHostKeys?: readonly string[];
   /** Use this, never `process.env`: a rehearsal puts its endpoints and dummy credentials here. */
   env: Readonly<Record<string, string | undefined>>;
   tools: Toolchain;

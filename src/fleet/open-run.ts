@@ -125,6 +125,7 @@ export async function openRun(caller: Caller, { command, writable, stateMayBeLos
       await keeper.update(change);
     },
     tools: createToolchain({ env: processEnv, signal, onNote: note }),
+    trustHostKeys: options.trustHostKey,
     secret: secretReader(caller),
     cover: async (pid) => held?.cover(pid),
   };

@@ -18,6 +18,8 @@ export interface RunOptions {
   only?: string[];
   /** Rehearse against emulated APIs. @default false */
   sandbox?: boolean;
+  /** Machines, or `bastion`, whose changed SSH host key is accepted. @default [] */
+  trustHostKey?: string[];
   /** Where credentials, endpoints and `fromEnv` secrets come from. @default process.env */
   processEnv?: Record<string, string | undefined>;
   /** Stops the run as gently as it can be stopped. */

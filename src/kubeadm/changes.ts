@@ -3,6 +3,8 @@ import { clusterVersion } from "./api.ts";
 import type { Cluster } from "./cluster.ts";
 import type { Host } from "./host.ts";
 import { labelChanges } from "./labels.ts";
+import { keepHostKeys } from "./phases/keep-host-keys.ts";
+import { changedKubeletFlags } from "./phases/reconfigure.ts";
 import { startKubelets } from "./phases/start-kubelets.ts";
 import { upgradeOrder } from "./phases/upgrade-nodes.ts";
 import { unitId } from "./state.ts";
@@ -22,11 +24,11 @@ function guardOf(cluster: Cluster, host: Host): Pick<Change, "guard" | "pool"> {
 
 function updateOf(cluster: Cluster, host: Host, order: Host[][]): Omit<Line, "type" | "name"> | undefined {
   const step = order.findIndex((group) => group.includes(host));
-  const recorded = host.recorded?.stamps;
   const stale = (["host", "kubeadm", "kubelet", "backups"] as const).filter((aspect) => cluster.lacks(host, aspect));
   const fields: FieldChange[] = [
     ...(step < 0 ? [] : [{ path: "version", before: host.done.version, after: cluster.settings.version }]),
     ...stale.map((aspect) => ({ path: aspects[aspect] })),
+    ...(changedKubeletFlags(cluster, host) ? [{ path: "kubeletFlags" }] : []),
     ...Object.entries(labelChanges(cluster, host)).flatMap(([path, words]) =>
       words.length > 0 ? { path, after: words.join(" ") } : [],
     ),
@@ -38,7 +40,10 @@ function updateOf(cluster: Cluster, host: Host, order: Host[][]): Omit<Line, "ty
     cluster.nodes?.get(host.nodeName)?.drained && "an earlier run left it drained",
   ].filter(Boolean);
   if (fields.length + reasons.length === 0) return undefined;
-  const drift = stale.some((aspect) => recorded?.[aspect] === cluster.wanted(host)[aspect]);
+  const drift = stale.some((aspect) => {
+    const wanted = cluster.wanted(host)[aspect];
+    return host.recorded?.stamps?.[aspect] === wanted && host.facts?.markers[aspect] !== wanted;
+  });
   return {
     action: "update",
     ...(fields.length > 0 && { fields }),
@@ -51,7 +56,14 @@ function nodeLines(cluster: Cluster, host: Host, order: Host[][]): Line[] {
   const node = { type: "kubeadm_node", name: host.name };
   if (host.leaving) return [{ ...node, action: "delete", ...guardOf(cluster, host) }];
   if (host.rebuild && host.recorded)
-    return [{ ...node, action: "replace", reason: host.rebuild, ...guardOf(cluster, host) }];
+    return [
+      {
+        ...node,
+        action: "replace",
+        reason: `${host.rebuild}; it leaves the cluster first, and then joins again`,
+        ...guardOf(cluster, host),
+      },
+    ];
   if (host.joined) return [updateOf(cluster, host, order) ?? []].flat().map((update) => ({ ...node, ...update }));
   const unjoined = host.recorded?.stamps?.version ? "it is no longer a node" : "an earlier join did not finish";
   const again = host.machine.state === "absent" ? "its machine is made anew" : unjoined;
@@ -67,6 +79,28 @@ function exportLines(cluster: Cluster, host: Host): Line[] {
       ? { ...line, action: "update", reason: "its clients or its disk have changed" }
       : { ...line, action: "create" },
   ];
+}
+
+/** The new key is part of the line's name, so that the approval of one key covers no other. */
+function hostKeyLines({ hosts, hostKeys }: Cluster): Line[] {
+  return hostKeys
+    .changed()
+    .filter((name) => !hosts.some((host) => host.name === name && host.rebuild))
+    .map((name) => ({
+      type: "ssh_host_key",
+      name: `${name} ${hostKeys.expected(name)}`,
+      action: "update",
+      fields: [{ path: "fingerprint", before: hostKeys.pinned(name), after: hostKeys.expected(name) }],
+    }));
+}
+
+/** On a machine that has yet to be set up, this is part of setting it up. */
+function cloudInitLines(cluster: Cluster): Line[] {
+  const reason = "it must keep the SSH host keys";
+  return keepHostKeys
+    .hosts(cluster)
+    .filter((host) => !host.rebuild && (host.joined || host.done.nfs))
+    .map(({ name }) => ({ type: "cloud_init", name, action: "update", reason }));
 }
 
 function clusterLines(cluster: Cluster, order: Host[][]): Line[] {
@@ -93,6 +127,8 @@ export function changesOf(cluster: Cluster): Change[] {
   const storage: Line = { type: "nfs_storage", name, action: "delete", guard: `${name}/nfs` };
   return asChanges(cluster, [
     ...clusterLines(cluster, order),
+    ...hostKeyLines(cluster),
+    ...cloudInitLines(cluster),
     ...hosts.flatMap((host) =>
       host.machine.role === "nfs" ? exportLines(cluster, host) : nodeLines(cluster, host, order),
     ),

@@ -5,6 +5,7 @@ import type { Run } from "../engine/run.ts";
 import { runStep } from "../engine/step.ts";
 import type { NodeState } from "../kubernetes/nodes.ts";
 import { compareNames } from "../spec/names.ts";
+import { kubeletFlagsOf } from "./config/documents.ts";
 import { Host } from "./host.ts";
 import { type DesiredCluster, labelsOf, type Machine, taintsOf } from "./machine.ts";
 import { type DoneMarkers, wantedMarkers } from "./markers.ts";
@@ -52,6 +53,9 @@ export class Cluster {
       ...desired.machines.map((machine) => new Host(this.transport, machine, recordedMachines[machine.name], false)),
       ...left.map((recorded) => new Host(this.transport, machineOf(recorded), recorded, true)),
     ];
+    for (const host of this.hosts) {
+      if (this.namesOf(host).some((name) => run.trustHostKeys?.includes(name))) hostKeys.acceptNext(host.name);
+    }
   }
 
   get name(): string {
@@ -88,6 +92,12 @@ export class Cluster {
   /** The control planes that hold the cluster now, whatever the file says of them. */
   get joinedControlPlanes(): Host[] {
     return this.hosts.filter((host) => host.joined && (host.recorded ?? host.machine).role === "controlPlane");
+  }
+
+  /** Flags take a VM by its name, and a host by its address or its Node's name, with or without `CLUSTER/`. */
+  namesOf({ name, recorded }: Host): string[] {
+    if (this.declared.disposable) return [name];
+    return [...new Set([name, recorded?.nodeName ?? name])].flatMap((one) => [one, `${this.name}/${one}`]);
   }
 
   wanted(host: Host): DoneMarkers {
@@ -144,7 +154,8 @@ export class Cluster {
   }
 }
 
-function machineOf({ stamps: _, ...machine }: RecordedMachine): Machine {
+function machineOf(recorded: RecordedMachine): Machine {
+  const { stamps, keepsHostKey, kubeletFlags, ...machine } = recorded;
   return { ...machine, state: "running" };
 }
 
@@ -160,10 +171,13 @@ export function recordedCluster(run: Run, desired: DesiredCluster, hostKeys?: Ho
 /** What the record is to say of a host once it is as the file wants it. */
 export function recordOf(cluster: Cluster, host: Host): RecordedMachine {
   const { state: _, ...machine } = host.placed;
+  const kubeletFlags = [...kubeletFlagsOf(cluster.settings, "init"), ...kubeletFlagsOf(cluster.settings, "join")];
   return {
     ...machine,
     labels: labelsOf(host.machine),
     taints: taintsOf(cluster.declared, host.machine),
     stamps: host.done,
+    ...(host.facts?.hostKeyPolicy === "kept" && { keepsHostKey: true }),
+    ...(kubeletFlags.length > 0 && { kubeletFlags }),
   };
 }

@@ -148,6 +148,7 @@ export function openKubeadm(run: Run, source: MachineSource): KubeadmRuntime {
     whileDrained: (name, machine, restart) => maintain(name, (cluster) => whileDrained(cluster, machine, restart)),
     awaitMachine: async (name, machine) => (await open(name)).use((cluster) => awaitMachine(cluster, machine)),
     forgetHostKey: (name, machine) => hostKeysOf(name).forget(machine),
+    expectFirstBoot: (name, machine) => hostKeysOf(name).expectFirstBoot(machine),
     forgetCluster: (name) => forgetCluster(run, name),
   };
 }

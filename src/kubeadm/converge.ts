@@ -5,12 +5,19 @@ import type { UnitPlan } from "../engine/unit.ts";
 import { secretsNeedPassphrase } from "../state/problems.ts";
 import { apiDown, findLeader, hasPodNetwork } from "./api.ts";
 import { changesOf } from "./changes.ts";
-import { checkFoundation, checkVersionStep, foundationOf, isLost, lastControlPlane, lost } from "./checks/change.ts";
+import {
+  checkFoundation,
+  checkNfs,
+  checkVersionStep,
+  foundationOf,
+  isLost,
+  lastControlPlane,
+  lost,
+} from "./checks/change.ts";
 import { checkHosts } from "./checks/hosts.ts";
 import { type Cluster, recordOf } from "./cluster.ts";
 import { checkExpiry, nearestExpiry } from "./expiry.ts";
 import { gatherFacts } from "./gather-facts.ts";
-import type { Host } from "./host.ts";
 import { nfsShare } from "./machine.ts";
 import { type Phase, runPhases } from "./phase.ts";
 import { awaitNewNodes, resumeNodes } from "./phases/await-nodes.ts";
@@ -18,8 +25,14 @@ import { claimHosts } from "./phases/claim-hosts.ts";
 import { initControlPlane } from "./phases/init-control-plane.ts";
 import { installPackages } from "./phases/install-packages.ts";
 import { deleteLeftJoinToken, joinControlPlanes, joinWorkers } from "./phases/join-nodes.ts";
+import { keepHostKeys } from "./phases/keep-host-keys.ts";
 import { labelNodes } from "./phases/label-nodes.ts";
-import { configureControlPlanes, configureHosts, configureKubelets } from "./phases/reconfigure.ts";
+import {
+  configureControlPlanes,
+  configureHosts,
+  configureKubeletFlags,
+  configureKubelets,
+} from "./phases/reconfigure.ts";
 import { clearLostNodes, removeControlPlanes, removeWorkers } from "./phases/remove-nodes.ts";
 import { saveKubeconfig } from "./phases/save-kubeconfig.ts";
 import { exportNfs, withdrawNfs } from "./phases/serve-nfs.ts";
@@ -39,6 +52,7 @@ export const completeCluster: Phase[] = [
   snapshotEtcd,
   upgradeControlPlanes,
   joinWorkers,
+  configureKubeletFlags,
   deleteLeftJoinToken,
   awaitNewNodes,
   labelNodes,
@@ -54,23 +68,18 @@ const applyCluster: Phase[] = [
   startKubelets,
   clearLostNodes,
   claimHosts,
+  keepHostKeys,
   installPackages,
   exportNfs,
   initControlPlane,
   ...completeCluster,
 ];
 
-/** `--replace` takes a host by its address or its Node's name, with `CLUSTER/` before it or not. */
-function namesOf({ name: cluster, declared }: Cluster, { name, recorded }: Host): string[] {
-  if (declared.disposable) return [name];
-  return [...new Set([name, recorded?.nodeName ?? name])].flatMap((one) => [one, `${cluster}/${one}`]);
-}
-
 export function markRebuilds(cluster: Cluster, replace: readonly string[]): void {
   if (cluster.declared.disposable) return;
   for (const host of cluster.hosts.filter(({ leaving }) => !leaving)) {
     const { machine, recorded } = host;
-    if (namesOf(cluster, host).some((name) => replace.includes(name))) {
+    if (cluster.namesOf(host).some((name) => replace.includes(name))) {
       host.rebuild = "named in --replace";
       cluster.hostKeys.acceptNext(host.name);
     } else if (recorded && recorded.role !== machine.role) {
@@ -115,6 +124,7 @@ function judge(cluster: Cluster): Diagnostic[] {
     ...(run.store.keepsSecrets ? [] : secretsNeedPassphrase(`the kubeconfig of ${name}`, run.store.place).diagnostics),
     ...unfit,
     ...checkFoundation(cluster),
+    ...checkNfs(cluster),
     ...checkVersionStep(cluster),
     ...(hasErrors(unfit) ? [] : checkControlPlane(cluster)),
   ];
@@ -130,8 +140,12 @@ export async function planCluster(cluster: Cluster, replace: readonly string[]):
     ...unwellNodes(cluster),
     ...checkExpiry(cluster.name, nearestExpiry(cluster)),
   ];
-  const machines = cluster.hosts.flatMap((host) => (host.leaving ? [] : namesOf(cluster, host)));
+  const machines = cluster.hosts.flatMap((host) => (host.leaving ? [] : cluster.namesOf(host)));
   return { changes: changesOf(cluster), diagnostics, machines };
+}
+
+export function recordUnfinished(cluster: Cluster): Promise<void> {
+  return cluster.updateState((state) => Object.assign(state, { settled: false }));
 }
 
 /** Records that the cluster is as the file wants it. A rehearsal has only the record to plan from. */
@@ -157,7 +171,7 @@ export async function convergeCluster(
   await cluster.step("check the machines", () => inspect(cluster));
   // An update without fields only puts back into service what the plan took to be so.
   confirm(changesOf(cluster).filter(({ action, fields }) => action !== "update" || fields));
-  await cluster.updateState((state) => Object.assign(state, { settled: false }));
+  await recordUnfinished(cluster);
   await cluster.hostKeys.save();
   await runPhases(cluster, applyCluster);
   await recordFinished(cluster);

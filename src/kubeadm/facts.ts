@@ -1,5 +1,7 @@
+import { parseJson } from "../base/json.ts";
 import { type Certificate, readCertificate } from "./certificates.ts";
 import { ownerFile } from "./config/backup-files.ts";
+import { cloudInitFile, containerdConfig, kubeletFlagsFile } from "./config/host-files.ts";
 import { markerFolder } from "./markers.ts";
 import { sh } from "./ssh/script.ts";
 
@@ -27,13 +29,19 @@ export interface Facts {
   hasPodNetwork: boolean;
   /** Of its API server's manifest. */
   apiVersion?: string;
+  /** The image that containerd starts pods with. */
+  pauseImage?: string;
+  /** What kubeadm passes to kubelet. */
+  kubeletFlags: string[];
+  /** What cloud-init does with the host keys when it takes the machine for a new one. Undefined without cloud-init. */
+  hostKeyPolicy?: "kept" | "replaced";
   markers: Record<string, string>;
   certificates: Certificate[];
 }
 
 export const kubeletCertificate = "/var/lib/kubelet/pki/kubelet-client-current.pem";
 
-/** Prints a fact a line. It changes nothing, and prints no key. */
+/** Prints one fact per line. It changes nothing, and prints no key. */
 export const factsScript = sh`
   set +e +o pipefail; shopt -s nullglob; exec 2>/dev/null
   echo hostname "$(uname -n)"
@@ -52,6 +60,10 @@ export const factsScript = sh`
   systemctl is-active -q kubelet && systemctl is-active -q containerd && echo kubeletRuns yes
   for path in /etc/cni/net.d/*.{conf,conflist,json}; do echo hasPodNetwork yes; done
   sed -n 's/^ *image: .*:v/apiVersion /p' /etc/kubernetes/manifests/kube-apiserver.yaml
+  sed -n 's/^sandbox_image = "\\(.*\\)"/pauseImage \\1/p' ${containerdConfig}
+  sed -n 's/^KUBELET_KUBEADM_ARGS=/kubeletFlags /p' ${kubeletFlagsFile}
+  grep -qx 'ssh_deletekeys: false' ${cloudInitFile} && echo hostKeyPolicy kept
+  [ -d /etc/cloud/cloud.cfg.d ] && echo hostKeyPolicy replaced
   for path in ${markerFolder}/*; do
     [[ $path = *.sums ]] || { [ -e "$path.sums" ] && ! sha256sum --status -c "$path.sums"; } || echo stamp "\${path##*/}" "$(cat "$path")"
   done
@@ -62,6 +74,12 @@ export const factsScript = sh`
     sed -n "s/^ *client-certificate-data:/certificate $name.conf/p" /etc/kubernetes/$name.conf
   done
   echo clock "$(date +%s)"`;
+
+/** kubeadm quotes as Go does, which JSON reads. */
+function unquote(text: string): string {
+  const parsed = parseJson(text);
+  return typeof parsed === "string" ? parsed : text.replace(/^"|"$/g, "");
+}
 
 export function parseFacts(output: string): Facts {
   const lines = output.split("\n").map((line) => line.trim().split(" "));
@@ -86,6 +104,9 @@ export function parseFacts(output: string): Facts {
     kubeletRuns: Boolean(one("kubeletRuns")),
     hasPodNetwork: Boolean(one("hasPodNetwork")),
     apiVersion: one("apiVersion"),
+    pauseImage: one("pauseImage"),
+    kubeletFlags: unquote(all("kubeletFlags").flat().join(" ")).split(" ").filter(Boolean),
+    hostKeyPolicy: one("hostKeyPolicy") as Facts["hostKeyPolicy"],
     markers: Object.fromEntries(all("stamp")),
     certificates: all("certificate").flatMap(
       ([name = "", pem = ""]) => readCertificate(name, Buffer.from(pem, "base64")) ?? [],

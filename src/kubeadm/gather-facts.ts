@@ -1,6 +1,7 @@
 import { diagnosticsOf } from "../diagnostics/failure.ts";
 import { readNodes } from "./api.ts";
 import type { Cluster } from "./cluster.ts";
+import { containerdConfig, hostFiles, pauseMark } from "./config/host-files.ts";
 import { authorityOf, type Facts, factsScript, parseFacts } from "./facts.ts";
 import { awaitEarlierChange, changeUnderWay, type Host } from "./host.ts";
 import { type DoneMarkers, nfsMarkerName } from "./markers.ts";
@@ -28,11 +29,24 @@ function isOurs(cluster: Cluster, facts: Facts): boolean {
   return trusted === undefined || ours === undefined || trusted === ours;
 }
 
+/** The digest of the host's files leaves out the pause image, which follows `mirrors.images`. */
+function hasWantedPauseImage({ settings }: Cluster, { pauseImage }: Facts): boolean {
+  const isOverridden = !hostFiles(settings)[containerdConfig]?.includes(pauseMark);
+  const repository = settings.mirrors.images ?? "registry.k8s.io";
+  return isOverridden || pauseImage === undefined || pauseImage.startsWith(`${repository}/pause:`);
+}
+
 function markersOf(cluster: Cluster, host: Host, facts: Facts): DoneMarkers {
-  if (host.machine.role === "nfs") return { nfs: facts.markers[nfsMarkerName(cluster.name)] };
-  if (!isOurs(cluster, facts)) return {};
-  const { version, host: files, kubeadm, kubelet, backups } = facts.markers;
-  return facts.enrolled && version ? { version, host: files, kubeadm, kubelet, backups } : {};
+  const { markers } = facts;
+  if (host.machine.role === "nfs") return { nfs: markers[nfsMarkerName(cluster.name)] };
+  if (!isOurs(cluster, facts) || !facts.enrolled || !markers.version) return {};
+  return {
+    version: markers.version,
+    host: hasWantedPauseImage(cluster, facts) ? markers.host : undefined,
+    kubeadm: markers.kubeadm,
+    kubelet: markers.kubelet,
+    backups: markers.backups,
+  };
 }
 
 export async function readFacts(cluster: Cluster, host: Host, beforeChange = false): Promise<Facts> {

@@ -38,8 +38,10 @@ export interface KubeadmRuntime {
   whileDrained(cluster: string, machine: string, restart: () => Promise<void>): Promise<void>;
   /** Waits until a machine that was just started lets us in and, if it is a control plane, serves the API. */
   awaitMachine(cluster: string, machine: string): Promise<void>;
-  /** Call before making a machine, and before a start at which cloud-init will give it new host keys. */
+  /** Call before making a machine. */
   forgetHostKey(cluster: string, machine: string): Promise<void>;
+  /** Call before a start at which cloud-init will treat a machine as new. */
+  expectFirstBoot(cluster: string, machine: string): Promise<void>;
   /** Call once a lost record has been written again: rebuilds the cluster's notes from machines that bear our mark. */
   adopt(cluster: string): Promise<void>;
   /** Call once the last machine of a disposable cluster is gone: drops its keys, kubeconfig and notes. */

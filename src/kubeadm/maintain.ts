@@ -4,6 +4,8 @@ import type { Cluster } from "./cluster.ts";
 import { drain, undrain } from "./drain.ts";
 import { gatherFacts, readFacts } from "./gather-facts.ts";
 import type { Host } from "./host.ts";
+import { runPhases } from "./phase.ts";
+import { keepHostKeys } from "./phases/keep-host-keys.ts";
 import { guardQuorum } from "./quorum.ts";
 import { retire } from "./retire.ts";
 import { awaitKubelet } from "./scripts/runtime.ts";
@@ -56,6 +58,9 @@ export async function whileDrained(cluster: Cluster, name: string, restart: () =
     if (host.isControlPlane) await guardQuorum(cluster, host, "restart");
     await drain(cluster, host);
   });
+  await runPhases(cluster, [
+    { ...keepHostKeys, hosts: () => keepHostKeys.hosts(cluster).filter((one) => one === host) },
+  ]);
   await cluster.transport.hangUp(name);
   await restart();
   await cluster.step(`wait for ${name}`, async () => {

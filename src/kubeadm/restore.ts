@@ -2,26 +2,28 @@ import { error } from "../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../diagnostics/failure.ts";
 import { callApi, findLeader } from "./api.ts";
 import type { Backup } from "./backup-file.ts";
-import { checkFoundation, foundationOf } from "./checks/change.ts";
+import { checkFoundation, checkNfs, foundationOf } from "./checks/change.ts";
 import { checkHosts } from "./checks/hosts.ts";
 import type { Cluster } from "./cluster.ts";
-import { etcdFunctions } from "./config/backup-files.ts";
-import { initDocuments } from "./config/documents.ts";
-import { completeCluster, markRebuilds, recordFinished } from "./converge.ts";
+import { completeCluster, markRebuilds, recordFinished, recordUnfinished } from "./converge.ts";
 import { authorityOf } from "./facts.ts";
 import { gatherFacts } from "./gather-facts.ts";
-import type { Host } from "./host.ts";
+import { Host } from "./host.ts";
 import { type Phase, runPhases } from "./phase.ts";
 import { claimHosts } from "./phases/claim-hosts.ts";
 import { initialize } from "./phases/init-control-plane.ts";
 import { installPackages } from "./phases/install-packages.ts";
+import { keepHostKeys } from "./phases/keep-host-keys.ts";
 import { notReset, reset } from "./retire.ts";
-import { configFile, withConfig } from "./scripts/kubeadm.ts";
-import { restartKubelet } from "./scripts/runtime.ts";
+import {
+  makeSafetyCopy,
+  moveSnapshotIntoPlace,
+  receiveSnapshot,
+  safetyFolder,
+  unpackSnapshot,
+} from "./scripts/restore.ts";
+import { installNode, restartKubelet } from "./scripts/runtime.ts";
 import { putFile, sh } from "./ssh/script.ts";
-
-const stage = "/var/lib/keelyard/restore";
-const setAside = "/var/lib/keelyard/before-restore";
 
 /** Throws unless the machines can take a backup. `replace` names those that were reinstalled. It changes nothing. */
 export async function checkRestore(cluster: Cluster, replace: readonly string[]): Promise<void> {
@@ -34,13 +36,45 @@ export async function checkRestore(cluster: Cluster, replace: readonly string[])
         hint: "run `keelyard apply` first: it makes and starts the machines",
       }),
     );
-  const problems = [...unbuilt, ...checkHosts(cluster), ...checkFoundation(cluster)];
+  const problems = [...unbuilt, ...checkHosts(cluster), ...checkFoundation(cluster), ...checkNfs(cluster)];
   if (problems.length > 0) throw new KeelyardError(problems);
 }
 
+/** Proves that the first control plane can start from the backup, while the cluster is still untouched. */
+function prepareSnapshot(backup: Backup): Phase {
+  async function prepare(cluster: Cluster, host: Host): Promise<void> {
+    const { settings, desired } = cluster;
+    if (!host.joined) {
+      await claimHosts.run(cluster, [host]);
+      await host.change("installing packages", installNode(settings, settings.version, cluster.wanted(host).host));
+    }
+    // etcd's member needs the name and address that the machine will have after its reset.
+    const afterReset = new Host(cluster.transport, host.machine, undefined, false);
+    afterReset.facts = host.facts;
+    await host.ask("sending the snapshot", receiveSnapshot, backup.snapshot);
+    await host.change("unpacking the snapshot", unpackSnapshot(desired, afterReset.placed));
+  }
+  return {
+    title: "unpack the snapshot",
+    hosts: ({ controlPlanes }) => controlPlanes.slice(0, 1),
+    run: (cluster, hosts) => cluster.each(hosts, (host) => prepare(cluster, host)),
+  };
+}
+
+/** Each restore makes a copy of its own, since one that is run again finds the backup's data in place of the cluster's. */
+const copyPresentData: Phase = {
+  title: "copy the present data",
+  hosts: ({ hosts }) => hosts.filter((host) => host.facts?.occupied && !host.foreign && host.machine.role !== "nfs"),
+  async run(cluster, hosts) {
+    const folder = `${safetyFolder}/${new Date().toISOString().replace(/[-:]/g, "")}`;
+    await cluster.each(hosts, (host) => host.change("copying the present data", makeSafetyCopy(folder)));
+    cluster.say(`each control plane that had data keeps a copy in ${folder}`);
+  },
+};
+
 /** Every control plane starts anew. A worker keeps running if it has the backup's authority and the file's version. */
-function clearNodes(backup: Backup): Phase {
-  const fits = (cluster: Cluster, host: Host): boolean =>
+function resetNodes(backup: Backup): Phase {
+  const keepsRunning = (cluster: Cluster, host: Host): boolean =>
     !host.leaving &&
     !host.rebuild &&
     !host.isControlPlane &&
@@ -48,15 +82,12 @@ function clearNodes(backup: Backup): Phase {
     authorityOf(host.facts) === backup.authority;
   return {
     title: "stop the cluster",
-    hosts: (cluster) => cluster.hosts.filter((host) => host.machine.role !== "nfs" && !fits(cluster, host)),
+    hosts: (cluster) => cluster.hosts.filter((host) => host.machine.role !== "nfs" && !keepsRunning(cluster, host)),
     async run(cluster, hosts) {
-      const keep = sh`if [ -d /var/lib/etcd/member ]; then
-          rm -rf ${setAside}; mkdir -p -m 700 ${setAside}; cp -a /var/lib/etcd /etc/kubernetes/pki ${setAside}
-        fi`;
+      await recordUnfinished(cluster);
       const ours = hosts.filter((host) => host.facts && !host.foreign && host.recorded);
-      await cluster.each(ours, (host) => host.change("setting the present data aside", keep));
       await cluster.each(ours, (host) => reset(cluster, host));
-      cluster.warnings.push(...hosts.filter((host) => host.leaving && !ours.includes(host)).map(notReset));
+      cluster.warn(hosts.filter((host) => host.leaving && !ours.includes(host)).map(notReset));
       const foundation = { ...foundationOf(cluster.desired), authority: backup.authority };
       await cluster.updateState((state) => {
         state.foundation = foundation;
@@ -72,40 +103,20 @@ function clearNodes(backup: Backup): Phase {
   };
 }
 
-/** The revision is raised, as etcd's recovery guide asks, so that whatever still watches sees that it must start over. */
 function startFrom(backup: Backup): Phase {
+  const keys = Object.entries(backup.keys).map(([name, pem]) =>
+    putFile(`/etc/kubernetes/pki/${name}`, pem, name.endsWith(".crt") ? "644" : "600"),
+  );
   return {
     title: "start the first control plane from the backup",
     hosts: ({ controlPlanes }) => controlPlanes.slice(0, 1),
     run: (cluster, hosts) =>
-      cluster.each(hosts, async (host) => {
-        const peer = `https://${host.nodeAddress}:2380`;
-        await host.ask(
-          "sending the snapshot",
-          sh`rm -rf ${stage}; mkdir -p -m 700 ${stage}; cat >${stage}/etcd.db`,
-          backup.snapshot,
-        );
-        await host.change(
-          "unpacking the snapshot",
-          sh`${withConfig(initDocuments(cluster.desired, host.placed))}
-            ${etcdFunctions}
-            kubeadm config images pull --config ${configFile}
-            etcd_image=$(kubeadm config images list --config ${configFile} | grep /etcd:)
-            in_etcd_image etcdutl snapshot restore ${stage}/etcd.db --data-dir ${stage}/etcd --bump-revision 1000000000 --mark-compacted \\
-              --name ${host.nodeName} --initial-cluster ${`${host.nodeName}=${peer}`} --initial-advertise-peer-urls ${peer}`,
-        );
-        const keys = Object.entries(backup.keys).map(([name, pem]) =>
-          putFile(`/etc/kubernetes/pki/${name}`, pem, name.endsWith(".crt") ? "644" : "600"),
-        );
-        const restore = sh`${keys}
-          mkdir -p -m 700 /var/lib/etcd; mv ${stage}/etcd/member /var/lib/etcd/; rm -r ${stage}`;
-        await initialize(cluster, host, restore);
-      }),
+      cluster.each(hosts, (host) => initialize(cluster, host, sh`${keys}\n${moveSnapshotIntoPlace}`)),
   };
 }
 
 /** The backup has Nodes that are gone or about to join again, and lacks those that joined after it. */
-const reuniteNodes: Phase = {
+const refreshNodes: Phase = {
   title: "bring the Nodes up to date",
   hosts: ({ members }) => members.filter((host) => host.joined),
   async run(cluster, hosts) {
@@ -119,14 +130,16 @@ const reuniteNodes: Phase = {
 
 /** Follows `checkRestore`. If it is cut short, it is simply run again. */
 export async function restoreCluster(cluster: Cluster, backup: Backup): Promise<void> {
-  await cluster.updateState((state) => Object.assign(state, { settled: false }));
   await cluster.hostKeys.save();
   await runPhases(cluster, [
-    clearNodes(backup),
+    prepareSnapshot(backup),
+    copyPresentData,
+    resetNodes(backup),
     claimHosts,
+    keepHostKeys,
     installPackages,
     startFrom(backup),
-    reuniteNodes,
+    refreshNodes,
     ...completeCluster,
   ]);
   await recordFinished(cluster);

@@ -34,7 +34,9 @@ async function passLeadership(host: Host, member: Member, heir: Host): Promise<v
 export async function reset(cluster: Cluster, host: Host): Promise<void> {
   await host.change("kubeadm reset", resetNode(cluster.desired));
   host.done = {};
-  if (host.facts) host.facts.occupied = false;
+  if (!host.facts) return;
+  host.facts.occupied = false;
+  host.facts.hostKeyPolicy &&= "replaced";
 }
 
 async function leave(cluster: Cluster, host: Host, reachable: boolean): Promise<void> {

@@ -5,11 +5,15 @@ import type { DoneMarkers } from "./markers.ts";
 
 /** A machine that Keelyard has begun to change, with the labels and taints that it last gave the Node. */
 export interface RecordedMachine extends Omit<Machine, "state"> {
-  /** What it held when it was last complete. Plans use it for a machine that can't be asked. */
+  /** The work that was last seen finished on it. Plans use this for a machine that can't be asked. */
   stamps?: DoneMarkers;
+  /** Its cloud-init has been told to leave the host keys alone. */
+  keepsHostKey?: boolean;
+  /** The flags that the file's overrides last gave to kubelets. Only these are ever taken away. */
+  kubeletFlags?: string[];
 }
 
-/** What the cluster was made with, and keeps for good. */
+/** What the cluster was made with, and can never change. */
 export interface Foundation {
   endpoint: string;
   pods: string;

@@ -1,6 +1,6 @@
 import type { ApplyResult } from "../../fleet/results.ts";
 import { defineCommand } from "../command.ts";
-import { parseSingle, replaceFlag, type WriteFlags, writeFlags } from "../flags.ts";
+import { parseSingle, replaceFlag, trustHostKeyFlag, type WriteFlags, writeFlags } from "../flags.ts";
 import { operate } from "../operate.ts";
 import { outcomeView } from "../views/outcome.ts";
 
@@ -18,6 +18,7 @@ export const apply = defineCommand<WriteFlags & { plan?: string; replace?: strin
       parse: parseSingle,
     },
     replaceFlag,
+    trustHostKeyFlag,
   ],
   examples: [
     ["keelyard apply --sandbox --yes", "rehearse, with no account and at no cost"],

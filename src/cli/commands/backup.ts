@@ -1,6 +1,6 @@
 import type { BackupResult } from "../../fleet/operations/backup.ts";
 import { defineCommand } from "../command.ts";
-import { parseSingle, type RunFlags, runFlags } from "../flags.ts";
+import { parseSingle, type RunFlags, runFlags, trustHostKeyFlag } from "../flags.ts";
 import { operate } from "../operate.ts";
 
 export const backup = defineCommand<RunFlags & { out?: string }, BackupResult>({
@@ -17,6 +17,7 @@ export const backup = defineCommand<RunFlags & { out?: string }, BackupResult>({
       complete: "file",
       parse: parseSingle,
     },
+    trustHostKeyFlag,
   ],
   examples: [
     ["keelyard backup lab --out lab.backup", "save one cluster"],

@@ -2,7 +2,7 @@ import { diagnosticsOf } from "../../diagnostics/failure.ts";
 import type { PlanResult } from "../../fleet/results.ts";
 import { namesArgument } from "../../spec/name-patterns.ts";
 import { defineCommand } from "../command.ts";
-import { frozenLockFlag, parseSingle, type RunFlags, replaceFlag, runFlags } from "../flags.ts";
+import { frozenLockFlag, parseSingle, type RunFlags, replaceFlag, runFlags, trustHostKeyFlag } from "../flags.ts";
 import { harmless } from "../harmless.ts";
 import { wrap } from "../layout.ts";
 import { operate } from "../operate.ts";
@@ -27,6 +27,7 @@ export const plan = defineCommand<PlanFlags, PlanResult & { markdown?: string }>
     { syntax: "--markdown", about: "print a summary for a pull request" },
     frozenLockFlag,
     replaceFlag,
+    trustHostKeyFlag,
   ],
   examples: [
     ["keelyard plan --sandbox", "plan against the emulated APIs"],

@@ -1,6 +1,6 @@
 import type { RenewResult } from "../../fleet/operations/renew-certs.ts";
 import { defineCommand } from "../command.ts";
-import { lockTimeoutFlag, runFlags, type WriteFlags } from "../flags.ts";
+import { lockTimeoutFlag, runFlags, trustHostKeyFlag, type WriteFlags } from "../flags.ts";
 import { wrap } from "../layout.ts";
 import { operate } from "../operate.ts";
 
@@ -10,7 +10,7 @@ export const renewCerts = defineCommand<WriteFlags, RenewResult>({
   description:
     "Renews the control planes' certificates, restarts one control plane at a time, and refreshes the stored kubeconfig. It works after expiry too. With one control plane, the API is away for about a minute.",
   arguments: [{ syntax: "[NAMES]", about: "the clusters (default: all)", complete: "cluster" }],
-  flags: [...runFlags, lockTimeoutFlag],
+  flags: [...runFlags, lockTimeoutFlag, trustHostKeyFlag],
   examples: [["keelyard renew-certs lab", "give a cluster another year"]],
   empty: { renewed: [], skipped: [] },
   async run(flags, terminal, [names]) {

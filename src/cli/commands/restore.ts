@@ -2,7 +2,7 @@ import { error } from "../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../diagnostics/failure.ts";
 import type { RestoreResult } from "../../fleet/operations/restore.ts";
 import { defineCommand } from "../command.ts";
-import { parseSingle, replaceFlag, type WriteFlags, writeFlags } from "../flags.ts";
+import { parseSingle, replaceFlag, trustHostKeyFlag, type WriteFlags, writeFlags } from "../flags.ts";
 import { wrap } from "../layout.ts";
 import { operate } from "../operate.ts";
 
@@ -10,12 +10,13 @@ export const restore = defineCommand<WriteFlags & { from?: string; replace?: str
   name: "restore",
   summary: "put a kubeadm cluster back to a backup",
   description:
-    "Brings a kubeadm cluster back from a backup, on the same machines or on rebuilt ones. What happened since is lost, so the cluster must be named at the prompt or in --allow-delete. A damaged file, or another cluster's, is refused before anything changes.",
+    "Brings a kubeadm cluster back from a backup, on the same machines or on rebuilt ones. What happened since is lost, so the cluster must be named at the prompt or in --allow-delete. Nothing is reset until the snapshot has been unpacked on a control plane.",
   arguments: [{ syntax: "<CLUSTER>", about: "the cluster", complete: "cluster" }],
   flags: [
     { syntax: "--from <FILE>", about: "the backup", complete: "file", parse: parseSingle },
     ...writeFlags.filter(({ syntax }) => !/^--(only|frozen-lock)/.test(syntax)),
     { ...replaceFlag, about: "hosts that were reinstalled, and have new host keys" },
+    trustHostKeyFlag,
   ],
   examples: [["keelyard restore lab --from lab.backup", "restore, naming the cluster at the prompt"]],
   empty: { changes: [], skipped: [] },

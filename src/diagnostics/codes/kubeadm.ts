@@ -36,7 +36,7 @@ export const kubeadmCodes = {
   },
   "host-key-changed": {
     meaning: "A machine shows another SSH host key than the pinned one.",
-    fix: "Find out why. Then set its `hostKey`, or rebuild it with `--replace`.",
+    fix: "Find out why. Then accept the new key with `--trust-host-key`, or change its `hostKey`.",
   },
   "host-network": {
     meaning: "A machine's address or network does not fit the cluster's ranges or its virtual IP.",

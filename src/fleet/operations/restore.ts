@@ -50,8 +50,8 @@ async function openBackup(run: Run, file: string): Promise<Backup> {
 export function restore(fleet: Fleet, options: RestoreOptions): Promise<RestoreResult> {
   const { cluster: name, from, replace = [] } = options;
   const found: Omit<RestoreResult, keyof RunResult> = { changes: [] };
-  const intent = { command: "restore", writable: true, empty: found };
-  return withSession(fleet, { ...options, only: [name] }, intent, async (session) => {
+  const request = { command: "restore", writable: true, empty: found };
+  return withSession(fleet, { ...options, only: [name] }, request, async (session) => {
     const { run } = session;
     const [desired] = await appliedClusters(session);
     if (desired?.name !== name) {
@@ -61,7 +61,7 @@ export function restore(fleet: Fleet, options: RestoreOptions): Promise<RestoreR
     refuseMismatch(backup, from, ownerOf(run, desired), desired.settings.version);
     return new Cluster(run, desired).use(async (cluster) => {
       await cluster.step("check the machines", () => checkRestore(cluster, replace));
-      const reason = `all of its objects go back to ${backup.createdAt}`;
+      const reason = `its control planes are reset first, and all of its objects go back to ${backup.createdAt}`;
       found.changes = [
         { unit: unitId(name), cluster: name, type: "kubeadm_cluster", name, action: "replace", guard: name, reason },
       ];

@@ -15,7 +15,7 @@ const titles = { endpoint: "API address", pods: "pod range", services: "service 
 
 export function checkFoundation({ name, state, desired }: Cluster): Diagnostic[] {
   const wanted = foundationOf(desired);
-  const changed = (["endpoint", "pods", "services", "cni"] as const).flatMap((key) => {
+  return (["endpoint", "pods", "services", "cni"] as const).flatMap((key) => {
     const made = state?.foundation?.[key];
     if (!made || !wanted[key] || made === wanted[key]) return [];
     return error("cluster-setting-fixed", `the ${titles[key]} of ${name} can't change from ${made} to ${wanted[key]}`, {
@@ -24,13 +24,24 @@ export function checkFoundation({ name, state, desired }: Cluster): Diagnostic[]
       hint: "put it back, or make a new cluster",
     });
   });
+}
+
+/** Where the volumes' data is, if the file would move it. */
+function nfsMove({ state, desired, hosts }: Cluster): string | undefined {
   const share = nfsShare(desired);
-  if (!state?.nfs || !share || share === state.nfs || share.startsWith(":")) return changed;
+  if (!state?.nfs || !share || share.startsWith(":")) return undefined;
+  if (share !== state.nfs) return `are on ${state.nfs}, and can't move to ${share}`;
+  const losesDisk = hosts.some(({ recorded, machine, done }) => done.nfs && recorded?.dataDisk && !machine.dataDisk);
+  return losesDisk ? "are on a data disk, and can't move to the system disk" : undefined;
+}
+
+export function checkNfs(cluster: Cluster): Diagnostic[] {
+  const move = nfsMove(cluster);
+  if (!move) return [];
   return [
-    ...changed,
-    error("cluster-setting-fixed", `the volumes of ${name} are on ${state.nfs}, and can't move to ${share}`, {
-      cluster: name,
-      at: ["clusters", name, "nfs"],
+    error("cluster-setting-fixed", `the volumes of ${cluster.name} ${move}`, {
+      cluster: cluster.name,
+      at: ["clusters", cluster.name, "nfs"],
       hint: "put it back; or copy the data, apply without `nfs`, and then with the new one",
     }),
   ];

@@ -1,4 +1,6 @@
+import { z } from "zod";
 import { apiEndpoint, type DesiredCluster, type Machine, taintsOf } from "../machine.ts";
+import type { Settings } from "../settings.ts";
 import { merge, type Tree } from "./merge.ts";
 
 const apiVersion = "kubeadm.k8s.io/v1beta4";
@@ -82,4 +84,14 @@ export function joinDocument(desired: DesiredCluster, machine: Placed, credentia
     }),
   };
   return stream([merge(join, desired.settings.overrides.kubeadm.join)]);
+}
+
+const withKubeletArgs = z.object({
+  nodeRegistration: z.object({ kubeletExtraArgs: z.array(z.object({ name: z.string(), value: z.string() })) }),
+});
+
+/** The flags that an override gives to kubelet, split into words as systemd splits them. */
+export function kubeletFlagsOf({ overrides }: Settings, document: "init" | "join"): string[] {
+  const flags = withKubeletArgs.safeParse(overrides.kubeadm[document]).data?.nodeRegistration.kubeletExtraArgs ?? [];
+  return flags.flatMap(({ name, value }) => `--${name}=${value}`.split(" ")).filter(Boolean);
 }

@@ -6,6 +6,8 @@ import { merge, type Tree } from "./merge.ts";
 export const pauseMark = "@PAUSE_IMAGE@";
 export const containerdConfig = "/etc/containerd/config.toml";
 export const registryFolder = "/etc/containerd/certs.d";
+export const cloudInitFile = "/etc/cloud/cloud.cfg.d/99-keelyard.cfg";
+export const kubeletFlagsFile = "/var/lib/kubelet/kubeadm-flags.env";
 export const ownHeader = "# Written by Keelyard, which puts back what is changed here.\n";
 
 function tomlKey(key: string): string {

@@ -1,15 +1,16 @@
 import { awaitNodes, clusterVersion, findLeader } from "../api.ts";
-import type { Cluster } from "../cluster.ts";
-import { initDocuments } from "../config/documents.ts";
+import { type Cluster, recordOf } from "../cluster.ts";
+import { initDocuments, kubeletFlagsOf } from "../config/documents.ts";
+import { kubeletFlagsFile } from "../config/host-files.ts";
 import type { Host } from "../host.ts";
 import { type DoneMarkers, markerFolder, writeMarker } from "../markers.ts";
 import type { Phase } from "../phase.ts";
 import { guardQuorum } from "../quorum.ts";
 import { aptFunctions, useRepository } from "../scripts/apt.ts";
 import { configFile, withConfig } from "../scripts/kubeadm.ts";
-import { configureHost, restartKubelet } from "../scripts/runtime.ts";
+import { configureHost, restartKubelet, turnOffSwap } from "../scripts/runtime.ts";
 import { awaitControlPlane, awaitEndpoint, rollManifests, writeKubeVip } from "../scripts/static-pods.ts";
-import { type Script, sh } from "../ssh/script.ts";
+import { putFile, type Script, sh } from "../ssh/script.ts";
 
 /** A phase that changes one node at a time, with the health gate after each, so that a bad setting stops at the first. */
 function oneAtATime(
@@ -58,12 +59,14 @@ export const configureHosts = oneAtATime("configure containerd and the kernel", 
   );
 });
 
-/** The steps of "Reconfiguring a kubeadm cluster". kubeadm would keep a certificate that lacks a new name. */
+/** The steps of "Reconfiguring a kubeadm cluster". kubeadm would keep a certificate whose names are outdated. */
 export const configureControlPlanes = oneAtATime("configure the control plane", "kubeadm", async (cluster, host) => {
   await guardQuorum(cluster, host, "restart");
   const phase = (words: Script): Script => sh`kubeadm init phase ${words} --config ${configFile}`;
-  const rewrite = sh`rm -f /etc/kubernetes/pki/apiserver.{crt,key}
-    ${phase(sh`certs apiserver`)}
+  const rewrite = sh`${["apiserver", "etcd/server", "etcd/peer"].map(
+    (name) => sh`rm -f /etc/kubernetes/pki/${name}.{crt,key}
+      ${phase(sh`certs ${name.replace("/", "-")}`)}`,
+  )}
     ${phase(sh`etcd local`)}
     ${phase(sh`control-plane all`)}
     ${writeKubeVip(cluster, host)}`;
@@ -75,7 +78,7 @@ export const configureControlPlanes = oneAtATime("configure the control plane", 
       ${documents(cluster, host, host.facts?.apiVersion)}
       kubeadm config images pull --config ${configFile}
       ${orPutBack(
-        sh`/etc/kubernetes/manifests /etc/kubernetes/pki/apiserver.{crt,key}`,
+        sh`/etc/kubernetes/manifests /etc/kubernetes/pki/{apiserver,etcd/server,etcd/peer}.{crt,key}`,
         sh`${rollManifests(cluster, rewrite)}
           ${awaitControlPlane(cluster, host)}`,
         sh`(${awaitControlPlane(cluster, host)}) >/dev/null 2>&1 || true`,
@@ -98,6 +101,7 @@ export const configureKubelets = oneAtATime("configure kubelet", "kubelet", asyn
       kubeadm init phase upload-config kubelet --config ${configFile}`,
   );
   const attempt = sh`kubeadm upgrade node phase kubelet-config
+    ${turnOffSwap(cluster.settings)}
     ${restartKubelet(cluster.settings)}`;
   await host.change(
     "configuring kubelet",
@@ -105,3 +109,41 @@ export const configureKubelets = oneAtATime("configure kubelet", "kubelet", asyn
       ${writeMarker("kubelet", cluster.wanted(host).kubelet)}`,
   );
 });
+
+/**
+ * kubelet's flags as they should be, or undefined if they are. kubeadm reads `kubeletExtraArgs` only when a node joins:
+ * from the `init` document on the first control plane, and from the `join` document on every other node.
+ */
+export function changedKubeletFlags({ settings, controlPlanes }: Cluster, host: Host): string[] | undefined {
+  if (!host.facts || !host.joined) return undefined;
+  const live = host.facts.kubeletFlags;
+  const init = kubeletFlagsOf(settings, "init");
+  const join = kubeletFlagsOf(settings, "join");
+  const wanted = host === controlPlanes[0] ? init : join;
+  const ours = new Set([...init, ...join, ...(host.recorded?.kubeletFlags ?? [])]);
+  const kept = live.filter((flag) => wanted.includes(flag) || !ours.has(flag));
+  const missing = wanted.filter((flag) => !live.includes(flag));
+  return kept.length < live.length || missing.length > 0 ? [...kept, ...missing] : undefined;
+}
+
+export const configureKubeletFlags: Phase = {
+  title: "set kubelet's flags",
+  hosts: (cluster) => cluster.members.filter((host) => changedKubeletFlags(cluster, host)),
+  async run(cluster, hosts) {
+    for (const host of hosts) {
+      // Recorded first, so that a flag is still known as ours if this run is cut short and the file then drops it.
+      const kubeletFlags = [
+        ...new Set([host.recorded?.kubeletFlags, recordOf(cluster, host).kubeletFlags].flatMap((flags) => flags ?? [])),
+      ];
+      await cluster.updateState(({ machines }) => Object.assign(machines[host.name] ?? {}, { kubeletFlags }));
+      const flags = JSON.stringify(changedKubeletFlags(cluster, host)?.join(" "));
+      const attempt = sh`${putFile(kubeletFlagsFile, `KUBELET_KUBEADM_ARGS=${flags}\n`)}
+        ${restartKubelet(cluster.settings)}`;
+      await host.change(
+        "setting kubelet's flags",
+        orPutBack(sh`${kubeletFlagsFile}`, attempt, sh`systemctl restart kubelet`),
+      );
+      await awaitNodes(cluster, [host]);
+    }
+  },
+};

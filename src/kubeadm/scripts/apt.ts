@@ -45,11 +45,16 @@ export function useRepository(settings: Settings, version: string): Script {
     apt_update`;
 }
 
-/** Installs and holds packages of Kubernetes. Their revision, as in 1.34.3-1.1, is the repository's to choose. */
-export function installKubernetes(version: string, names: string[], others?: Script): Script {
+/** Sets `$exact` to a version with its revision, such as 1.34.3-1.1. The repository chooses the revision. */
+export function findPackageVersion(version: string): Script {
   return sh`offered=$(apt-cache madison kubeadm | awk '{ print $3 }')
     exact=$(awk -v wanted=${`${version}-`} 'index($0, wanted) == 1 { print; exit }' <<<"$offered")
-    [ -n "$exact" ] || fail ${`the repository has no kubeadm ${version}; it offers:`} $offered
+    [ -n "$exact" ] || fail ${`the repository has no kubeadm ${version}; it offers:`} $offered`;
+}
+
+/** Installs and holds packages of Kubernetes. */
+export function installKubernetes(version: string, names: string[], others?: Script): Script {
+  return sh`${findPackageVersion(version)}
     apt_install $(printf "%s=$exact " ${names}) ${others}
     unlocked apt-mark hold ${names}`;
 }

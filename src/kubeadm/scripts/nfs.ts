@@ -23,6 +23,10 @@ function mountDisk(disk: NonNullable<Machine["dataDisk"]>, path: string): Script
         [ -n "$disk" ] || fail ${`no disk has the serial number ${disk.serial}`}`;
   return sh`${find}
     [ "$(head -c 1048576 "$disk" | wc -c)" = 1048576 ] || fail "the data disk $disk can't be read"
+    mounted=$(findmnt -rnvo SOURCE --mountpoint ${path}) || true
+    if [ -n "$mounted" ] && [ "$(realpath "$mounted")" != "$(realpath "$disk")" ]; then
+      fail ${path} "is mounted from $mounted, not from $disk: copy the data and unmount it, or put dataDisk back"
+    fi
     found=0; signature=$(blkid -p -o export "$disk") || found=$?
     if [ $found = 2 ]; then mkfs.ext4 -q -m 0 -L keelyard-nfs "$disk"; signature=$(blkid -p -o export "$disk"); fi
     type=$(sed -n 's/^TYPE=//p' <<<"$signature"); uuid=$(sed -n 's/^UUID=//p' <<<"$signature")

@@ -1,4 +1,5 @@
 import { backupProgram, backupUnits, ownerFile } from "../config/backup-files.ts";
+import { cloudInitFile } from "../config/host-files.ts";
 import type { DesiredCluster } from "../machine.ts";
 import { markerFolder } from "../markers.ts";
 import { type Script, sh } from "../ssh/script.ts";
@@ -30,5 +31,5 @@ export function resetNode(desired: DesiredCluster): Script {
     nft delete table ip kube-proxy 2>/dev/null || true
     if rules=$(iptables-save 2>/dev/null) && grep -q KUBE- <<<"$rules"; then grep -v KUBE- <<<"$rules" | iptables-restore || true; fi
     ${desired.settings.cni !== "none" && network}
-    rm -f ${backupProgram} ${markerFolder}/host{,.sums} ${ownerFile}`;
+    rm -f ${backupProgram} ${markerFolder}/host{,.sums} ${ownerFile} ${cloudInitFile}`;
 }

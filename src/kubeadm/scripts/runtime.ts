@@ -14,14 +14,18 @@ export function awaitKubelet({ timeouts }: Settings): Script {
   return retryFor(timeouts.ready, probe, journalOf("kubelet"));
 }
 
-function kernel(settings: Settings): Script {
-  const keepsSwap = settings.overrides.kubeadm.kubelet?.failSwapOn === false;
-  const swapOff = sh`if [ "$(wc -l </proc/swaps)" -gt 1 ]; then
+/** kubelet refuses to start with swap on, unless it has been told otherwise. */
+export function turnOffSwap({ overrides }: Settings): Script | undefined {
+  if (overrides.kubeadm.kubelet?.failSwapOn === false) return undefined;
+  return sh`if [ "$(wc -l </proc/swaps)" -gt 1 ]; then
       swapoff -a
       sed -i -E 's/^[^#[:space:]]+[[:space:]]+[^[:space:]]+[[:space:]]+swap[[:space:]]/# &/' /etc/fstab
       systemctl mask swap.target
     fi`;
-  return sh`${!keepsSwap && swapOff}
+}
+
+function kernel(settings: Settings): Script {
+  return sh`${turnOffSwap(settings)}
     grep -qw overlay /proc/filesystems || modprobe overlay
     ${settings.cni === "flannel" && sh`[ -d /proc/sys/net/bridge ] || modprobe br_netfilter`}
     sysctl -q -e -p /etc/sysctl.d/90-keelyard.conf`;

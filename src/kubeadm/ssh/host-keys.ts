@@ -22,7 +22,20 @@ export class HostKeys {
   }
 
   see(name: string, fingerprint: string): void {
+    const isNew = this.#seen.get(name) !== fingerprint;
     this.#seen.set(name, fingerprint);
+    if (isNew && this.changed().includes(name)) {
+      this.#run.emit({ kind: "note", cluster: this.#cluster, message: `${name} has a new host key: ${fingerprint}` });
+    }
+  }
+
+  /** The names whose accepted key is not the pinned one. */
+  changed(): string[] {
+    return [...this.#seen.keys()].filter((name) => {
+      const seen = this.#seen.get(name);
+      const pinned = this.pinned(name);
+      return seen !== undefined && pinned !== undefined && seen !== pinned;
+    });
   }
 
   /** Accepts the next key that a machine shows, unless it has already shown one to this command. */
@@ -35,6 +48,11 @@ export class HostKeys {
     const fresh = [...this.#seen].filter(([name, key]) => key !== undefined && key !== this.pinned(name));
     if (fresh.length === 0) return;
     await updateState(this.#run, this.#cluster, (state) => Object.assign(state.hostKeys, Object.fromEntries(fresh)));
+  }
+
+  /** For a machine that cloud-init is about to treat as new. One that keeps its keys stays pinned. */
+  async expectFirstBoot(name: string): Promise<void> {
+    if (!readState(this.#run, this.#cluster)?.machines[name]?.keepsHostKey) await this.forget(name);
   }
 
   async forget(name: string): Promise<void> {

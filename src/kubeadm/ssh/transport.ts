@@ -129,6 +129,7 @@ class SshTransport implements Transport {
   #bastion(): Promise<Client> {
     const { user, bastion = { host: "", port: 0 } } = this.#desired.settings.ssh;
     const name = `bastion ${bastion.host}:${bastion.port}`;
+    if (this.#run.trustHostKeys?.includes("bastion")) this.#hostKeys.acceptNext(name);
     return this.#shared(name, async () => {
       const credentials = await (bastion.privateKey
         ? keyCredentials(this.#run, this.#desired, bastion.privateKey)
@@ -165,12 +166,14 @@ class SshTransport implements Transport {
         hint: "check `ssh.user`, and that the public key is in that user's authorized_keys",
       });
     }
-    const rebuild = `run apply --replace ${machine.name}`;
-    const accept = `set ${bastion ? "`ssh.bastion.hostKey`" : "its `hostKey`"} to the new fingerprint`;
+    const isInFile = (bastion ? settings.ssh.bastion?.hostKey : machine.hostKey) !== undefined;
+    const accept = isInFile
+      ? "change its `hostKey` in the file"
+      : `run apply --trust-host-key ${bastion ? "bastion" : machine.name}`;
     return error("host-key-changed", `${who} shows another host key than the one that is pinned`, {
       cluster,
       notes: [`pinned: ${target.hostKey}`, `shown:  ${message}`],
-      hint: `someone may be in between; if you know why it changed, ${bastion ? accept : disposable ? rebuild : `${accept}, or after a reinstall ${rebuild}`}`,
+      hint: `someone may be in between: compare it with \`ssh-keygen -lf /etc/ssh/ssh_host_ed25519_key.pub\` at its console, and if they match, ${accept}`,
     });
   }
 }

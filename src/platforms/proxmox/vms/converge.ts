@@ -19,7 +19,7 @@ async function advance(context: VmContext, vm: OwnVm, steps: Step[]): Promise<St
   const { machine } = vm.mark;
   const batch = steps.filter((step) => step.options);
   if (!vm.mark.preparing && batch.some(({ requires }) => requires === "first-boot" || requires === "sign-in")) {
-    await context.kubeadm.forgetHostKey(context.cluster, machine);
+    await context.kubeadm.expectFirstBoot(context.cluster, machine);
   }
   if (batch.length > 0) {
     await writeOptions(context, vm, Object.assign({}, ...batch.map((step) => step.options)));
