@@ -55,6 +55,26 @@ test("a Terraform state that lacks an adopted cluster says so", async () => {
   ]);
 });
 
+test("a cluster that a module made is let go with the whole module", async () => {
+  const managed = (module: string, type: string, name: string) => ({
+    module,
+    mode: "managed",
+    type,
+    name: "this",
+    instances: [{ attributes: { name } }],
+  });
+  const resources = [
+    managed('module.gke["eu"].module.inner', "google_container_cluster", "web"),
+    managed('module.gke["eu"]', "google_service_account", "nodes"),
+    managed("module.database", "google_sql_database_instance", "web"),
+  ];
+  const box = workspace({ "state.json": JSON.stringify({ resources }) });
+  const entries = [{ type: "google_container_cluster", name: "web", known: { name: "web" } }];
+  const blocks = await removedBlocks(entries, box.path("state.json"));
+  expect(blocks.match(/from = .*/g)).toEqual(["from = module.gke"]);
+  expect(blocks).toContain('#   module.gke["eu"].google_service_account.this\n');
+});
+
 test("a lost state is not created twice, and is rebuilt from the marks", async () => {
   const own = { subnet: undefined, network: "main", private: true, labels: { team: "a" }, version: "1.35" };
   const nodePools = { default: { taints: [{ key: "only" }] } };

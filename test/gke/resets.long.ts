@@ -163,7 +163,7 @@ test("overrides that leave the file go back to their defaults", async () => {
 
   rig.edit(fleetFile({ web: cluster({ nodePools: pools(false) }) }));
   const result = await apply(rig, "--allow-delete web");
-  expect(codes(result)).toEqual([]);
+  expect(result.diagnostics).toEqual([]);
   expect(guards(result)).toEqual({
     "gcp web": "web",
     "gcp web/tuned": undefined,
@@ -186,6 +186,60 @@ test("overrides that leave the file go back to their defaults", async () => {
     /ENFORCE|cryptoKeys|APISERVER|UBUNTU|static|somaxconn|2048|SecureBoot|localSsd|MAX_THROUGHPUT|"ANY"/,
   );
   await expectNoChanges(rig);
+});
+
+/** Without what names the cluster, and without the API's several ways to say that nothing is set. */
+function comparable(value: Json): Json {
+  if (typeof value !== "object") return value;
+  const own = /^(id|name|selfLink|createTime|instanceGroupUrls|initialNodeCount|nodeConfig|masterAuth|\w*[eE]ndpoint)$/;
+  const entries = Object.entries(value)
+    .filter(([key]) => !own.test(key))
+    .map(([key, item]) => [key, comparable(item)])
+    .filter(([, item]) => item !== undefined);
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+test("a cluster whose every key is taken out ends as a new one from the same file", async () => {
+  const everything = {
+    zones: ["us-central1-a", "us-central1-b"],
+    channel: "rapid",
+    version: "1.35",
+    maintenance: { start: "22:00", hours: 6, days: ["Sat", "Sun"] },
+    private: { publicEndpoint: false },
+    dnsEndpoint: true,
+    authorizedNetworks: { office: "10.9.0.0/24" },
+    workloadIdentity: false,
+    labels: { team: "web" },
+    nodePools: {
+      "in-place": {
+        machineType: "e2-standard-4",
+        nodesPerZone: { min: 2, max: 3 },
+        zones: ["us-central1-c"],
+        disk: { type: "pd-ssd", size: "50G" },
+        labels: { tier: "a" },
+        taints: [{ key: "only" }],
+        upgrade: { maxSurge: 2, maxUnavailable: 1 },
+      },
+      replaced: { spot: true, maxPodsPerNode: 32, machineType: "g2-standard-4", gpus: { type: "nvidia-l4" } },
+      switched: { upgrade: { strategy: "blueGreen" } },
+    },
+  };
+  await using rig = await openCloud(fleetFile({ web: cluster(everything) }));
+  await apply(rig);
+
+  const bare = cluster({ version: "1.35.8", nodePools: { "in-place": {}, replaced: {}, switched: {} } });
+  rig.edit(fleetFile({ web: bare, fresh: bare }));
+  await apply(rig, "--allow-delete web");
+  const [web, fresh] = await Promise.all(
+    [pathOf(), pathOf().replace(/web$/, "fresh")].map(async (path) => {
+      const { body } = await rig.cloud.api("GET", path);
+      return comparable({
+        ...body,
+        nodePools: Object.fromEntries(body.nodePools.map((pool: Json) => [pool.name, pool])),
+      });
+    }),
+  );
+  expect(web).toEqual(fresh);
 });
 
 test("a lower version is no update, and each plan says that it stays", async () => {

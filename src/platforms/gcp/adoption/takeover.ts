@@ -49,7 +49,7 @@ export async function planTakeover(
     ({ cluster }) => cluster === undefined || request.matches(cluster),
   );
   const everything = await lookFor(gcpInventory(run), entries);
-  // A lost state is rebuilt from the marks: a cluster without one is taken only by its name.
+  // While a lost state is rebuilt from the marks, an unmarked cluster is taken only if it is named exactly.
   const strangers = everything
     .filter((one) => request.recovering && isCluster(one) && one.found.owner === "unmarked")
     .map(({ entry }) => entry.name)
@@ -68,7 +68,7 @@ export async function planTakeover(
       (found.owner === "unmarked" ? adoptable.test(entry.type) : !["foreign", "namesake"].includes(found.owner)) &&
       (!root.recorded.has(entry.address) || found.owner === "unmarked"),
   );
-  // With no cluster found, only a lost state has anything to take back.
+  // With no cluster found, there is nothing to import unless a lost state left marked resources.
   if (clusters.size === 0 && !sightings.some(({ found }) => found.owner === "ours"))
     return { clusters: [], sightings: [], differences: [] };
   await root.adopt(sightings);

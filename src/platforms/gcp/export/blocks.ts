@@ -21,15 +21,15 @@ export function readableAddresses(resources: readonly Resource[]): Map<string, s
   );
 }
 
-function renamed(value: unknown, addresses: ReadonlyMap<string, string>): unknown {
+function withAddresses(value: unknown, addresses: ReadonlyMap<string, string>): unknown {
   if (value instanceof Expression) {
     return new Expression(
       value.source.replace(/"(\\.|[^"\\])*"|\bgoogle_\w+\.[\w-]+/g, (part) => addresses.get(part) ?? part),
     );
   }
-  if (Array.isArray(value)) return value.map((item) => renamed(item, addresses));
+  if (Array.isArray(value)) return value.map((item) => withAddresses(item, addresses));
   return isObject(value)
-    ? Object.fromEntries(Object.entries(value).map(([key, item]) => [key, renamed(item, addresses)]))
+    ? Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withAddresses(item, addresses)]))
     : value;
 }
 
@@ -48,8 +48,8 @@ const unknownToImport: Record<string, string[]> = {
 };
 
 /**
- * What only steers the provider is left to its defaults, which is how an import finds it. Those protect a cluster and
- * a project, and leave an API on.
+ * Arguments that exist only in state are left out, since an import gives them the provider's defaults. Those defaults
+ * protect a cluster and a project from deletion, and leave an API on.
  */
 export function resourceBlock(resource: Resource, addresses: ReadonlyMap<string, string>): string {
   const body = Object.entries(withoutMark(argumentsOf(resource))).filter(([key]) => !stateOnly.includes(key));
@@ -65,5 +65,5 @@ export function resourceBlock(resource: Resource, addresses: ReadonlyMap<string,
     lifecycle: lifecycle.ignore_changes || lifecycle.replace_triggered_by ? lifecycle : undefined,
   };
   const [type, label] = (addresses.get(addressOf(resource)) ?? "").split(".");
-  return hclBlock(`resource "${type}" "${label}"`, renamed(whole, addresses) as Arguments).join("\n");
+  return hclBlock(`resource "${type}" "${label}"`, withAddresses(whole, addresses) as Arguments).join("\n");
 }

@@ -28,13 +28,15 @@ const nodeRole = "roles/container.defaultNodeServiceAccount";
 /** Undefined for an account that exists already. */
 function ownAccountOf(fleet: Fleet, { name, spec: { serviceAccount } }: Cluster<GkeSpec>): OwnAccount | undefined {
   if (typeof serviceAccount === "string") {
-    return serviceAccount.includes("@") ? undefined : { id: serviceAccount, roles: [nodeRole], overrides: undefined };
+    if (serviceAccount.includes("@")) return undefined;
+    // It has every key, so that `checkAccounts` finds it equal to the same account written as a map.
+    return { id: serviceAccount, cluster: undefined, roles: [nodeRole], overrides: undefined };
   }
   const cluster = serviceAccount.shared || serviceAccount.name ? undefined : name;
   const parts = [fleet.name, fleet.environment, cluster, "nodes"].filter((part) => part !== undefined);
   return {
     id: serviceAccount.name ?? derivedName(parts, 30),
-    ...(cluster && { cluster }),
+    cluster,
     roles: [...new Set([nodeRole, ...serviceAccount.roles])].sort(),
     overrides: serviceAccount.overrides,
   };
@@ -61,11 +63,14 @@ function buildAccount(
   { id, cluster, roles, overrides }: OwnAccount,
   at: Path,
 ): NodeAccount {
-  // Written out, not referred to: an email that is unknown while the account is made again would replace the pools.
+  // A reference would be unknown while the account is made again, and that would replace the pools.
   const email = `${id}@${project.id}.iam.gserviceaccount.com`;
   const account = resource({
     type: "google_service_account",
-    ...{ name: id, cluster, at, overrides },
+    name: id,
+    cluster,
+    at,
+    overrides,
     body: {
       project: project.id,
       account_id: id,
@@ -77,7 +82,9 @@ function buildAccount(
   const grants = roles.map((role) =>
     resource({
       type: "google_project_iam_member",
-      ...{ name: `${id}/${role}`, cluster, at },
+      name: `${id}/${role}`,
+      cluster,
+      at,
       body: { project: project.id, role, member: `serviceAccount:${email}` },
       dependsOn: [account],
     }),

@@ -96,7 +96,7 @@ export async function listClusters(client: GcpClient, project: string): Promise<
   const read = client.find<Reply>("container", `projects/${project}/locations/-/clusters`);
   const { clusters = [], missingZones = [] } = (await unlessProjectAbsent(client, project, read)) ?? {};
   if (missingZones.length === 0) return clusters;
-  // A cluster there would pass for absent.
+  // A cluster in such a zone would be taken for absent.
   const message = `GKE can't list the clusters of ${missingZones.join(", ")} just now`;
   throw new KeelyardError(error("gcp-refused", message, { hint: "wait, then run the same command again" }));
 }

@@ -15,21 +15,21 @@ function maintenancePolicy({ maintenance }: GkeSpec): Body["maintenance_policy"]
   if (hours === 4 && !days) return { daily_maintenance_window: { start_time: start } };
   // Only the time of day and the length count; the date is that of the first window.
   const opens = Date.parse(`2024-01-01T${start}:00Z`);
-  const [start_time = "", end_time = ""] = [opens, opens + hours * 3_600_000].map((time) =>
-    new Date(time).toISOString().replace(".000", ""),
-  );
+  const timestamp = (time: number): string => new Date(time).toISOString().replace(".000", "");
   const weekdays = days?.map((day) => day.slice(0, 2).toUpperCase());
   return {
-    recurring_window: { start_time, end_time, recurrence: weekdays ? `FREQ=WEEKLY;BYDAY=${weekdays}` : "FREQ=DAILY" },
+    recurring_window: {
+      start_time: timestamp(opens),
+      end_time: timestamp(opens + hours * 3_600_000),
+      recurrence: weekdays ? `FREQ=WEEKLY;BYDAY=${weekdays}` : "FREQ=DAILY",
+    },
   };
 }
 
-function authorizedNetworks({
-  authorizedNetworks: networks,
-  private: hidden,
-}: GkeSpec): Body["master_authorized_networks_config"] {
+function authorizedNetworks(spec: GkeSpec): Body["master_authorized_networks_config"] {
+  const networks = spec.authorizedNetworks;
   // GKE takes the public address away only with authorized networks on.
-  if (!networks) return hidden?.publicEndpoint === false ? {} : undefined;
+  if (!networks) return spec.private?.publicEndpoint === false ? {} : undefined;
   return {
     cidr_blocks: Array.isArray(networks)
       ? networks.map((cidr_block) => ({ cidr_block }))
@@ -46,12 +46,16 @@ export function buildCluster(
   const location = spec.location ?? region;
   return resource({
     type: "google_container_cluster",
-    ...{ name, cluster: name, guard: name, at: ["clusters", name], overrides: spec.overrides },
+    name,
+    cluster: name,
+    guard: name,
+    at: ["clusters", name],
+    overrides: spec.overrides,
     body: {
       name,
       project: project.id,
       location,
-      // A zonal cluster's own zone goes without saying.
+      // The provider refuses a zonal cluster's own zone here.
       node_locations: spec.zones?.filter((zone) => zone !== location),
       network: attachment.network,
       subnetwork: attachment.subnet,
@@ -64,7 +68,7 @@ export function buildCluster(
       release_channel: { channel: spec.channel.toUpperCase() },
       min_master_version: spec.version,
       maintenance_policy: maintenancePolicy(spec),
-      // The provider keeps what is left out of these two, so off is spelled out.
+      // The provider keeps the live value of what these two blocks leave out, so false is stated.
       private_cluster_config: {
         enable_private_nodes: spec.private !== undefined,
         enable_private_endpoint: spec.private?.publicEndpoint === false,

@@ -3,8 +3,13 @@ import { clustersOf } from "../../../spec/fleet.ts";
 import { settingsOf } from "../api/credentials.ts";
 import { awaitOperations } from "../api/operations.ts";
 import type { GcpRun } from "../run.ts";
-import { overridden } from "./checks/demands.ts";
+import type { GkePool } from "./pool-schema.ts";
 import { gkeCluster } from "./schema.ts";
+import { valueAt } from "./settings/paths.ts";
+
+function hasLabels({ labels, overrides }: GkePool): boolean {
+  return Object.keys({ ...labels, ...(valueAt(overrides, "node_config.labels") as object) }).length > 0;
+}
 
 /**
  * Takes the last labels off pools, and tells whether there were any. The provider can't: for an empty map it sends an
@@ -21,11 +26,7 @@ export async function clearPoolLabels(run: GcpRun, changes: readonly Change[]): 
   const names = new Set(relabelled.map(({ name }) => name));
   const paths = clustersOf(run.fleet, gkeCluster).flatMap(({ name: cluster, spec }) =>
     Object.entries(spec.nodePools)
-      .filter(([name]) => names.has(`${cluster}/${name}`))
-      .filter(
-        ([, { labels, overrides }]) =>
-          Object.keys(labels).length === 0 && !overridden(overrides, "node_config", "labels"),
-      )
+      .filter(([name, pool]) => names.has(`${cluster}/${name}`) && !hasLabels(pool))
       .map(
         ([name]) => `projects/${project}/locations/${spec.location ?? region}/clusters/${cluster}/nodePools/${name}`,
       ),

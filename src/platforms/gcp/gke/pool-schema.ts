@@ -8,8 +8,8 @@ export const maxPodsPerNode = z.number().int().min(8).max(512);
 
 const autoscaled = z
   .strictObject({
-    min: count.default(0).describe("The fewest nodes in a zone."),
-    max: count.min(1).describe("The most nodes in a zone."),
+    min: count.default(0).describe("The fewest nodes per zone."),
+    max: count.min(1).describe("The most nodes per zone."),
   })
   .refine(({ min, max }) => min <= max, "must not have a min above its max");
 
@@ -49,7 +49,7 @@ export const gkePool = z.strictObject({
   gpus: z
     .strictObject({
       type: z.string().min(1).describe("The accelerator type, such as nvidia-l4."),
-      count: count.min(1).default(1).describe("How many a node has."),
+      count: count.min(1).default(1).describe("How many per node."),
       driver: z.enum(["default", "latest", "none"]).default("default").describe("The driver that GKE installs."),
     })
     .optional()
@@ -63,7 +63,9 @@ export const gkePool = z.strictObject({
     .prefault({})
     .describe("How nodes are upgraded."),
   maxPodsPerNode: maxPodsPerNode.optional().describe("Defaults to the cluster's. Changing it replaces the pool."),
-  podRange: gcpName(63).optional().describe("Another pod range of the cluster's subnet, for this pool alone."),
+  podRange: gcpName(63)
+    .optional()
+    .describe("Another pod range of the cluster's subnet, for this pool alone. Changing it replaces the pool."),
   overrides: overridesOf("google_container_node_pool"),
 });
 

@@ -45,7 +45,7 @@ function nodeConfig({ sshKey, workloadIdentity }: GkeSpec, pool: GkePool, email:
       },
     ],
     service_account: email,
-    // The account's roles are the limit, as Google advises.
+    // Google advises the widest scope, so that the account's roles alone limit the nodes.
     oauth_scopes: ["https://www.googleapis.com/auth/cloud-platform"],
     metadata: {
       "disable-legacy-endpoints": "true",
@@ -68,17 +68,20 @@ export function buildPools(
       type: "google_container_node_pool",
       name: `${cluster}/${name}`,
       guard: `${cluster}/${name}`,
-      ...{ cluster, pool: true, at: ["clusters", cluster, "nodePools", name], overrides: pool.overrides },
+      cluster,
+      pool: true,
+      at: ["clusters", cluster, "nodePools", name],
+      overrides: pool.overrides,
       body: {
         name,
         project: project.id,
         location,
-        // By id, an imported pool would be replaced.
+        // An imported pool holds its cluster's name, so the cluster's id here would replace it.
         cluster: ref(parent, "name"),
         node_locations: pool.zones ?? zones,
         ...sizeOf(pool),
         max_pods_per_node: pool.maxPodsPerNode ?? spec.maxPodsPerNode,
-        // Existing pools do not follow their cluster's switch.
+        // An existing pool does not follow a change of its cluster's enable_private_nodes.
         network_config: { enable_private_nodes: spec.private !== undefined, pod_range: pool.podRange },
         upgrade_settings: upgradeSettings(pool),
         node_config: nodeConfig(spec, pool, account.email),

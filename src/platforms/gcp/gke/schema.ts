@@ -30,7 +30,7 @@ const accountName = gcpName(30, 6);
 
 const nodeAccount = z.strictObject({
   name: accountName.optional().describe("Its id. Defaults to one derived from the fleet, or from the cluster."),
-  shared: z.boolean().default(true).describe("Without a name: one account for the fleet, or one for each cluster."),
+  shared: z.boolean().default(true).describe("Without a name: one account for the fleet, or one per cluster."),
   roles: z
     .array(z.string().regex(/^((projects|organizations)\/[^/]+\/)?roles\/[\w.]+$/, "must be a role, such as roles/x.y"))
     .default([])
@@ -49,7 +49,7 @@ export const gkeCluster = z.strictObject({
   network: z.string().optional().describe("A network in which the cluster gets a subnet of its own."),
   subnet: z.string().optional().describe("A subnet under `networks`, which other clusters may share."),
   channel: z.enum(["rapid", "regular", "stable", "extended"]).default("regular").describe("The release channel."),
-  version: version.optional().describe("The least version of the control plane, such as 1.35. GKE upgrades past it."),
+  version: version.optional().describe("The lowest version of the control plane, such as 1.35. GKE upgrades past it."),
   maintenance: maintenance.optional().describe("When GKE may upgrade the cluster."),
   private: z
     .union([z.boolean(), privateNodes])

@@ -8,17 +8,20 @@ type Health = Pick<ClusterStatus, "state" | "detail">;
 const broken = ["ERROR", "DEGRADED", "RUNNING_WITH_ERROR"];
 const serving = ["RUNNING", "RECONCILING"];
 
-function describe(subject: string, { status, statusMessage, conditions }: LiveHealth): string {
+function describe({ subject, status, statusMessage, conditions }: LiveHealth & { subject: string }): string {
   return [`${subject} is ${status}`, statusMessage || conditions?.[0]?.message].filter(Boolean).join(": ");
 }
 
 function healthOf(live: LiveCluster, spec: GkeSpec | undefined): Health {
   const pools = live.nodePools ?? [];
-  const parts = [["the cluster", live] as const, ...pools.map((pool) => [`pool ${pool.name}`, pool] as const)];
-  const failed = parts.find(([, { status }]) => broken.includes(status));
-  if (failed) return { state: "failed", detail: describe(failed[0], failed[1]) };
-  const late = parts.find(([, { status }]) => !serving.includes(status));
-  if (late) return { state: "partial", detail: describe(late[0], late[1]) };
+  const parts = [
+    { ...live, subject: "the cluster" },
+    ...pools.map((pool) => ({ ...pool, subject: `pool ${pool.name}` })),
+  ];
+  const failed = parts.find(({ status }) => broken.includes(status));
+  if (failed) return { state: "failed", detail: describe(failed) };
+  const unready = parts.find(({ status }) => !serving.includes(status));
+  if (unready) return { state: "partial", detail: describe(unready) };
   if (hasThrowawayPool(live)) return { state: "partial", detail: "its creation did not finish; apply again" };
   const missing = Object.keys(spec?.nodePools ?? {}).find((name) => !pools.some((pool) => pool.name === name));
   return missing ? { state: "partial", detail: `pool ${missing} does not exist` } : { state: "ready" };

@@ -1,19 +1,11 @@
 import { formatCidr, readCidr } from "../../../../addresses/cidr.ts";
-import { isMap } from "../../../../base/json.ts";
 import { type Cluster, clustersOf, type Fleet, sectionsOf } from "../../../../spec/fleet.ts";
 import { regionOf } from "../../names.ts";
 import { type PodDemand, type PoolDemand, surgeOf } from "../../network/demand.ts";
 import { gcpSections } from "../../schema.ts";
 import type { GkePool } from "../pool-schema.ts";
 import { type GkeSpec, gkeCluster } from "../schema.ts";
-
-/** An argument among `overrides`, where a block is written bare or as a list of one. */
-export function overridden(overrides: unknown, ...path: string[]): unknown {
-  return path.reduce((value, step) => {
-    const block = Array.isArray(value) ? value[0] : value;
-    return isMap(block) ? block[step] : undefined;
-  }, overrides);
-}
+import { valueAt } from "../settings/paths.ts";
 
 export function locationOf(fleet: Fleet, spec: GkeSpec): string {
   return spec.location ?? sectionsOf(fleet, gcpSections).gcp?.region ?? "";
@@ -28,7 +20,7 @@ export function poolDemand(
   const count = pool.nodesPerZone;
   const upgrade = { blueGreen: pool.upgrade.strategy === "blueGreen", maxSurge: pool.upgrade.maxSurge };
   const zones = new Set(pool.zones ?? spec.zones).size || (location === regionOf(location) ? 3 : 1);
-  const total = Number(overridden(pool.overrides, "autoscaling", "total_max_node_count"));
+  const total = Number(valueAt(pool.overrides, "autoscaling.total_max_node_count"));
   const nodes = total || zones * (typeof count === "number" ? count : count.max);
   const at = ["clusters", cluster, "nodePools", name, "nodesPerZone"];
   return {
@@ -57,10 +49,9 @@ export function gkeDemands(fleet: Fleet): PodDemand[] {
       subnet: spec.subnet,
       private: spec.private !== undefined,
       controlPlaneCidr: controlPlane && formatCidr(controlPlane),
-      endpointInSubnet:
-        !controlPlane && !overridden(spec.overrides, "private_cluster_config", "private_endpoint_subnetwork"),
+      endpointInSubnet: !controlPlane && !valueAt(spec.overrides, "private_cluster_config.private_endpoint_subnetwork"),
       ingressInSubnet: spec.addons.ingress?.public === false,
-      ownsServiceRange: overridden(spec.overrides, "dns_config", "cluster_dns_scope") === "VPC_SCOPE",
+      ownsServiceRange: valueAt(spec.overrides, "dns_config.cluster_dns_scope") === "VPC_SCOPE",
       pools: Object.entries(spec.nodePools).map(([label, pool]) => poolDemand(cluster, location, label, pool)),
     };
   });

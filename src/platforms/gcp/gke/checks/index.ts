@@ -6,7 +6,8 @@ import { derivedName } from "../../names.ts";
 import { checkLocation } from "../../network/locations.ts";
 import { gcpSections } from "../../schema.ts";
 import { type GkeSpec, gkeCluster } from "../schema.ts";
-import { locationOf, overridden } from "./demands.ts";
+import { valueAt } from "../settings/paths.ts";
+import { locationOf } from "./demands.ts";
 import { checkPools } from "./pools.ts";
 import { checkVersion } from "./versions.ts";
 import { checkClusterCounts, checkZones } from "./zones.ts";
@@ -44,7 +45,7 @@ function* checkRanges({ name, spec }: Cluster<GkeSpec>): Generator<Diagnostic> {
   if (controlPlane === undefined) return;
   const place = [...at, "private", "controlPlaneCidr"];
   yield* checkCidr(controlPlane, "controlPlaneCidr", place);
-  if (overridden(spec.overrides, "private_cluster_config", "private_endpoint_subnetwork")) {
+  if (valueAt(spec.overrides, "private_cluster_config.private_endpoint_subnetwork")) {
     const message = "a control plane has a range of its own or lies in private_endpoint_subnetwork, not both";
     yield error("invalid-value", message, { at: place, hint: "delete one of them" });
   }
@@ -72,12 +73,11 @@ const plannedArguments = {
   },
 };
 
-function* checkOverrides(overrides: unknown, planned: Record<string, string>, at: Path): Generator<Diagnostic> {
-  for (const [argument, key] of overrides ? Object.entries(planned) : []) {
-    const path = argument.split(".");
-    if ((overridden(overrides, ...path) ?? undefined) === undefined) continue;
+function* checkPlannedArguments(overrides: unknown, planned: Record<string, string>, at: Path): Generator<Diagnostic> {
+  for (const [argument, key] of Object.entries(planned)) {
+    if (valueAt(overrides, argument) === undefined) continue;
     yield error("override-unplanned", `overriding ${argument} would bypass the address plan`, {
-      at: [...at, "overrides", ...path],
+      at: [...at, "overrides", ...argument.split(".")],
       hint: `use ${key}`,
     });
   }
@@ -90,13 +90,13 @@ function* checkCluster(cluster: Cluster<GkeSpec>, location: string, today: strin
   yield* checkRanges(cluster);
   yield* checkVersion(spec, ["clusters", name, "version"], today);
   yield* checkPools(cluster, location);
-  yield* checkOverrides(spec.overrides, plannedArguments.cluster, ["clusters", name]);
+  yield* checkPlannedArguments(spec.overrides, plannedArguments.cluster, ["clusters", name]);
   for (const [label, pool] of Object.entries(spec.nodePools)) {
-    yield* checkOverrides(pool.overrides, plannedArguments.pool, ["clusters", name, "nodePools", label]);
+    yield* checkPlannedArguments(pool.overrides, plannedArguments.pool, ["clusters", name, "nodePools", label]);
   }
 }
 
-/** Every rule of GKE's that needs neither the network nor the address plan. `now` dates the end of a version's support. */
+/** Checks the rules of GKE that need neither the cloud nor the address plan. `now` tells which versions have support. */
 export function checkGke(fleet: Fleet, now = new Date()): Diagnostic[] {
   const { gcp } = sectionsOf(fleet, gcpSections);
   const clusters = clustersOf(fleet, gkeCluster);

@@ -76,7 +76,7 @@ async function cpusOf(client: GcpClient, project: string, region: Region, type: 
   return undefined;
 }
 
-function judge(project: string, place: string, { metric, limit, usage = 0 }: Quota, totals: Totals): Diagnostic[] {
+function checkQuota(project: string, place: string, { metric, limit, usage = 0 }: Quota, totals: Totals): Diagnostic[] {
   const { wanted, running } = totals;
   const subject = `the quota ${metric} of ${project}${place}`;
   const others = Math.max(0, usage - running.most);
@@ -97,9 +97,9 @@ function judge(project: string, place: string, { metric, limit, usage = 0 }: Quo
 }
 
 /**
- * Holds the CPUs, GPUs, disks and addresses of these clusters against the project's quotas: an error if they can't start,
- * and a warning if they can't reach their peak. What they, and clusters that are `leaving`, run already is credited.
- * Undefined while Compute Engine's API is off.
+ * Checks the CPUs, GPUs, disks and addresses of these clusters against the project's quotas. It is an error if the pools
+ * can't start, and a warning if they can't reach their maximum. Nodes that these clusters or the `leaving` ones already
+ * run count as free. Gives undefined while Compute Engine's API is off.
  */
 export async function checkQuotas(
   client: GcpClient,
@@ -135,7 +135,7 @@ export async function checkQuotas(
       }
       const charges = new Map(here.map((group) => [group, chargesOf(group, cpus.get(group) ?? 0, quotas)]));
       return quotas.flatMap((quota) =>
-        judge(
+        checkQuota(
           project,
           ` in ${name}`,
           quota,
@@ -147,7 +147,7 @@ export async function checkQuotas(
   const global = (whole.quotas ?? [])
     .filter(({ metric }) => metric === "CPUS_ALL_REGIONS")
     .flatMap((quota) =>
-      judge(
+      checkQuota(
         project,
         "",
         quota,

@@ -17,7 +17,7 @@ interface ApiSubnet {
   secondaryIpRanges?: { rangeName: string; ipCidrRange: string }[];
 }
 
-function obstacle(run: GcpRun, cluster: LiveCluster, earlier: readonly LiveCluster[]): Diagnostic | undefined {
+function refusalOf(run: GcpRun, cluster: LiveCluster, earlier: readonly LiveCluster[]): Diagnostic | undefined {
   const { name } = cluster;
   const mark = readMark(cluster);
   const refuse = (why: string, hint: string): Diagnostic =>
@@ -34,8 +34,16 @@ function obstacle(run: GcpRun, cluster: LiveCluster, earlier: readonly LiveClust
   return undefined;
 }
 
-/** The `networks` keys of a cluster's subnet, unless the file has it already. The lock file keeps the ranges of all but the `first` cluster in it. */
-async function describeSubnet(run: GcpRun, cluster: LiveCluster, taken: boolean, first: boolean): Promise<Arguments> {
+/**
+ * The `networks` keys of a cluster's subnet, unless the file has it already. The subnet is described with the ranges
+ * of the `first` cluster in it, and the lock file keeps those of the others.
+ */
+async function describeSubnet(
+  run: GcpRun,
+  cluster: LiveCluster,
+  takeOver: boolean,
+  first: boolean,
+): Promise<Arguments> {
   const client = run.client;
   const { subnetwork: path = "", network: networkPath = "" } = cluster.networkConfig ?? {};
   const [, host = "", , region, , name = ""] = path.split("/");
@@ -43,7 +51,7 @@ async function describeSubnet(run: GcpRun, cluster: LiveCluster, taken: boolean,
   const declared = sectionsOf(run.fleet, networkSections).networks?.[network];
   if (declared?.subnets[name]) return {};
   const shared = host !== settingsOf(run).project;
-  const owned = taken && !shared && !declared?.existing;
+  const owned = takeOver && !shared && !declared?.existing;
   const { ipCidrRange, secondaryIpRanges = [] } = await client.call<ApiSubnet>("GET", "compute", path);
   const ranges = new Map(secondaryIpRanges.map((range) => [range.rangeName, range.ipCidrRange]));
   const take = (range: string | undefined): Arguments | undefined => {
@@ -58,7 +66,7 @@ async function describeSubnet(run: GcpRun, cluster: LiveCluster, taken: boolean,
   );
   const podRanges = further.length > 0 ? Object.fromEntries(further) : undefined;
   const subnet = { existing: !owned || undefined, region, nodes: ipCidrRange, pods, services, podRanges };
-  // Its private nodes have their way out already, and a second NAT would be refused.
+  // Private nodes have a NAT already, and Google would refuse a second one.
   const own = owned
     ? { nat: isPrivate(cluster) ? false : undefined }
     : { existing: true, project: shared ? host : undefined };
@@ -74,12 +82,13 @@ export async function describeFleet(
   const described: LiveCluster[] = [];
   let networks: Arguments = {};
   for (const cluster of live.filter(({ name }) => request.matches(name) && !run.fleet.clusters.has(name))) {
-    // A pattern passes over what is not ours to take: `*` also rebuilds a lost state in a project that others use.
+    // A pattern skips other fleets' clusters, so that `*` can rebuild a lost state in a project that others use.
     const named = request.names.includes(cluster.name);
     if (!named && (request.recovering ? !isOurs(cluster, run.mark) : readMark(cluster))) continue;
-    const problem = obstacle(run, cluster, described);
-    if (problem) diagnostics.push(problem);
-    else {
+    const problem = refusalOf(run, cluster, described);
+    if (problem) {
+      diagnostics.push(problem);
+    } else {
       const first = !described.some((other) => other.networkConfig?.subnetwork === cluster.networkConfig?.subnetwork);
       described.push(cluster);
       networks = merge(networks, await describeSubnet(run, cluster, request.network, first));

@@ -108,7 +108,7 @@ const security: Setting[] = [
   {
     argument: "database_encryption.key_name",
     isInitial: (_, { cluster }) => /^(DECRYPTED)?$/.test(String(valueAt(cluster, "databaseEncryption.state") ?? "")),
-    resetWith: noArguments,
+    adoptOnly: true,
   },
   {
     argument: "binary_authorization.evaluation_mode",
@@ -212,7 +212,7 @@ const operations: Setting[] = [
   {
     argument: "notification_config.pubsub.topic",
     isInitial: (_, { cluster }) => !valueAt(cluster, "notificationConfig.pubsub.enabled"),
-    resetWith: noArguments,
+    adoptOnly: true,
   },
   { argument: "vertical_pod_autoscaling.enabled", initial: false },
   { argument: "cluster_autoscaling.enabled", api: "autoscaling.enableNodeAutoprovisioning", initial: false },
@@ -226,7 +226,7 @@ const operations: Setting[] = [
       })),
     // They limit nothing once auto-provisioning is off.
     isInitial: (_, { cluster }) => !cluster.autoscaling?.enableNodeAutoprovisioning,
-    resetWith: noArguments,
+    adoptOnly: true,
   },
   { argument: "cluster_autoscaling.autoscaling_profile", api: "autoscaling.autoscalingProfile", initial: "BALANCED" },
   {

@@ -56,9 +56,9 @@ function kindOf(setting: Setting, context: Comparison["context"], earlier: Earli
   const declared = declaredValue(setting, context);
   const initial = initialValue(setting, context);
   const changed = isChanged(setting, context);
-  if (declared !== undefined) return changed && declared !== null && matches(declared, initial) ? "stated" : undefined;
+  if (declared !== undefined) return changed && matches(declared, initial) ? "stated" : undefined;
   const before = [earlier.declared && declaredValue(setting, earlier.declared), writtenValue(setting, earlier.written)];
-  const wasOurs = before.some((value) => value !== undefined && value !== null && !isDeepStrictEqual(value, initial));
+  const wasOurs = before.some((value) => value !== undefined && !isDeepStrictEqual(value, initial));
   if (setting.initial === undefined && !setting.resetWith) return wasOurs ? "stays" : undefined;
   if (!changed) return undefined;
   if (setting.fixed) return "stays";
@@ -70,7 +70,7 @@ function kindOf(setting: Setting, context: Comparison["context"], earlier: Earli
 
 function differencesOf(settings: readonly Setting[], context: Comparison["context"], earlier: Earlier): Difference[] {
   return settings.flatMap((setting) => {
-    const kind = kindOf(setting, context, earlier);
+    const kind = setting.adoptOnly ? undefined : kindOf(setting, context, earlier);
     return kind ? [{ setting, kind }] : [];
   });
 }

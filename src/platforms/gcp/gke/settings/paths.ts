@@ -6,9 +6,9 @@ function blockOf(value: unknown): Arguments | undefined {
   return isObject(block) ? block : undefined;
 }
 
-/** The value at a dotted path. A null on the way, with which an override unsets a whole block, gives null. */
+/** The value at a dotted path. A null counts as no value. */
 export function valueAt(from: unknown, path: string): unknown {
-  return path.split(".").reduce((value, step) => (value === null ? null : blockOf(value)?.[step]), from);
+  return path.split(".").reduce((value, step) => blockOf(value)?.[step], from) ?? undefined;
 }
 
 /** The blocks that hold one value at a dotted path. */

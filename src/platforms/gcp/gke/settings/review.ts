@@ -97,7 +97,9 @@ export function reviewSettings(sources: Sources, selected: readonly string[], pl
         if (setting.update && kind === "reset") continue;
         const altered = alters(change, setting.argument);
         if (change && altered && setting.guarded) guarded.add(change);
-        if (kind === "others" || (kind !== "stated" && !altered)) diagnostics.push(report(comparison, difference));
+        // A replacement does not list what it takes away.
+        const isLostUnseen = kind === "others" && change?.action === "replace";
+        if (isLostUnseen || (kind !== "stated" && !altered)) diagnostics.push(report(comparison, difference));
       }
       updates.push(...clusterUpdates(comparison));
       if (alters(clusterChange, "node_locations") && !alters(change, "node_locations")) {

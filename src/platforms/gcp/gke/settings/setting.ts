@@ -44,6 +44,8 @@ export interface Setting {
   resetWith?(context: Context): Arguments;
   /** The ClusterUpdate that resets it, where the provider can't, or would do so too early. */
   update?: Arguments;
+  /** It has no effect once another setting is reset, so only `adopt` reads it. */
+  adoptOnly?: boolean;
   /** GKE can't change it on a cluster that exists. */
   fixed?: boolean;
   /** Its reset opens access, loses data or drops an encryption key. */
@@ -72,16 +74,14 @@ export function isChanged(setting: Setting, context: Context): boolean {
   return !matches(value, initial);
 }
 
-/** The value that the file gives it. An override of null gives null: the live value is then left alone. */
+/** The value that the file gives it. */
 export function declaredValue(setting: Setting, declared: Declared): unknown {
-  const override = writtenValue(setting, (declared.pool ?? declared.spec).overrides);
-  return override === undefined ? setting.key?.read(declared) : override;
+  return writtenValue(setting, (declared.pool ?? declared.spec).overrides) ?? setting.key?.read(declared);
 }
 
 /** Its value among a resource's arguments. */
 export function writtenValue({ argument, alias }: Setting, written: unknown): unknown {
-  const value = valueAt(written, argument);
-  return value === undefined && alias ? valueAt(written, alias) : value;
+  return valueAt(written, argument) ?? (alias ? valueAt(written, alias) : undefined);
 }
 
 /** Settings whose default depends on GKE's version, or that the provider has no way to clear. */
@@ -89,7 +89,7 @@ export function withoutReset(paths: string[]): Setting[] {
   return paths.map((argument) => ({ argument }));
 }
 
-/** For a setting that goes with another, or that the provider clears by itself. */
+/** For a setting that the provider clears by itself. */
 export function noArguments(): Arguments {
   return {};
 }
