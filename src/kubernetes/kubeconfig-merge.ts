@@ -6,6 +6,7 @@ import { isDeepStrictEqual } from "node:util";
 import { type Document, isSeq, parseDocument } from "yaml";
 import { writeAtomically } from "../base/atomic-write.ts";
 import { isMap } from "../base/json.ts";
+import type { Env } from "../base/proxy.ts";
 import { type Diagnostic, error, warning } from "../diagnostics/diagnostic.ts";
 import { errnoOf, KeelyardError } from "../diagnostics/failure.ts";
 import type { Kubeconfig } from "./kubeconfig.ts";
@@ -26,8 +27,6 @@ interface UserFile {
 type Values = Record<string, unknown>;
 
 const sections = { clusters: "cluster", contexts: "context", users: "user" } as const;
-
-type Env = Readonly<Record<string, string | undefined>>;
 
 function pathsOf(env: Env): string[] {
   const listed = (env.KUBECONFIG ?? "").split(delimiter).filter(Boolean);

@@ -15,7 +15,7 @@ export interface KubeObjects {
   read(ref: ObjectRef): Promise<KubeObject | undefined>;
   /** A server-side apply that wins every conflict. Undefined while the cluster does not serve that kind. */
   apply(object: KubeObject, namespace: string, options?: { dryRun?: boolean }): Promise<KubeObject | undefined>;
-  /** A merge patch. An object that is gone is passed over. */
+  /** A merge patch. An object that is gone is no error. */
   patch(ref: ObjectRef, patch: unknown): Promise<void>;
   remove(ref: ObjectRef): Promise<void>;
 }

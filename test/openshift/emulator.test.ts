@@ -18,7 +18,8 @@ const sandbox = await startSandbox({
 afterAll(sandbox.close);
 
 describe("Compute", () => {
-  const [zone, region] = [`projects/${project}/zones/us-central1-a`, `projects/${project}/regions/us-central1`];
+  const zone = `projects/${project}/zones/us-central1-a`;
+  const region = `projects/${project}/regions/us-central1`;
   const call = (method: string, path: string, body?: Json) => sandbox.api(method, `/compute/v1/${path}`, body);
   const said = async (method: string, path: string, body?: Json) =>
     (await call(method, path, body)).body.error?.message ?? "accepted";

@@ -25,17 +25,16 @@ function runWith(files: Record<string, string>, given: Record<string, string> = 
     writeFileSync(join(dir, name), text, { mode: 0o700 });
   }
   const env = { PATH: `${dir}/bin:/usr/bin:/bin`, ...given };
-  const [events, concealed]: Json[][] = [[], []];
+  const events: Json[] = [];
+  const concealed: string[] = [];
   return {
-    ...{
-      fleet: { dir },
-      scratchDir: dir,
-      env,
-      sandbox: false,
-      signal: new AbortController().signal,
-      events,
-      concealed,
-    },
+    fleet: { dir },
+    scratchDir: dir,
+    env,
+    sandbox: false,
+    signal: new AbortController().signal,
+    events,
+    concealed,
     emit: (event: Json) => events.push(event),
     conceal: (value: string) => concealed.push(value),
     secret: (reference: Json) => readSecret(reference, { dir, env }),

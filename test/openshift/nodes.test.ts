@@ -14,7 +14,8 @@ const machine = { name: "worker-0", running: true, createdAt: Date.now(), hostNa
 const other = { ...machine, name: "worker-1", hostNames: ["ocp-x7k2p-worker-1"], addresses: ["10.0.128.3"] };
 const once = { signal: new AbortController().signal, timeoutMs: 0, intervalMs: 50 };
 const untilDone = { ...once, timeoutMs: 200_000 };
-const [client, serving] = [clientAsk(vm), servingAsk(vm, "10.0.128.2")];
+const client = clientAsk(vm);
+const serving = servingAsk(vm, "10.0.128.2");
 
 describe.skipIf(!(await hasApiServer()))("on a real API server", () => {
   let server: ApiServer;

@@ -19,9 +19,11 @@ import { computeRows, errorsOf, filesUnder } from "./rehearsal.ts";
 describe.skipIf(!(await hasApiServer()))("outside a rehearsal", () => {
   const project = "example-project";
   const secrets = { pull: "cHVsbC1zZWNyZXQtdG9rZW4=", key: "the-installers-private-key" };
-  const [first, second] = [workspace(), workspace()];
+  const first = workspace();
+  const second = workspace();
   const outputs: string[] = [];
-  let [sandbox, server] = [] as unknown as [TestSandbox, ApiServer];
+  let sandbox: TestSandbox;
+  let server: ApiServer;
   let env: Record<string, string>;
   let infraId: string;
   let tunnels = 0;

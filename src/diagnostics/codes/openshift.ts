@@ -32,7 +32,7 @@ export const openshiftCodes = {
   },
   "openshift-manifest": {
     meaning: "An install-time manifest can't be read, or holds no Kubernetes object.",
-    fix: "Mend the file or its path.",
+    fix: "Fix the file or its path.",
   },
   "openshift-pull-secret": {
     meaning: "The pull secret is missing or malformed.",
@@ -44,7 +44,7 @@ export const openshiftCodes = {
   },
   "openshift-installer": {
     meaning: "`openshift-install` was not found, or failed.",
-    fix: "Mend the cause in its message, then apply again.",
+    fix: "Fix the cause in its message, then apply again.",
   },
   "openshift-version": {
     meaning: "The installer is not of the version or distribution that the file asks for.",
@@ -72,7 +72,7 @@ export const openshiftCodes = {
   },
   "openshift-timeout": {
     meaning: "A node did not join or drain in time, or the router got no address.",
-    fix: "Mend the cause in the notes, then apply again.",
+    fix: "Fix the cause in the notes, then apply again.",
   },
   "openshift-not-installed": {
     meaning: "None of the chosen clusters is an OpenShift cluster that has come up.",

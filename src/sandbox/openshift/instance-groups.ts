@@ -51,7 +51,8 @@ export function addInstances(scene: Scene, group: ComputeResource, body: Fields,
 }
 
 function removeInstances(scene: Scene, _: ComputeResource, body: Fields, where: ParsedPath): void {
-  const [leaving, members] = [instancesIn(body), membersOf(scene, where.path)];
+  const leaving = instancesIn(body);
+  const members = membersOf(scene, where.path);
   const stranger = leaving.find((path) => !members.includes(path));
   if (stranger)
     throw googleError(400, `The resource '${stranger}' is not a member of '${where.path}'.`, "memberNotFound");

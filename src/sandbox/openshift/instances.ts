@@ -90,7 +90,8 @@ function attach(scene: Scene, instance: Instance, where: ParsedPath, disk: Attac
     ...rest,
   };
   if (!wanted) return attached;
-  const [series, type] = [lastPart(instance.machineType), lastPart(wanted.diskType ?? "pd-standard")];
+  const series = lastPart(instance.machineType);
+  const type = lastPart(wanted.diskType ?? "pd-standard");
   const unfit = /^(n4|c4)/.test(series)
     ? /^pd-/
     : /^(c3|m3)/.test(series)
@@ -133,7 +134,10 @@ function connect(scene: Scene, where: ParsedPath, nic: Interface, index: number)
     network: readResource<Subnet>(scene, path).network,
     networkIP: isReserved ? nic.networkIP : takeAddress(scene, path, nic.networkIP),
     accessConfigs: nic.accessConfigs?.map((config) => ({
-      ...{ kind: "compute#accessConfig", name: "external-nat", networkTier: "PREMIUM", ...config },
+      kind: "compute#accessConfig",
+      name: "external-nat",
+      networkTier: "PREMIUM",
+      ...config,
       natIP: config.natIP || publicAddress(where.path),
     })),
   };

@@ -40,7 +40,8 @@ function resourcesAt(run: GcpRun, notes: Notes, stage: Stage): Map<string, Resou
 
 /** Tells the resources that exist only while bootstrap does. */
 export function scaffoldingOf(run: GcpRun, notes: Notes): (change: Pick<Change, "type" | "name">) => boolean {
-  const [during, after] = [resourcesAt(run, notes, "machines"), resourcesAt(run, notes, "installed")];
+  const during = resourcesAt(run, notes, "machines");
+  const after = resourcesAt(run, notes, "installed");
   return (change) => during.has(addressOf(change)) && !after.has(addressOf(change));
 }
 
@@ -92,7 +93,8 @@ export function withoutShrinkGuard(change: Change, pools: readonly string[]): Ch
 
 /** What is deleted and then made again is shown as replaced. */
 export function asRebuild(deletions: readonly Change[], creations: readonly Change[]): Change[] {
-  const [going, coming] = [new Set(deletions.map(addressOf)), new Set(creations.map(addressOf))];
+  const going = new Set(deletions.map(addressOf));
+  const coming = new Set(creations.map(addressOf));
   return [
     ...deletions.map((change): Change => (coming.has(addressOf(change)) ? { ...change, action: "replace" } : change)),
     ...creations.filter((change) => !going.has(addressOf(change))),

@@ -1,3 +1,4 @@
+import { sum } from "../../../base/collections.ts";
 import type { Path } from "../../../diagnostics/diagnostic.ts";
 import { type Cluster, type Fleet, sectionsOf } from "../../../spec/fleet.ts";
 import { type NetworkSpec, networkSections, type SubnetSpec } from "../network/schema.ts";
@@ -31,7 +32,7 @@ export function groupsOf({ name, spec }: OpenshiftCluster): [Group, ...Group[]] 
 }
 
 export function workerCount(spec: OpenshiftSpec): number {
-  return Object.values(spec.nodePools).reduce((sum, { count }) => sum + count, 0);
+  return sum(Object.values(spec.nodePools), ({ count }) => count);
 }
 
 export function regionOfCluster(fleet: Fleet, { spec }: OpenshiftCluster): string {

@@ -91,7 +91,7 @@ export const openshiftCluster = z.strictObject({
   sshKey: z
     .string()
     .trim()
-    .regex(/^((ssh|ecdsa|sk)-\S+ [A-Za-z0-9+/=]+( .*)?(\n|$))+$/, "must be public keys, one a line")
+    .regex(/^((ssh|ecdsa|sk)-\S+ [A-Za-z0-9+/=]+( .*)?(\n|$))+$/, "must be public keys, one per line")
     .optional()
     .describe("Public keys that may log in to the machines as `core`."),
   image: image.optional().describe("The boot image. Defaults to the one that the installer names."),

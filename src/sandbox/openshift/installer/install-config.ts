@@ -99,7 +99,8 @@ function* poolFaults(config: InstallConfig): Generator<string> {
   for (const { name, platform } of [config.controlPlane, ...config.compute]) {
     const { type, zones: named, osDisk, confidentialCompute = "Disabled", onHostMaintenance } = platform.gcp;
     const at = `${name === "master" ? "controlPlane" : "compute[0]"}.platform.gcp`;
-    const [size, least] = [machineType(type), name === "master" ? 4 : 2];
+    const size = machineType(type);
+    const least = name === "master" ? 4 : 2;
     if (!size) yield `${at}.type: instance type ${type} not found`;
     else if (size.cpus < least || size.memoryMb < least * 3840)
       yield `${at}.type: ${type} does not meet minimum resource requirements`;

@@ -15,8 +15,10 @@ const md5 = (text: string): string => createHash("md5").update(text).digest("hex
 /** The router's load balancer, named as cloud-provider-gcp names it. The control plane's groups are used as they are. */
 function makeBalancer(scene: Scene, { infraId, config }: State, routers: Instance[], workers: Instance[]): void {
   const { projectID, region, networkProjectID } = config.platform.gcp;
-  const [global, regional] = [`projects/${projectID}/global`, `projects/${projectID}/regions/${region}`];
-  const [uid, name] = [md5(infraId).slice(0, 16), `a${md5(`router ${infraId}`).slice(0, 31)}`];
+  const global = `projects/${projectID}/global`;
+  const regional = `projects/${projectID}/regions/${region}`;
+  const uid = md5(infraId).slice(0, 16);
+  const name = `a${md5(`router ${infraId}`).slice(0, 31)}`;
   const description = JSON.stringify({ "kubernetes.io/service-name": "openshift-ingress/router-default" });
   const { network, subnetwork } = routers[0]?.networkInterfaces[0] ?? {};
   const allowed = [{ IPProtocol: "tcp", ports: ["80", "443"] }];

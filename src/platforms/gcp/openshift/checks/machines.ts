@@ -38,7 +38,9 @@ function checkCounts({ name, spec }: OpenshiftCluster): Diagnostic[] {
 }
 
 function checkSize(machineType: string, isWorker: boolean, at: Path): Diagnostic[] {
-  const [cpus, megabytes, role] = isWorker ? [2, 7680, "a worker"] : [4, 15_360, "the control plane"];
+  const role = isWorker ? "a worker" : "the control plane";
+  const cpus = isWorker ? 2 : 4;
+  const megabytes = cpus * 3840;
   const size = machineSizeOf(machineType);
   if (size && (size.cpus < cpus || size.megabytes < megabytes)) {
     const details = { at, hint: `use n2-standard-${cpus} or larger` };

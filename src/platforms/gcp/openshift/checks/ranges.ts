@@ -1,13 +1,14 @@
 import { contains, overlaps, parseCidr } from "../../../../addresses/cidr.ts";
+import { sum } from "../../../../base/collections.ts";
 import { type Diagnostic, error, type Path, warning } from "../../../../diagnostics/diagnostic.ts";
 import type { OutsideRange } from "../../network/demand.ts";
 import { groupsOf, type OpenshiftCluster, ownMachineNetworks, workerCount } from "../groups.ts";
 
 /** OVN-Kubernetes uses these inside every node. */
-const keptByOvn = { join: "100.64.0.0/16", transit: "100.88.0.0/16", masquerade: "169.254.0.0/17" };
+const reservedByOvn = { join: "100.64.0.0/16", transit: "100.88.0.0/16", masquerade: "169.254.0.0/17" };
 const dockerBridge = "172.17.0.0/16";
 
-function meet(one: string, other: string): boolean {
+function overlap(one: string, other: string): boolean {
   return overlaps(parseCidr(one), parseCidr(other));
 }
 
@@ -28,16 +29,16 @@ export function clusterRangesOf({ name, spec }: OpenshiftCluster): OutsideRange[
   ];
 }
 
-function checkKept({ label, cidr, at }: OutsideRange): Diagnostic[] {
-  const clashes = Object.entries(keptByOvn)
-    .filter(([, kept]) => meet(cidr, kept))
+function checkReserved({ label, cidr, at }: OutsideRange): Diagnostic[] {
+  const clashes = Object.entries(reservedByOvn)
+    .filter(([, kept]) => overlap(cidr, kept))
     .map(([use, kept]) =>
       error("openshift-range", `the ${label} ${cidr} overlaps ${kept}, the ${use} subnet of OVN-Kubernetes`, {
         at,
-        hint: `choose a range outside ${Object.values(keptByOvn).join(", ")}`,
+        hint: `choose a range outside ${Object.values(reservedByOvn).join(", ")}`,
       }),
     );
-  if (!meet(cidr, dockerBridge)) return clashes;
+  if (!overlap(cidr, dockerBridge)) return clashes;
   const hint = "choose another range if machines that run Docker must reach the cluster";
   return [
     ...clashes,
@@ -49,11 +50,11 @@ function checkDisjoint(ranges: readonly OutsideRange[]): Diagnostic[] {
   return ranges.flatMap((one, index) =>
     ranges
       .slice(index + 1)
-      .filter((other) => meet(one.cidr, other.cidr))
+      .filter((other) => overlap(one.cidr, other.cidr))
       .map((other) =>
         error("openshift-range", `the ${one.label} ${one.cidr} overlaps the ${other.label} ${other.cidr}`, {
           at: one.at,
-          hint: "move one of them: machineNetworks, clusterNetworks and serviceNetworks must all lie apart",
+          hint: "move one of them: machineNetworks, clusterNetworks and serviceNetworks must not overlap",
         }),
       ),
   );
@@ -72,7 +73,7 @@ function checkPodRanges({ name, spec }: OpenshiftCluster): Diagnostic[] {
     return hostPrefix === shared ? [] : error("openshift-range", message, details);
   });
   if (problems.length > 0) return problems;
-  const capacity = spec.clusterNetworks.reduce((sum, { cidr }) => sum + 2 ** (shared - parseCidr(cidr).prefix), 0);
+  const capacity = sum(spec.clusterNetworks, ({ cidr }) => 2 ** (shared - parseCidr(cidr).prefix));
   const nodes = spec.controlPlane.count + workerCount(spec);
   if (nodes <= capacity) return [];
   return [
@@ -108,7 +109,7 @@ export function checkSubnetRanges(
   return [...places].flatMap(([subnet, at]) => {
     const cidr = subnet && rangeOf(subnet);
     if (!cidr) return [];
-    if (!machineNetworks) return checkKept({ label: `subnet ${subnet} at`, cidr, at });
+    if (!machineNetworks) return checkReserved({ label: `subnet ${subnet} at`, cidr, at });
     if (machineNetworks.some((network) => contains(parseCidr(network), parseCidr(cidr).first))) return [];
     const hint = `add ${cidr} to machineNetworks, or leave that key out`;
     return error("openshift-range", `the subnet ${subnet} (${cidr}) is in no machine network`, { at, hint });
@@ -129,7 +130,7 @@ export function checkRanges(cluster: OpenshiftCluster): Diagnostic[] {
     : [...clusterRangesOf(cluster), ...machineRanges];
   return [
     ...checkDisjoint(ranges),
-    ...ranges.flatMap(checkKept),
+    ...ranges.flatMap(checkReserved),
     ...checkPodRanges(cluster),
     ...checkServiceRange(cluster),
   ];

@@ -26,14 +26,14 @@ export async function runningVersion(kube: KubeClient): Promise<string | undefin
 
 export async function routerAddress(kube: KubeClient, polling: Polling): Promise<string> {
   let address: string | undefined;
-  const look = async (): Promise<string[]> => {
+  const check = async (): Promise<string[]> => {
     const service = await kube.find<Service>("/api/v1/namespaces/openshift-ingress/services/router-default");
     address = service?.status?.loadBalancer?.ingress?.[0]?.ip;
     return address
       ? []
       : [`the Service openshift-ingress/router-default ${service ? "has no address" : "does not exist"}`];
   };
-  const notes = await pollCluster(look, polling);
+  const notes = await pollCluster(check, polling);
   if (address) return address;
   throw new KeelyardError(
     error("openshift-timeout", "the router got no load balancer in time", {

@@ -1,3 +1,4 @@
+import { sum } from "../../../../base/collections.ts";
 import { type Diagnostic, error } from "../../../../diagnostics/diagnostic.ts";
 import { projectNumber } from "../../api/projects.ts";
 import { chargesOf, type Quota } from "../../quota.ts";
@@ -18,8 +19,7 @@ export async function checkQuotas(
   if (!(await projectNumber(run))) return [];
   const live = await run.client.find<{ quotas?: Quota[] }>("compute", `projects/${project}/regions/${region}`);
   return (live?.quotas ?? []).flatMap(({ metric, limit, usage = 0 }) => {
-    const total = (machines: Machine[]): number =>
-      machines.reduce((sum, machine) => sum + chargeOf(machine, metric), 0);
+    const total = (machines: Machine[]): number => sum(machines, (machine) => chargeOf(machine, metric));
     const needed = total(masters) + Math.max(total([bootstrap]), total(workers));
     if (needed === 0 || needed <= limit - usage) return [];
     return error(

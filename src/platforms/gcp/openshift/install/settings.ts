@@ -1,23 +1,17 @@
-import { digestOf } from "../../../../base/digest.ts";
+import { digestOfData } from "../../../../base/digest.ts";
 import type { Blueprint, Machine } from "../blueprint.ts";
 import type { Files } from "../installer/directory.ts";
 import type { OpenshiftSpec } from "../schema.ts";
 
 type Digests = Record<string, string>;
 
-/** Keys are sorted, so that the order in which the file has them does not count. */
 function digests(values: Record<string, unknown>): Digests {
-  const sorted = (_key: string, value: unknown): unknown =>
-    value && typeof value === "object" && !Array.isArray(value)
-      ? Object.fromEntries(Object.entries(value).sort(([one], [other]) => (one < other ? -1 : 1)))
-      : value;
-  const entries = Object.entries(values);
   return Object.fromEntries(
-    entries.map(([key, value]) => [key, digestOf(JSON.stringify(value ?? null, sorted)).slice(0, 16)]),
+    Object.entries(values).map(([key, value]) => [key, digestOfData(value ?? null).slice(0, 16)]),
   );
 }
 
-/** What a machine keeps for life. */
+/** The settings that only a new machine can get. */
 export function buildOf({ networkTags: _, ...build }: Machine): Omit<Machine, "networkTags"> {
   return build;
 }

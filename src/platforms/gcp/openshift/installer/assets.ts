@@ -9,13 +9,13 @@ import type { Files } from "./directory.ts";
 
 const version = 1;
 
-type Keeper = Pick<Run, "store" | "conceal">;
+type AssetStore = Pick<Run, "store" | "conceal">;
 
 function fileOf(cluster: string): string {
   return `openshift/${cluster}/assets.json.gz`;
 }
 
-function concealed(run: Keeper, files: Files): Files {
+function concealed(run: AssetStore, files: Files): Files {
   for (const path of ["auth/kubeadmin-password", "master.ign", "worker.ign"]) {
     const text = files[path]?.trim();
     if (text) run.conceal(text);
@@ -24,12 +24,12 @@ function concealed(run: Keeper, files: Files): Files {
 }
 
 /** Puts the installer's directory into the state, so that any machine can carry on. */
-export async function storeAssets(run: Keeper, cluster: string, files: Files): Promise<void> {
+export async function storeAssets(run: AssetStore, cluster: string, files: Files): Promise<void> {
   const content = gzipSync(JSON.stringify({ version, files: concealed(run, files) }));
   await run.store.writeFile(fileOf(cluster), content, { secret: true });
 }
 
-export async function loadAssets(run: Keeper, cluster: string): Promise<Files> {
+export async function loadAssets(run: AssetStore, cluster: string): Promise<Files> {
   const content = await run.store.readFile(fileOf(cluster));
   let stored: { version: number; files: Files };
   try {
@@ -45,7 +45,7 @@ export async function loadAssets(run: Keeper, cluster: string): Promise<Files> {
   return concealed(run, stored.files);
 }
 
-export function removeAssets(run: Keeper, cluster: string): Promise<void> {
+export function removeAssets(run: AssetStore, cluster: string): Promise<void> {
   return run.store.removeFile(fileOf(cluster));
 }
 
@@ -57,7 +57,8 @@ interface AdminKubeconfig {
 /** The installer's admin certificate. */
 export function accessOf(files: Files, context: string, proxyUrl: string | undefined): ClusterAccess {
   const { clusters, users } = parse(files["auth/kubeconfig"] ?? "", { prettyErrors: false }) as AdminKubeconfig;
-  const [[{ cluster }], [{ user }]] = [clusters, users];
+  const { cluster } = clusters[0];
+  const { user } = users[0];
   return {
     context,
     server: cluster.server,

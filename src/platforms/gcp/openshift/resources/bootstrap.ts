@@ -15,7 +15,7 @@ export function bootstrapBucketOf(infraId: string): string {
 
 export interface Bootstrap {
   /** What must exist before its URL can be signed and it can boot. */
-  groundwork: Resource[];
+  prerequisites: Resource[];
   instance: Instance;
   group: Resource;
 }
@@ -83,7 +83,7 @@ export function buildBootstrap(frame: Frame, network: Network): Bootstrap {
   });
   const instance = buildInstance(frame, network, "bootstrap", machine, { address: ref(address, "address") });
   return {
-    groundwork: [...buildStorage(frame), address, ...buildBootstrapFirewall(frame, network)],
+    prerequisites: [...buildStorage(frame), address, ...buildBootstrapFirewall(frame, network)],
     instance,
     group: buildGroup(frame, network.link, "bootstrap", machine.zone, [instance]),
   };

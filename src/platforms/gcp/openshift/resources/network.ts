@@ -78,7 +78,8 @@ function ownNetwork(frame: Frame): Network {
     });
     return { subnet, nat };
   };
-  const [master, worker] = [half("master", 7168), half("worker", 512)];
+  const master = half("master", 7168);
+  const worker = half("worker", 512);
   return {
     link,
     subnetOf: (machine): Value<string> => ref((machine.pool ? worker : master).subnet, "self_link"),

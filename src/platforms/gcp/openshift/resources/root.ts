@@ -37,7 +37,7 @@ export function buildRoot(frame: Frame): Resource[] {
       ...accounts.resources,
       ...(external ? [internal, external] : [internal]),
       ...buildDns(frame, network, addresses),
-      ...before("delete-bootstrap", bootstrap.groundwork),
+      ...before("delete-bootstrap", bootstrap.prerequisites),
     ]),
     ...from("machines", [
       ...before("delete-bootstrap", [bootstrap.instance, bootstrap.group]),
