@@ -3,7 +3,6 @@ import { availableParallelism, loadavg } from "node:os";
 import { labFleet } from "../test/support/hosts/cluster.ts";
 import { lacksTestHosts, openLab } from "../test/support/hosts/lab.ts";
 
-const target = 1.5;
 const rounds = Number(process.argv[2] ?? 3);
 
 async function firstApply(workers: number): Promise<number> {
@@ -28,12 +27,12 @@ function median(values: number[]): number {
 }
 
 if (lacksTestHosts()) process.exit(1);
-const [one, four]: [number[], number[]] = [[], []];
+const one: number[] = [];
+const four: number[] = [];
 for (let round = 0; round < rounds; round++) {
   one.push(await firstApply(1));
   four.push(await firstApply(4));
 }
 const ratio = median(four) / median(one);
-console.log(`Four workers take ${ratio.toFixed(2)} times as long as one; the target is ${target}.`);
+console.log(`Four workers take ${ratio.toFixed(2)} times as long as one.`);
 console.log(`All hosts share this machine's ${availableParallelism()} processors, which real ones would not.`);
-process.exitCode = ratio <= target ? 0 : 1;

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { execa } from "execa";
 
-export interface Cost {
+interface Cost {
   seconds: number;
   /** User and system time of the command and all its children. */
   processorSeconds: number;
@@ -44,15 +44,16 @@ function endedChildrenSeconds(): number {
 }
 
 /** Runs one command, which must succeed. Nothing else of this process's may end meanwhile. */
-export async function measure({ words: [file = "", ...args], cwd, env }: Command): Promise<Cost> {
-  const [began, spent] = [performance.now(), endedChildrenSeconds()];
+async function measure({ words: [file = "", ...args], cwd, env }: Command): Promise<Cost> {
+  const began = performance.now();
+  const spent = endedChildrenSeconds();
   const child = execa(file, args, { cwd, env, extendEnv: false, stdin: "ignore", stdout: "ignore" });
   let megabytes = 0;
   let timer: NodeJS.Timeout;
   const sample = (): void => {
     const before = performance.now();
     megabytes = Math.max(megabytes, megabytesUnder(child.pid));
-    // Looking takes at most a twentieth of one core.
+    // Sampling takes at most a twentieth of one core.
     timer = setTimeout(sample, Math.max(50, (performance.now() - before) * 20));
   };
   sample();
@@ -60,10 +61,14 @@ export async function measure({ words: [file = "", ...args], cwd, env }: Command
   return { seconds: (performance.now() - began) / 1000, processorSeconds: endedChildrenSeconds() - spent, megabytes };
 }
 
-/** The run with the median time, and the highest memory of them all. */
-export async function measureMedian(command: Command, runs: number): Promise<Cost> {
+export const tableHead = "| Work | Seconds | Processor seconds | Peak MB |\n|---|--:|--:|--:|";
+
+/** Prints a row of a Markdown table: the run with the median time, and the highest memory of all runs. */
+export async function report(work: string, command: Command, runs = 1): Promise<void> {
   const costs: Cost[] = [];
   for (let run = 0; run < runs; run++) costs.push(await measure(command));
   const median = costs.sort((a, b) => a.seconds - b.seconds)[runs >> 1] as Cost;
-  return { ...median, megabytes: Math.max(...costs.map(({ megabytes }) => megabytes)) };
+  const times = [median.seconds, median.processorSeconds].map((time) => time.toFixed(time < 10 ? 2 : 0));
+  const megabytes = Math.max(...costs.map((cost) => cost.megabytes));
+  console.log(`| ${work} | ${times.join(" | ")} | ${megabytes.toFixed(0)} |`);
 }

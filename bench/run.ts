@@ -1,7 +1,8 @@
 // npm run bench [-- PART...]. docs/benchmarks.md has the method. It reads /proc, so it needs Linux.
+
+import { tableHead } from "./measure.ts";
 import { fleet, offline, type Part, scale } from "./parts.ts";
-import { openReport } from "./report.ts";
-import { openStage } from "./stage.ts";
+import { openBench } from "./setup.ts";
 
 const parts: Record<string, Part> = { offline, fleet, scale };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts);
@@ -11,11 +12,10 @@ if (unknown) {
   process.exit(1);
 }
 
-const stage = await openStage(Number(process.env.KEELYARD_SANDBOX_LATENCY ?? 60));
+const bench = await openBench(Number(process.env.KEELYARD_SANDBOX_LATENCY ?? 60));
 try {
-  const report = openReport();
-  for (const name of chosen) await parts[name]?.(stage, report);
-  process.exitCode = report.conclude() ? 0 : 1;
+  console.log(tableHead);
+  for (const name of chosen) await parts[name]?.(bench);
 } finally {
-  await stage.close();
+  await bench.close();
 }

@@ -13,7 +13,7 @@ const cli = join(repository, "dist/cli.js");
 
 export type Contender = (...words: string[]) => Command;
 
-export interface Stage {
+export interface Bench {
   sandbox: ReturnType<typeof sandboxClient>;
   /** Each contender gets a folder and a project of its own, under this name. */
   keelyard(name: string, fleetFile: string): Promise<Contender>;
@@ -25,7 +25,7 @@ export interface Stage {
 export const sharedRanges: string = readFileSync(join(repository, "test/gke/fixtures/shared-ranges.yaml"), "utf8");
 
 /** Builds the package, and serves one sandbox from a process that no measurement counts. */
-export async function openStage(latencySeconds: number): Promise<Stage> {
+export async function openBench(latencySeconds: number): Promise<Bench> {
   await execa("npm", ["run", "build"], { cwd: repository });
   const { path: tofu, cliConfigFile } = await tools.tofu();
   const dir = mkdtempSync(join(tmpdir(), "keelyard-bench-"));
@@ -38,8 +38,9 @@ export async function openStage(latencySeconds: number): Promise<Stage> {
 
   const sandbox = sandboxClient(served.url);
 
-  async function place(name: string): Promise<{ cwd: string; env: Command["env"]; project: string }> {
-    const [cwd, project] = [join(dir, name), `bench-${name}`];
+  async function makeProject(name: string): Promise<{ cwd: string; env: Command["env"]; project: string }> {
+    const cwd = join(dir, name);
+    const project = `bench-${name}`;
     await sandbox.seed({ gcp: { projects: [{ id: project, services: ["compute.googleapis.com"] }] } });
     cpSync(join(repository, "bench/contenders"), cwd, { recursive: true });
     const forTofu = {
@@ -58,12 +59,12 @@ export async function openStage(latencySeconds: number): Promise<Stage> {
   return {
     sandbox,
     async keelyard(name, fleetFile) {
-      const { cwd, env, project } = await place(name);
+      const { cwd, env, project } = await makeProject(name);
       writeFileSync(join(cwd, "keelyard.yaml"), fleetFile.replace("example-project", project));
       return (...words) => ({ words: [process.execPath, cli, ...words], cwd, env });
     },
     async tofu(name) {
-      const { cwd: home, env } = await place(name);
+      const { cwd: home, env } = await makeProject(name);
       const cwd = join(home, "root");
       cpSync(join(home, "provider.tf"), join(cwd, "provider.tf"));
       await execa(tofu, ["init"], { cwd, env });
@@ -72,7 +73,7 @@ export async function openStage(latencySeconds: number): Promise<Stage> {
     async terragrunt(name) {
       const terragrunt = await program("terragrunt", "terragrunt=1.0.6");
       if (!terragrunt) throw new Error("the benchmark needs micromamba or conda, to install Terragrunt");
-      const { cwd: home, env } = await place(name);
+      const { cwd: home, env } = await makeProject(name);
       const cwd = join(home, "terragrunt");
       for (const unit of ["shared", ...Array.from({ length: 63 }, (_, index) => `cluster${index + 1}`)]) {
         mkdirSync(join(cwd, unit));
