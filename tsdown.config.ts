@@ -1,8 +1,10 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { defineConfig, type TsdownPlugin } from "tsdown";
 
+const stringWidth = ["string-width", "ansi-regex", "emoji-regex", "get-east-asian-width", "strip-ansi"];
+
 /** What every command needs: loading their 200 files one by one takes longer than `validate` itself. */
-const inlined = ["commander", "fastest-levenshtein", "picomatch", "yaml", "zod"];
+const inlined = ["commander", "fastest-levenshtein", "picomatch", "yaml", "zod", ...stringWidth];
 
 const notices: TsdownPlugin = {
   name: "notices",

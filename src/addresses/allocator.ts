@@ -4,13 +4,13 @@ import type { Space } from "./space.ts";
 export interface Request {
   prefix: number;
   pools: readonly Cidr[];
-  /** It can be widened in place, if its neighbours are free. */
+  /** It can be widened in block, if its neighbours are free. */
   grows: boolean;
 }
 
 /**
- * A range that can grow is set apart from its neighbours: by 16 times its size in the lower half of a pool, then by 4
- * times. The upper half is spared the wide gaps, so that a large range still finds room there.
+ * Free space is left beside a range that can grow: room for 16 times its size in the lower half of a pool, and for 4
+ * times elsewhere. The upper half gets no wide gaps, so that a large range still fits there.
  */
 const gaps = [
   { bits: 4, part: (pool: Cidr): Cidr => halvesOf(pool)[0] },
@@ -28,22 +28,22 @@ export function allocate<Wanted extends Request>(
 ): Map<Wanted, Cidr> {
   const found = new Map<Wanted, Cidr>();
   if (requests.length === 0) return found;
-  const roomy = space.copy();
+  const outsideGaps = space.copy();
   function keepRoom(range: Cidr, pools: readonly Cidr[]): void {
     const gap = gaps.find(({ bits, part }) =>
       pools.map(part).some((area) => area.prefix <= range.prefix - bits && contains(area, range)),
     );
-    roomy.claim(blockAround(range.first, range.prefix - (gap?.bits ?? 0)));
+    outsideGaps.claim(blockAround(range.first, range.prefix - (gap?.bits ?? 0)));
   }
   for (const { range, pools } of growing) keepRoom(range, pools);
 
   for (const request of requests.toSorted((one, other) => one.prefix - other.prefix)) {
     const { prefix, pools, grows } = request;
-    let place: Cidr | undefined;
-    for (const { bits, part } of grows ? gaps : []) place ??= roomy.firstFit(pools.map(part), prefix - bits);
-    place ??= roomy.firstFit(pools, prefix) ?? space.firstFit(pools, prefix);
-    if (!place) continue;
-    const range = { first: place.first, prefix };
+    let block: Cidr | undefined;
+    for (const { bits, part } of grows ? gaps : []) block ??= outsideGaps.firstFit(pools.map(part), prefix - bits);
+    block ??= outsideGaps.firstFit(pools, prefix) ?? space.firstFit(pools, prefix);
+    if (!block) continue;
+    const range = { first: block.first, prefix };
     space.claim(range);
     keepRoom(range, grows ? pools : []);
     found.set(request, range);

@@ -22,8 +22,8 @@ export function addressesAtPeak(loads: readonly Load[]): number {
 }
 
 /**
- * Where blocks differ in size, addresses decide: `needed` and `peak` exceed `capacity` exactly when their addresses
- * exceed `usable`. What is left over is counted in the largest blocks.
+ * Nodes may take blocks of different sizes. `capacity` is scaled so that `needed` and `peak` exceed it exactly when their
+ * addresses exceed `usable`. Spare addresses count as nodes with the largest block.
  */
 export function figuresOf(usable: number, loads: readonly Load[]): Figures {
   const needed = sum(loads, (load) => load.nodes);

@@ -39,8 +39,8 @@ export function overlaps(one: Cidr, other: Cidr): boolean {
 
 /** Whether a range, or one address, lies wholly in `outer`. */
 export function contains(outer: Cidr, inner: Cidr | number): boolean {
-  const [first, last] = typeof inner === "number" ? [inner, inner] : [inner.first, lastOf(inner)];
-  return outer.first <= first && last <= lastOf(outer);
+  const range = typeof inner === "number" ? { first: inner, prefix: 32 } : inner;
+  return outer.first <= range.first && lastOf(range) <= lastOf(outer);
 }
 
 export function halvesOf(range: Cidr): [Cidr, Cidr] {

@@ -35,7 +35,7 @@ function parseVariable(text: string, earlier: Record<string, string> = {}): Reco
   return { ...earlier, [name]: value };
 }
 
-/** For a flag that may be given once, where the last of two would win without a word. */
+/** For a flag that may be given only once. Otherwise the second value would silently replace the first. */
 export function parseSingle(text: string, earlier?: string): string {
   if (text === "") throw new Error("was given an empty value");
   if (earlier !== undefined && earlier !== text) throw new Error("takes one value, and was given two");

@@ -7,7 +7,7 @@ function harmlessText(text: string): string {
   return stripVTControlCharacters(text).replace(/\r+\n/g, "\n").replace(controls, "\uFFFD");
 }
 
-/** A copy of plain data whose text is safe to print. Servers, charts and files all have a say in that text. */
+/** A copy of plain data whose text is safe to print. That text may come from servers, charts and files. */
 export function harmless<Value>(value: Value): Value {
   if (typeof value === "string") return harmlessText(value) as Value;
   if (Array.isArray(value)) return value.map(harmless) as Value;

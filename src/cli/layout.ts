@@ -1,10 +1,10 @@
-import { stripVTControlCharacters } from "node:util";
-import { figure } from "../base/numbers.ts";
+import stringWidth from "string-width";
 import { asPatterns } from "../spec/name-patterns.ts";
 import type { Channel } from "./channel.ts";
 
-function widthOf(text: string): number {
-  return (text.includes("\x1b") ? stripVTControlCharacters(text) : text).length;
+/** The columns that text takes in a terminal. Plain ASCII, which is nearly all text, needs no look-up. */
+export function widthOf(text: string): number {
+  return /^[ -~]*$/.test(text) ? text.length : stringWidth(text);
 }
 
 function pad(text: string, width: number): string {
@@ -13,11 +13,13 @@ function pad(text: string, width: number): string {
 
 /** For text without colour. */
 export function clip(text: string, width: number): string {
-  return text.length > width ? `${text.slice(0, Math.max(0, width - 1))}…` : text;
-}
-
-export function count(amount: number, noun: string): string {
-  return `${figure(amount)} ${noun}${amount === 1 ? "" : "s"}`;
+  if (widthOf(text) <= width) return text;
+  let kept = "";
+  for (const character of text) {
+    if (widthOf(kept + character) >= width) break;
+    kept += character;
+  }
+  return `${kept}…`;
 }
 
 /** `c{1..63}`, or the first few patterns of a long list. */
@@ -29,7 +31,8 @@ export function brief(names: Iterable<string>, most = 6): string {
 /** `1:05` or `2:01:05`. */
 export function clock(milliseconds: number): string {
   const seconds = Math.floor(milliseconds / 1000);
-  const [hours, minutes] = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60];
+  const minutes = Math.floor(seconds / 60) % 60;
+  const hours = Math.floor(seconds / 3600);
   const two = (amount: number): string => String(amount).padStart(2, "0");
   return `${hours > 0 ? `${hours}:${two(minutes)}` : minutes}:${two(seconds % 60)}`;
 }

@@ -27,7 +27,7 @@ function listenForSignals(): void {
       if (!reported) terminal.tell(["", "Stopping once the work in hand is safe. Press Ctrl-C again to stop at once."]);
       interruption.abort();
     } else if (Date.now() - first > 300) {
-      // Sooner than that it is the same key press, passed on by npm or another wrapper.
+      // A second signal within 300 ms is the same key press, passed on by npm or another wrapper.
       stop(interruption.signal.reason);
       process.exit(interruptedCode);
     }
@@ -63,7 +63,7 @@ process.on("uncaughtException", (thrown) => {
   process.exit(1);
 });
 
-// With nothing left to wait for, Node would end here in silence, with a code of its own.
+// If a promise never settles, Node exits with no message and its own exit code. Report that as a failure.
 process.once("beforeExit", () => {
   if (process.exitCode !== undefined) return;
   stop(interruption.signal.reason ?? new Error("the command ended without a result"));

@@ -19,7 +19,7 @@ export async function load(flags: FileFlags): Promise<Fleet> {
   return loadFleet(loadOptions(flags));
 }
 
-/** For a command that can do without a fleet, unless a flag speaks of one. */
+/** For a command that needs no fleet file. A missing file is still an error with -f, --env or --var. */
 export async function loadIfPresent(flags: FileFlags): Promise<Fleet | undefined> {
   return load(flags).catch((thrown: unknown) => {
     const absent = diagnosticsOf(thrown)[0]?.code === "file-not-found";

@@ -10,7 +10,7 @@ export async function askYes(question: string, terminal: Terminal): Promise<bool
   return /^y(es)?$/i.test(await terminal.ask(`${question} [y/N] `));
 }
 
-/** A glob would name what the user has not read, so only names and brace patterns count. */
+/** Only names and brace patterns count. A glob could match a name that the user has not read. */
 function namedIn(answer: string, wanted: readonly string[]): string[] {
   const items = splitNames(answer.replace(/['"]/g, "").replace(/\s+/g, ","));
   return wanted.filter(matchNames(items.filter((item) => !/[*?[]/.test(item))));

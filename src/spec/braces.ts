@@ -6,7 +6,8 @@ import { limits } from "./limits.ts";
 /** Cuts at the commas that are outside braces. */
 export function splitOutsideBraces(text: string): string[] {
   const parts: string[] = [];
-  let [depth, start] = [0, 0];
+  let depth = 0;
+  let start = 0;
   for (let index = 0; index < text.length; index++) {
     if (text[index] === "{") depth++;
     else if (text[index] === "}") depth--;

@@ -16,7 +16,7 @@ const name = z
     "must be lower-case letters, digits and hyphens, start with a letter and not end with a hyphen",
   );
 
-/** The top level of a file. Its last three keys are read apart, and stand here to be suggested and described. */
+/** The top level of a file. `vars`, `clusters` and `environments` are parsed elsewhere, and listed for hints and docs. */
 export function topLevelOf(format: FleetFormat): z.ZodObject {
   return z.strictObject({
     apiVersion: z.literal(apiVersion).describe("The version of this format."),
@@ -67,7 +67,7 @@ export function documentOf(root: Mapping, format: FleetFormat): FleetDocument {
 
 type Contents = Pick<Fleet, "name" | "document" | "sections" | "clusters" | "replaced">;
 
-/** Holds a document to the format. The contents are whole only if there is no problem. */
+/** Checks a document against the format. The contents are complete only if there is no problem. */
 export function parseContents(
   document: FleetDocument,
   format: FleetFormat,

@@ -31,7 +31,11 @@ function namesOf(written: string, entry: Entry, report: Report): string[] {
 function reportOverlaps(patterns: readonly Group[], report: Report): void {
   const owners = new Map<string, Group>();
   for (const group of patterns) {
-    const again = group.names.filter((name) => owners.has(name) || !owners.set(name, group));
+    const again: string[] = [];
+    for (const name of group.names) {
+      if (owners.has(name)) again.push(name);
+      else owners.set(name, group);
+    }
     const other = owners.get(again[0] ?? "");
     if (!other) continue;
     const message =
@@ -53,12 +57,8 @@ function groupsOf(layer: Mapping, report: Report): Group[] | undefined {
     count.values += names.length * extentOf(entry.value).values;
     if (Math.max(count.patterns, count.names) > limits.clusters) return tooMany(entry, report);
     if (count.values > limits.values) {
-      report(
-        "limit-exceeded",
-        `the clusters come to more than ${figure(limits.values)} values`,
-        entry.key,
-        "split the fleet",
-      );
+      const message = `the clusters come to more than ${figure(limits.values)} values`;
+      report("limit-exceeded", message, entry.key, "split the fleet");
       return undefined;
     }
     groups.push({ written, names, entry });
@@ -73,7 +73,7 @@ function tooMany(entry: Entry, report: Report): undefined {
   return undefined;
 }
 
-/** Expands and merges the `clusters` of each layer into one entry a cluster, in natural order. */
+/** Expands and merges the `clusters` of each layer into one entry per cluster, in natural order. */
 export function expandClusters(layers: readonly Mapping[], merger: Merger, report: Report): Entry | undefined {
   let section: Entry | undefined;
   let clusters = new Map<string, Entry>();
@@ -81,14 +81,10 @@ export function expandClusters(layers: readonly Mapping[], merger: Merger, repor
     const own = layer.entries.get("clusters");
     if (!own) continue;
     if (own.value.kind !== "map") {
+      const hint = "give each cluster a key, as in `clusters: { web: { platform: gke } }`";
+      // `clusters: null` removes them all. The merger reports it if no earlier layer has any.
       if (isNull(own.value)) merger.put(new Map(section && [["clusters", section]]), "clusters", own);
-      else
-        report(
-          "invalid-value",
-          "clusters must be a map of names to settings",
-          own.key,
-          "give each cluster a key, as in `clusters: { web: { platform: gke } }`",
-        );
+      else report("invalid-value", "clusters must be a map of names to settings", own.key, hint);
       clusters = new Map();
       continue;
     }

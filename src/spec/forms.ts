@@ -4,7 +4,7 @@ import type { Path } from "../diagnostics/diagnostic.ts";
 
 export type Schema = z.core.$ZodType;
 
-/** What may be written for a schema, with its wrappers, transforms and unions seen through. */
+/** The kinds of value that a schema accepts, once its wrappers, transforms and unions are unwrapped. */
 export interface Forms {
   /** Anything at all, with the types that YAML gives it. */
   any: boolean;
@@ -105,7 +105,7 @@ export function childSchema(
   return list?.type === "tuple" ? (list.items[step] ?? list.rest ?? undefined) : list?.element;
 }
 
-/** A value, and the schema that it is held to. */
+/** A value, and the schema that it must match. */
 export interface Field {
   schema: Schema | undefined;
   value: unknown;

@@ -24,7 +24,7 @@ export function variablesIn(text: string): string[] {
   return [...text.matchAll(references)].flatMap(([, reference = ""]) => /^\s*vars\.(.*\S)/.exec(reference)?.[1] ?? []);
 }
 
-function rebuild(
+function mapChildren(
   node: Node,
   child: (node: Node, key?: string) => Node,
   rename: (key: string, span: Span) => string,
@@ -62,7 +62,7 @@ export function forCluster(node: Node, name: string, report: Report): Node {
   if (!mentionsCluster(node)) return node;
   const fill = (text: string): string => text.replaceAll(clusterMark, name);
   if (node.kind === "scalar") return { ...node, text: fill(node.text), value: fill(node.text) };
-  return rebuild(node, (child) => forCluster(child, name, report), fill, report);
+  return mapChildren(node, (child) => forCluster(child, name, report), fill, report);
 }
 
 /** Returns a function that fills in `${env}` and `${vars.NAME}` throughout a layer: the file's base, or an environment. */
@@ -71,7 +71,7 @@ export function interpolator(scope: Scope, report: Report): (layer: Mapping) => 
   const resolving = new Set<string>();
   let produced = 0;
 
-  function affordable(node: Node, span: Span): boolean {
+  function withinLimits(node: Node, span: Span): boolean {
     if (produced > limits.values) return false;
     const { values, depth } = extentOf(node);
     produced += depth > limits.nesting ? Number.POSITIVE_INFINITY : values;
@@ -87,12 +87,8 @@ export function interpolator(scope: Scope, report: Report): (layer: Mapping) => 
       const circle = [...resolving, name].join(" -> ");
       report("reference-invalid", `vars.${name} refers to itself: ${circle}`, span, "give one of them a plain value");
     } else if (resolving.size > limits.nesting) {
-      report(
-        "limit-exceeded",
-        `variables refer to each other more than ${limits.nesting} deep`,
-        span,
-        "shorten the chain",
-      );
+      const message = `variables refer to each other more than ${limits.nesting} deep`;
+      report("limit-exceeded", message, span, "shorten the chain");
     } else if (declared && !resolved.has(name)) {
       resolving.add(name);
       resolved.set(name, fillNode(declared.value, true));
@@ -103,7 +99,7 @@ export function interpolator(scope: Scope, report: Report): (layer: Mapping) => 
       report("var-undefined", `vars.${name} has no value`, span, hint);
     }
     const value = resolved.get(name);
-    return value && affordable(value, span) ? value : undefined;
+    return value && withinLimits(value, span) ? value : undefined;
   }
 
   function textOf(reference: string, span: Span): string | undefined {
@@ -116,23 +112,15 @@ export function interpolator(scope: Scope, report: Report): (layer: Mapping) => 
     }
     if (!reference.startsWith("vars.")) {
       const meant = suggest(reference, ["env", "cluster", ...[...scope.declared.keys()].map((name) => `vars.${name}`)]);
-      report(
-        "reference-invalid",
-        "this holds an unknown reference",
-        span,
-        meant ? `did you mean \${${meant}}?` : referenceHint,
-      );
+      const hint = meant ? `did you mean \${${meant}}?` : referenceHint;
+      report("reference-invalid", "this holds an unknown reference", span, hint);
       return undefined;
     }
     const value = variable(reference.slice("vars.".length), span);
     if (!value || (value.kind === "scalar" && value.value !== null)) return value?.text;
     const what = value.kind === "scalar" ? "null" : `a ${value.kind}`;
-    report(
-      "reference-invalid",
-      `${reference} is ${what}, so it cannot be part of text`,
-      span,
-      "use it as a whole value",
-    );
+    const message = `${reference} is ${what}, so it cannot be part of text`;
+    report("reference-invalid", message, span, "use it as a whole value");
     return undefined;
   }
 
@@ -156,14 +144,16 @@ export function interpolator(scope: Scope, report: Report): (layer: Mapping) => 
     if (filled.length > limits.textLength) {
       const message = `this text expands to more than ${figure(limits.textLength)} characters`;
       report("limit-exceeded", message, span, "look for variables that repeat other variables");
-    } else if (!inCluster && filled.includes(clusterMark)) refuseCluster(span);
-    else return filled;
+      return text;
+    }
+    if (inCluster || !filled.includes(clusterMark)) return filled;
+    refuseCluster(span);
     return text;
   }
 
   function fillNode(node: Node, inCluster: boolean, childInCluster = inCluster): Node {
     if (node.kind !== "scalar") {
-      return rebuild(
+      return mapChildren(
         node,
         (child) => fillNode(child, childInCluster),
         (key, span) => fillText(key, span, inCluster),
@@ -183,7 +173,7 @@ export function interpolator(scope: Scope, report: Report): (layer: Mapping) => 
   }
 
   return (layer) =>
-    rebuild(
+    mapChildren(
       layer,
       (child, key) => fillNode(child, false, key === "clusters"),
       (key, span) => fillText(key, span, false),

@@ -1,16 +1,16 @@
 import { suggest } from "./names.ts";
 import { type Entry, isNull, type Mapping, type Node, type Report } from "./tree.ts";
 
-/** YAML reads a key without a value as `null`, but it is more often a slip than a wish to remove a cluster. */
+/** YAML reads a key without a value as `null`, but the user more likely forgot the value than meant to remove a cluster. */
 function isBlank({ value }: Entry): boolean {
   return value.kind === "scalar" && value.text === "";
 }
 
 /** Lays one layer over another: maps merge, lists and scalars replace, `null` removes. */
 export class Merger {
-  /** By offset. A `null` under a pattern has done its job if it removes something from any one cluster. */
-  readonly #useful = new Set<number>();
-  readonly #idle = new Map<number, { name: string; entry: Entry; siblings: string[] }>();
+  /** The offset of each `null` that removed something. Under a pattern, one cluster is enough. */
+  readonly #usedNulls = new Set<number>();
+  readonly #unusedNulls = new Map<number, { name: string; entry: Entry; siblings: string[] }>();
 
   /** Sets or removes one key of a map that is being built. */
   put(entries: Map<string, Entry>, name: string, entry: Entry): void {
@@ -20,9 +20,9 @@ export class Merger {
       const merges = under?.value.kind === "map" && entry.value.kind === "map";
       entries.set(name, { key: merges ? under.key : entry.key, value: this.#over(under?.value, entry.value) });
     } else if (entries.delete(name) && !isBlank(entry)) {
-      this.#useful.add(offset);
-    } else if (!this.#idle.has(offset)) {
-      this.#idle.set(offset, { name, entry, siblings: entries.size > 1000 ? [] : [...entries.keys()] });
+      this.#usedNulls.add(offset);
+    } else if (!this.#unusedNulls.has(offset)) {
+      this.#unusedNulls.set(offset, { name, entry, siblings: entries.size > 1000 ? [] : [...entries.keys()] });
     }
   }
 
@@ -37,9 +37,9 @@ export class Merger {
   }
 
   /** Call it once every layer is merged. */
-  reportIdleNulls(report: Report): void {
-    const idle = [...this.#idle].filter(([offset]) => !this.#useful.has(offset)).map(([, found]) => found);
-    for (const { name, entry, siblings } of idle) {
+  reportUnusedNulls(report: Report): void {
+    const unused = [...this.#unusedNulls].filter(([offset]) => !this.#usedNulls.has(offset)).map(([, found]) => found);
+    for (const { name, entry, siblings } of unused) {
       if (isBlank(entry)) {
         const hint = `give it one ({} is an empty map, and null removes), indent what belongs under it, or delete the line`;
         report("null-removes-nothing", `${name} has no value`, entry.key, hint);

@@ -30,9 +30,11 @@ function digitsEnd(text: string, start: number): number {
 
 /** Natural order, the same in every locale: `c2` comes before `c10`. */
 export function compareNames(a: string, b: string): number {
-  let [i, j] = [0, 0];
+  let i = 0;
+  let j = 0;
   while (i < a.length && j < b.length) {
-    const [endA, endB] = [digitsEnd(a, i), digitsEnd(b, j)];
+    const endA = digitsEnd(a, i);
+    const endB = digitsEnd(b, j);
     const numeric = endA > i && endB > j;
     const order = numeric ? Number(a.slice(i, endA)) - Number(b.slice(j, endB)) : a.charCodeAt(i) - b.charCodeAt(j);
     if (order) return order;
@@ -42,27 +44,30 @@ export function compareNames(a: string, b: string): number {
   return a.length - i - (b.length - j) || Number(a > b) - Number(a < b);
 }
 
-function skeleton(word: string): string {
+function normalized(word: string): string {
   return word.toLowerCase().replace(/[-_\s]/g, "");
 }
 
-function gapBetween(word: string, candidate: string): number {
-  const gap = distance(word, candidate);
+/** Infinite if they are not alike. A word that only starts or ends the other ranks after every typo. */
+function editsBetween(word: string, candidate: string): number {
+  const edits = distance(word, candidate);
   // Two letters swapped are one slip, though they are two edits.
-  if (gap === 2 && [...word].sort().join("") === [...candidate].sort().join("")) return 1;
-  if (gap <= Math.max(1, Math.floor(Math.min(word.length, candidate.length) / 3))) return gap;
+  if (edits === 2 && [...word].sort().join("") === [...candidate].sort().join("")) return 1;
+  if (edits <= Math.max(1, Math.floor(Math.min(word.length, candidate.length) / 3))) return edits;
   const [short, long] = word.length < candidate.length ? [word, candidate] : [candidate, word];
-  return short.length >= 4 && (long.startsWith(short) || long.endsWith(short)) ? 100 + gap : Number.POSITIVE_INFINITY;
+  return short.length >= 4 && (long.startsWith(short) || long.endsWith(short)) ? 100 + edits : Number.POSITIVE_INFINITY;
 }
 
 /** The candidate that `word` was most likely meant to be, if any is close. */
 export function suggest(word: string, candidates: Iterable<string>): string | undefined {
-  const wanted = skeleton(word.slice(0, 200));
+  const wanted = normalized(word.slice(0, 200));
   let best: string | undefined;
   let least = Number.POSITIVE_INFINITY;
   for (const candidate of candidates) {
-    const gap = gapBetween(wanted, skeleton(candidate));
-    if (gap < least) [best, least] = [candidate, gap];
+    const edits = editsBetween(wanted, normalized(candidate));
+    if (edits >= least) continue;
+    best = candidate;
+    least = edits;
   }
   return best;
 }
@@ -77,4 +82,11 @@ export function listNames(names: readonly string[], most = 3, conjunction = "and
 export function hintAmong(word: string, candidates: readonly string[]): string {
   const meant = suggest(word, candidates);
   return meant ? `did you mean ${meant}?` : `use ${listNames(candidates, 30, "or")}`;
+}
+
+/** Replaces a cluster's name wherever it is a whole word, so that the texts of two clusters can be compared. */
+export function withoutName(text: string, name: string | undefined, mark = "\0"): string {
+  if (name === undefined || !text.includes(name)) return text;
+  const isWordAt = (index: number): boolean => /[a-z0-9]/i.test(text[index] ?? "");
+  return text.replaceAll(name, (_, at: number) => (isWordAt(at - 1) || isWordAt(at + name.length) ? name : mark));
 }

@@ -8,7 +8,7 @@ import { interpolator } from "./interpolate.ts";
 import type { Problem } from "./issues.ts";
 import { Merger } from "./merge.ts";
 import { hintAmong, listNames } from "./names.ts";
-import { fold, placeAt } from "./place.ts";
+import { foldRepeats, withPosition } from "./positions.ts";
 import type { FleetSource } from "./source.ts";
 import { type Mapping, nodeAt, type Report, type Span, spanAt, without } from "./tree.ts";
 import { unusedVariables, variablesOf } from "./vars.ts";
@@ -47,15 +47,14 @@ function mergedTree(source: FleetSource, { env, vars = {} }: Choice, report: Rep
   const interpolate = interpolator({ env, ...variablesOf(written, vars, merger, report) }, report);
   const layers = written.map((layer) => interpolate(without(layer, (key) => key === "vars")));
   let top: Mapping | undefined;
-  for (const layer of layers)
-    top = merger.merge(
-      top,
-      without(layer, (key) => key === "clusters"),
-    );
+  for (const layer of layers) {
+    const sections = without(layer, (key) => key === "clusters");
+    top = merger.merge(top, sections);
+  }
   const entries = new Map(top?.entries);
   const clusters = expandClusters(layers, merger, report);
   if (clusters) entries.set("clusters", clusters);
-  merger.reportIdleNulls(report);
+  merger.reportUnusedNulls(report);
   return { ...source.root, entries };
 }
 
@@ -63,7 +62,7 @@ function diagnosticOf({ code, message, hint, at }: Problem): Diagnostic {
   return error(code, message, { ...(hint && { hint }), at });
 }
 
-/** One environment of a file. There is a fleet only if there is no error; diagnostics are placed and folded. */
+/** One environment of a file. There is a fleet only if there is no error; diagnostics have positions, and are folded. */
 export function resolveFleet(
   source: FleetSource,
   format: FleetFormat,
@@ -76,7 +75,7 @@ export function resolveFleet(
   const found: { diagnostic: Diagnostic; span: Span }[] = [];
   const faulty = new Set<number>();
   const root = mergedTree(source, choice, (code, message, span, hint) => {
-    // A key whose reference has no value is no valid name either, which is not worth saying.
+    // A key whose reference has no value is also an invalid name. Only the first error is reported.
     if (code !== "invalid-name" || !faulty.has(span.start))
       found.push({ diagnostic: error(code, message, hint ? { hint } : {}), span });
     faulty.add(span.start);
@@ -94,12 +93,14 @@ export function resolveFleet(
     const position = source.text.positionOf(span);
     // In `token: { id: x, hunter2 }`, YAML takes a secret that has lost its key for a key without a value.
     const mayBeSecret = diagnostic.code === "null-removes-nothing" && !position.excerpt;
-    return placeAt(mayBeSecret ? { ...diagnostic, message: "this key has no value" } : diagnostic, position, env);
+    return withPosition(mayBeSecret ? { ...diagnostic, message: "this key has no value" } : diagnostic, position, env);
   });
-  const diagnostics = [...unusedVariables(source, env, vars), ...fold(placed)];
+  const diagnostics = [...unusedVariables(source, env, vars), ...foldRepeats(placed)];
   if (!contents || diagnostics.length > 0) return { diagnostics };
   const place = (given: readonly Diagnostic[]): Diagnostic[] =>
-    fold(given.map((one) => (one.at ? placeAt(one, source.text.positionOf(spanAt(root, one.at)), env) : one)));
+    foldRepeats(
+      given.map((one) => (one.at ? withPosition(one, source.text.positionOf(spanAt(root, one.at)), env) : one)),
+    );
   const { file, environments } = source;
   return { fleet: { ...contents, file, dir: dirname(file), environment: env, environments, place }, diagnostics };
 }
@@ -120,7 +121,7 @@ export function fleetFromDocument(
     );
   }
   const place = (given: readonly Diagnostic[]): Diagnostic[] =>
-    fold(given.map((one) => (one.at ? placeAt(one, undefined, environment) : one)));
+    foldRepeats(given.map((one) => (one.at ? withPosition(one, undefined, environment) : one)));
   const environments = environment === undefined ? [] : [environment];
   return { ...contents, file, dir: dirname(file), environment, environments, place };
 }

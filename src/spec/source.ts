@@ -90,12 +90,8 @@ export function parseSource(file: string, content: string): FleetSource {
     // It may be a key or a password file that was named by mistake.
     text.conceal(root.span);
     const hint = "a fleet file starts with `apiVersion: keelyard/v1`";
-    report(
-      "invalid-value",
-      `the file holds ${root.kind === "list" ? "a list" : "plain text"}, not a map of settings`,
-      root.span,
-      hint,
-    );
+    const message = `the file holds ${root.kind === "list" ? "a list" : "plain text"}, not a map of settings`;
+    report("invalid-value", message, root.span, hint);
   }
   throw new KeelyardError(diagnostics);
 }

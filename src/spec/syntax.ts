@@ -69,7 +69,7 @@ const syntaxHints: Partial<Record<YAMLError["code"], string>> = {
   TAG_RESOLVE_FAILED: "tags are not part of the format; a value that starts with ! needs quotes",
 };
 
-/** What copying from a web page or a chat brings along. */
+/** Typical faults of text that was copied from a web page or a chat. */
 const pasted: [look: RegExp, message: string, hint: string][] = [
   [/\u00A0/, "this line holds a no-break space", "type an ordinary space in its place"],
   [/^\s*```/, "this line is a Markdown fence", "delete it, and the one that closes it"],
@@ -116,7 +116,7 @@ export function parseDocument(content: string, report: Report): Document.Parsed 
     .flatMap(({ errors, warnings }) => [...errors, ...warnings.filter(({ code }) => code === "TAG_RESOLVE_FAILED")])
     .sort((a, b) => a.pos[0] - b.pos[0]);
   const [first, second] = documents.filter((document) => !isBlank(document));
-  // What follows a syntax error is mostly its echo, so only the first is reported.
+  // Later syntax errors mostly follow from the first, so only the first is reported.
   if (problem) reportSyntax(content, problem, report);
   else if (!first)
     report("file-empty", "the file is empty", { start: 0, end: 0 }, "`keelyard init` writes a starting file");

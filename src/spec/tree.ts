@@ -59,9 +59,9 @@ interface Extent {
 
 const extents = new WeakMap<Node, Extent>();
 
-/** What a node would come to with nothing shared, found without walking any part twice. */
+/** The size of a node with its aliases expanded. Shared parts are measured only once. */
 export function extentOf(node: Node): Extent {
-  // Long text weighs more, so that it cannot be multiplied for free.
+  // Every 128 characters count as one more value, so that repeating a long text reaches the limit too.
   if (node.kind === "scalar") return { values: 1 + (node.text.length >> 7), depth: 0 };
   let extent = extents.get(node);
   if (!extent) {

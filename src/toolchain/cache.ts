@@ -1,16 +1,28 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, readdir, readFile, realpath, rename, rm, symlink } from "node:fs/promises";
-import { basename, dirname, join } from "node:path";
+import { homedir } from "node:os";
+import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { writeAtomically } from "../base/atomic-write.ts";
 import { digestOf } from "../base/digest.ts";
 import { poll } from "../base/poll.ts";
+import type { Env } from "../base/proxy.ts";
 import { error } from "../diagnostics/diagnostic.ts";
 import { errnoOf, KeelyardError } from "../diagnostics/failure.ts";
 import { isRunning } from "../state/processes.ts";
-import type { Env, ToolchainOptions } from "./context.ts";
-import { cacheDir } from "./home.ts";
+import type { ToolchainOptions } from "./toolchain.ts";
 
 export const cacheAdvice = "set KEELYARD_CACHE_DIR to a folder that you can write to, with 500 MB free";
+
+export function homeDir(env: Env): string {
+  return env.HOME || homedir();
+}
+
+export function cacheDir(env: Env): string {
+  if (env.KEELYARD_CACHE_DIR) return resolve(env.KEELYARD_CACHE_DIR);
+  // The XDG specification says to ignore a relative path.
+  const base = env.XDG_CACHE_HOME && isAbsolute(env.XDG_CACHE_HOME) ? env.XDG_CACHE_HOME : join(homeDir(env), ".cache");
+  return join(base, "keelyard");
+}
 
 /** The path of a small file in the cache. The same `key` always gives the same path. */
 export function cachedFile(env: Env, folder: string, key: string): string {

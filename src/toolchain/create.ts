@@ -2,11 +2,10 @@ import { join } from "node:path";
 import { error } from "../diagnostics/diagnostic.ts";
 import { KeelyardError, messageOf } from "../diagnostics/failure.ts";
 import { cacheAdvice, cachedFile, ensureFile } from "./cache.ts";
-import type { ToolchainOptions } from "./context.ts";
 import { install } from "./install.ts";
 import { helmPin, type ProgramPin, providerAddress, providerPin, tofuPin } from "./pins.ts";
 import { searchPath, searchProviderMirror } from "./search.ts";
-import type { TofuTool, Tool, Toolchain } from "./toolchain.ts";
+import type { TofuTool, Tool, Toolchain, ToolchainOptions } from "./toolchain.ts";
 
 export function createToolchain(options: ToolchainOptions): Toolchain {
   let tofu: Promise<TofuTool> | undefined;

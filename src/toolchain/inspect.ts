@@ -1,9 +1,8 @@
 import { join } from "node:path";
-import type { ToolchainOptions } from "./context.ts";
 import { installedFolder, sourceOf } from "./install.ts";
 import { helmPin, type Pin, providerFolder, providerPin, tofuPin } from "./pins.ts";
 import { searchPath, searchProviderMirror } from "./search.ts";
-import type { Tool } from "./toolchain.ts";
+import type { Tool, ToolchainOptions } from "./toolchain.ts";
 
 export interface ToolReport {
   title: string;

@@ -4,11 +4,12 @@ import { unzipSync } from "fflate";
 import { Parser } from "tar";
 import { digestOf } from "../base/digest.ts";
 import { type HttpClient, httpClient, isTransient } from "../base/http.ts";
+import type { Env } from "../base/proxy.ts";
 import { retry } from "../base/retry.ts";
 import { error } from "../diagnostics/diagnostic.ts";
 import { KeelyardError, messageOf } from "../diagnostics/failure.ts";
-import type { Env, ToolchainOptions } from "./context.ts";
 import type { Pin } from "./pins.ts";
+import type { ToolchainOptions } from "./toolchain.ts";
 
 /** Downloads the official release, checks it against its published sum, and puts its one program into `folder`. */
 export async function installFromRelease(pin: Pin, folder: string, { env, signal }: ToolchainOptions): Promise<void> {

@@ -3,12 +3,11 @@ import { accessSync, constants, readdirSync, realpathSync, statSync } from "node
 import { readFile } from "node:fs/promises";
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { promisify } from "node:util";
+import type { Env } from "../base/proxy.ts";
 import { compareVersions } from "../base/versions.ts";
-import { cachedFile, ensureFile } from "./cache.ts";
-import type { Env, ToolchainOptions } from "./context.ts";
-import { homeDir } from "./home.ts";
+import { cachedFile, ensureFile, homeDir } from "./cache.ts";
 import { type ProgramPin, providerFolder } from "./pins.ts";
-import type { Tool } from "./toolchain.ts";
+import type { Tool, ToolchainOptions } from "./toolchain.ts";
 
 function isProgram(path: string): boolean {
   try {

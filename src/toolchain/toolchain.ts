@@ -1,3 +1,13 @@
+import type { Env } from "../base/proxy.ts";
+
+export interface ToolchainOptions {
+  /** The user's own environment, not a rehearsal's: an install needs its PATH, proxy and cache. */
+  env: Env;
+  signal?: AbortSignal;
+  /** Told of each install, which may take a while. */
+  onNote?(message: string): void;
+}
+
 export interface Tool {
   path: string;
   version: string;

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import type { Channel } from "../../src/cli/channel.ts";
 import { harmless, harmlessJson } from "../../src/cli/harmless.ts";
-import { wrap } from "../../src/cli/layout.ts";
+import { clip, table, wrap } from "../../src/cli/layout.ts";
 import { diagnosticsView } from "../../src/cli/views/diagnostics.ts";
 import { markdownView } from "../../src/cli/views/markdown.ts";
 import { outcomeView } from "../../src/cli/views/outcome.ts";
@@ -32,6 +32,17 @@ const replacement = change("cluster7", "pool", "spot", {
     { path: "size", before: 1, after: 2 },
     { path: "spot", before: false, after: true, forcesReplacement: true },
   ],
+});
+
+test("text is laid out by the columns that it takes in a terminal", () => {
+  const rows = ["東京", "e\u0301cole", "🚀", "paris"].map((name) => [name, "x"]);
+  expect(table(rows, screen)).toEqual(["東京   x", "e\u0301cole  x", "🚀     x", "paris  x"]);
+  expect([clip("東京都庁", 6), clip("🚀🚀🚀", 4), clip("東京", 4)]).toEqual(["東京…", "🚀…", "東京"]);
+  expect(wrap("東京 東京 東京", { width: 10 })).toEqual(["東京 東京", "東京"]);
+  const excerpt = { text: "東京: 大阪", length: 2 };
+  expect(
+    diagnosticsView([error("usage", "x", { file: "f", line: 1, column: 5, excerpt })], screen).slice(3, 5),
+  ).toEqual(["1 | 東京: 大阪", "  |       ^^^^"]);
 });
 
 describe("a diagnostic", () => {
@@ -179,8 +190,8 @@ test("a failed apply ends with what failed and the command to run", () => {
 The apply did not finish.
   done    62 clusters  cluster{1..6}, cluster{8..63}
   failed  1 cluster    cluster7
-Next: mend what the errors name, then run
-\`keelyard apply -f 'my fleet.yaml' --env prod\`. It carries on from here.`),
+Next: fix the errors, then run \`keelyard apply -f 'my fleet.yaml' --env prod\`.
+It carries on from here.`),
   );
 });
 

@@ -1,9 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { installOnce } from "../../src/toolchain/cache.ts";
-import { findConda, installFromConda } from "../../src/toolchain/conda.ts";
+import { cacheDir, installOnce } from "../../src/toolchain/cache.ts";
 import { createToolchain } from "../../src/toolchain/create.ts";
-import { cacheDir } from "../../src/toolchain/home.ts";
+import { findConda, installFromConda } from "../../src/toolchain/install.ts";
 import { programsOnPath } from "../../src/toolchain/search.ts";
 import { lacks } from "./conditions.ts";
 

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { cacheDir } from "../../src/toolchain/cache.ts";
 import { createToolchain } from "../../src/toolchain/create.ts";
-import { cacheDir } from "../../src/toolchain/home.ts";
 import { inspectTools } from "../../src/toolchain/inspect.ts";
 import { bareMachine, providerFolder, script, startMirror } from "./machine.ts";
 
@@ -30,8 +30,8 @@ describe("tools that are already installed", () => {
     ["echo OpenTofu v1.9.4", "is 1.9.4, and Keelyard needs a 1.x release from 1.11.0 on"],
     ["echo OpenTofu v2.0.0", "is 2.0.0"],
     ["echo OpenTofu v1.12.0-beta1", "is 1.12.0-beta1"],
-    ["exit 3", "does not tell its version"],
-  ])("are passed over aloud if unsuitable: %s", async (body, reason) => {
+    ["exit 3", "does not report its version"],
+  ])("are passed over with a note if unsuitable: %s", async (body, reason) => {
     const machine = bareMachine();
     await startMirror(machine);
     const unsuitable = machine.put("bin/tofu", script(body));

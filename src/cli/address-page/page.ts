@@ -1,9 +1,9 @@
 import type { AddressPlan, RangeReport } from "../../addresses/report.ts";
 import { groupBy, groupsByKey } from "../../base/collections.ts";
-import { figure } from "../../base/numbers.ts";
+import { counted, figure } from "../../base/numbers.ts";
 import type { Diagnostic } from "../../diagnostics/diagnostic.ts";
 import { compareNames } from "../../spec/names.ts";
-import { brief, count } from "../layout.ts";
+import { brief } from "../layout.ts";
 import { filterScript, styles } from "./assets.ts";
 import { drawMap } from "./map.ts";
 import { html, type Markup } from "./markup.ts";
@@ -26,7 +26,7 @@ function drawUse(range: RangeReport): Markup | undefined {
     nodes > capacity ? 100 : Math.ceil((1000 * nodes) / (capacity || 1)) / 10;
   const trouble = troubleOf(range);
   const tone = trouble && (needed > capacity ? "error" : "warning");
-  const label = `${figure(needed)} of ${count(capacity, "node")}, and ${figure(peak)} at peak`;
+  const label = `${figure(needed)} of ${counted(capacity, "node")}, and ${figure(peak)} at peak`;
   return html`<div class="${tone}"><div class="bar ${role}" role="img" aria-label="${label}" title="${label}"><i style="width:${percent(needed)}%"></i><i style="width:${(percent(peak) - percent(needed)).toFixed(1)}%"></i></div>${trouble && html`<b>${trouble}</b>`}</div>`;
 }
 
@@ -47,7 +47,7 @@ function drawNetwork(plan: AddressPlan, name: string, rows: readonly Row[]): Mar
   return html`<section>
 <h2>Network ${name}</h2>
 ${headroom.length > 0 && html`<ul>${headroom.map((one) => html`<li>${headroomSentence(one)}`)}</ul>`}
-${network.reserved.length > 0 && html`<details><summary>${count(network.reserved.length, "reserved block")}</summary><ul>${network.reserved.map((block) => html`<li><code>${block.cidr}</code> ${block.name}`)}</ul></details>`}
+${network.reserved.length > 0 && html`<details><summary>${counted(network.reserved.length, "reserved block")}</summary><ul>${network.reserved.map((block) => html`<li><code>${block.cidr}</code> ${block.name}`)}</ul></details>`}
 ${drawMap(network, rows)}
 <div class="ranges"><table>
 <thead><tr><th>Subnet<th>Role<th>Range<th>Origin<th class="figure">Capacity<th class="figure">Needed<th class="figure">Peak<th>Use<th>Clusters</thead>
@@ -87,7 +87,7 @@ export function addressPage(plan: AddressPlan, { fleet, environment, diagnostics
 <title>${title}</title>
 ${styles}
 <h1>${title}</h1>
-<p class="about">${count(clusters.length, "cluster")} and ${count(plan.ranges.length, "range")} in ${count(networks.size, "network")}</p>
+<p class="about">${counted(clusters.length, "cluster")} and ${counted(plan.ranges.length, "range")} in ${counted(networks.size, "network")}</p>
 <div class="tools">
 <input type="search" list="clusters" placeholder="Filter by cluster" aria-label="Filter by cluster"><output></output>
 <datalist id="clusters">${clusters.map((name) => html`<option value="${name}">`)}</datalist>

@@ -33,6 +33,9 @@ function rangeLines(ranges: readonly RangeReport[]): string[] {
 
 /** The address plan for a terminal or a log. A range's row is never wrapped, so that it can be searched for. */
 export function addressesText({ networks, ranges, headroom }: AddressPlan): string {
+  if (ranges.length === 0) {
+    return "There are no ranges to show. An existing subnet's are known offline only if the file writes them.\n";
+  }
   const byNetwork = groupsByKey(ranges, ({ network }) => network);
   const blocks = [...byNetwork].flatMap(([name, own]) => {
     const { pools = [], reserved = [] } = networks.find((network) => network.name === name) ?? {};
@@ -52,5 +55,5 @@ export function addressesText({ networks, ranges, headroom }: AddressPlan): stri
     ];
   });
   const key = "In nodes: NEEDED with every pool at its maximum, PEAK while they all upgrade.";
-  return `${(ranges.length > 0 ? paragraphs(...blocks, [key]) : ["There are no ranges to show. An existing subnet's are known offline only if the file writes them."]).join("\n")}\n`;
+  return `${paragraphs(...blocks, [key]).join("\n")}\n`;
 }

@@ -1,5 +1,5 @@
 import type { Headroom, RangeReport, RangeRole } from "../../addresses/report.ts";
-import { count } from "../layout.ts";
+import { counted } from "../../base/numbers.ts";
 
 export const roleNames: Record<RangeRole, string> = {
   nodes: "nodes",
@@ -23,7 +23,7 @@ export function headroomSentence({ subnet, like, more, limit }: Headroom): strin
   const fits =
     more === 0
       ? `No more clusters like ${like} fit`
-      : `${count(more, "more cluster")} like ${like} ${more === 1 ? "fits" : "fit"}`;
+      : `${counted(more, "more cluster")} like ${like} ${more === 1 ? "fits" : "fit"}`;
   const what = `${limit.role.slice(0, -1)} ${subnet === undefined ? "pool" : "range"} (${limit.cidr})`;
   return `${fits}${subnet === undefined ? "" : ` in ${subnet}`}: the ${what} ${more === 0 ? "is full" : "runs out first"}.`;
 }

@@ -1,7 +1,8 @@
+import { counted } from "../../base/numbers.ts";
 import type { ExportResult } from "../../fleet/results.ts";
 import { defineCommand } from "../command.ts";
 import { fileFlags, type RunFlags, sandboxFlag } from "../flags.ts";
-import { brief, count, paragraphs, wrap } from "../layout.ts";
+import { brief, paragraphs, wrap } from "../layout.ts";
 import { operate } from "../operate.ts";
 
 export const exportRoot = defineCommand<RunFlags, ExportResult>({
@@ -21,10 +22,10 @@ export const exportRoot = defineCommand<RunFlags, ExportResult>({
     if (!ok) return [];
     const from = sandbox ? ", from the sandbox" : "";
     return paragraphs(
-      wrap(`Wrote ${count(files.length, "file")}${from}: ${brief(files, 12)}`, out, "", "  "),
+      wrap(`Wrote ${counted(files.length, "file")}${from}: ${brief(files, 12)}`, out, "", "  "),
       leftOut.length > 0 ? ["Left out:", ...leftOut.flatMap((sentence) => wrap(sentence, out, "  - "))] : [],
       wrap(
-        `In that folder, \`tofu init && tofu plan\` has ${count(imports, "resource")} to import and ${creates} to create.`,
+        `In that folder, \`tofu init && tofu plan\` has ${counted(imports, "resource")} to import and ${creates} to create.`,
         out,
       ),
     );

@@ -1,7 +1,7 @@
+import { counted } from "../../base/numbers.ts";
 import type { KubeconfigResult } from "../../fleet/operations/kubeconfig.ts";
 import { defineCommand } from "../command.ts";
 import { type RunFlags, runFlags } from "../flags.ts";
-import { count } from "../layout.ts";
 import { operate } from "../operate.ts";
 
 export const kubeconfig = defineCommand<RunFlags & { merge?: boolean }, KubeconfigResult>({
@@ -30,7 +30,7 @@ export const kubeconfig = defineCommand<RunFlags & { merge?: boolean }, Kubeconf
     if (contexts.length === 0 || sandbox) return [];
     return [
       ...merged.map(({ file, backup }) => (backup ? `Updated ${file}; the backup is ${backup}` : `Created ${file}`)),
-      `Your kubeconfig ${merged.length > 0 ? "now" : "already"} has ${count(contexts.length, "context")} of this fleet:`,
+      `Your kubeconfig ${merged.length > 0 ? "now" : "already"} has ${counted(contexts.length, "context")} of this fleet:`,
       ...contexts.map(({ context }) => `  ${context}`),
     ];
   },

@@ -1,8 +1,9 @@
+import { counted } from "../../base/numbers.ts";
 import type { ValidateResult } from "../../fleet/results.ts";
 import { listNames } from "../../spec/names.ts";
 import { defineCommand } from "../command.ts";
 import { fileFlags, onlyFlag, type RunFlags, sandboxFlag } from "../flags.ts";
-import { count, wrap } from "../layout.ts";
+import { wrap } from "../layout.ts";
 import { loadOptions } from "../operate.ts";
 import { tally } from "../views/diagnostics.ts";
 
@@ -35,7 +36,7 @@ export const validate = defineCommand<RunFlags, ValidateResult>({
     if (!ok) return [`${out.paint("red", "Not valid:")} ${problems}.`];
     const environments = [...new Set(clusters.flatMap(({ environment }) => environment ?? []))];
     const where = environments.length > 0 ? ` in ${listNames(environments, 6)}` : "";
-    const found = `${count(clusters.length, "cluster")}${where}${problems && `, with ${problems}`}.`;
+    const found = `${counted(clusters.length, "cluster")}${where}${problems && `, with ${problems}`}.`;
     return wrap(`${out.paint("green", "Valid:")} ${found}`, out);
   },
 });

@@ -14,7 +14,7 @@ function valuesOf(words: readonly string[], ...spellings: string[]): string[] {
   return words.filter((_, index) => spellings.includes(words[index - 1] ?? ""));
 }
 
-/** Names from the fleet file that the line speaks of. Nothing, if it does not load. */
+/** Names from the fleet file that the command line names. Nothing, if it does not load. */
 async function namesIn(words: readonly string[], kind: "cluster" | "environment"): Promise<string[]> {
   try {
     const file = resolvePath(".", valuesOf(words, "-f", "--file")[0] ?? ".");

@@ -1,48 +1,48 @@
 import { groupBy } from "../../base/collections.ts";
-import { anonymous } from "../../spec/likeness.ts";
-import { compareNames } from "../../spec/names.ts";
+import { counted } from "../../base/numbers.ts";
+import { compareNames, withoutName } from "../../spec/names.ts";
 import type { Channel, Style } from "../channel.ts";
-import { brief, clip, clock, count } from "../layout.ts";
-import type { Standing, Track, Tracker } from "./tracker.ts";
+import { brief, clip, clock } from "../layout.ts";
+import type { Phase, Progress, Tracker } from "./tracker.ts";
 
-type Row = [name: string, track: Track];
+type Row = [name: string, progress: Progress];
 
 const spinner = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 
-const looks: Record<Standing, [sign: string, style: Style, word: string]> = {
+const looks: Record<Phase, [sign: string, style: Style, word: string]> = {
   waiting: ["·", "dim", "waiting"],
   working: ["", "cyan", "working"],
-  resting: ["○", "green", "waiting"],
+  idle: ["○", "green", "waiting"],
   done: ["✓", "green", "done"],
   failed: ["✗", "red", "failed"],
   blocked: ["-", "yellow", "not tried"],
 };
 
-function signOf(standing: Standing, now: number, err: Channel): string {
-  const [sign, style] = looks[standing];
+function signOf(phase: Phase, now: number, err: Channel): string {
+  const [sign, style] = looks[phase];
   return err.paint(style, sign || spinner.charAt(Math.floor(now / 125) % spinner.length));
 }
 
-function doing({ standing, steps }: Track): string {
+function doing({ phase, steps }: Progress): string {
   const more = steps.length > 1 ? ` (+${steps.length - 1})` : "";
-  return steps[0] === undefined ? looks[standing][2] : steps[0] + more;
+  return steps[0] === undefined ? looks[phase][2] : steps[0] + more;
 }
 
 /** `Wave 2: 12 done, 50 working, 1 failed; 25 steps done`. */
 export function headline(tracker: Tracker): string {
-  const standings = (["done", "working", "failed"] as const)
-    .filter((standing) => tracker.clusters.size > 1 && tracker.count(standing) > 0)
-    .map((standing) => `${tracker.count(standing)} ${standing}`);
-  const steps = tracker.stepsDone > 0 ? `${count(tracker.stepsDone, "step")} done` : "";
-  return [tracker.title, [standings.join(", "), steps].filter(Boolean).join("; ")].filter(Boolean).join(": ");
+  const phases = (["done", "working", "failed"] as const)
+    .filter((phase) => tracker.clusters.size > 1 && tracker.count(phase) > 0)
+    .map((phase) => `${tracker.count(phase)} ${phase}`);
+  const steps = tracker.stepsDone > 0 ? `${counted(tracker.stepsDone, "step")} done` : "";
+  return [tracker.title, [phases.join(", "), steps].filter(Boolean).join("; ")].filter(Boolean).join(": ");
 }
 
 function rowEach(rows: readonly Row[], now: number, err: Channel): string[] {
   const nameWidth = Math.min(Math.floor(err.width / 3), Math.max(...rows.map(([name]) => name.length)));
-  return rows.map(([name, track]) => {
-    const time = track.began === undefined ? "" : clock((track.ended ?? now) - track.began);
+  return rows.map(([name, progress]) => {
+    const time = progress.began === undefined ? "" : clock((progress.ended ?? now) - progress.began);
     const start = `${clip(name, nameWidth).padEnd(nameWidth)} ${time.padStart(7)}  `;
-    return `${signOf(track.standing, now, err)} ${start}${clip(doing(track), err.width - start.length - 3)}`;
+    return `${signOf(progress.phase, now, err)} ${start}${clip(doing(progress), err.width - start.length - 3)}`;
   });
 }
 
@@ -56,7 +56,7 @@ function grid(cells: readonly string[], across: number): string[] {
 function overview(rows: readonly Row[], height: number, now: number, err: Channel): string[] {
   const cellWidth = rows.reduce((widest, [name]) => Math.max(widest, name.length), 0) + 3;
   const across = Math.floor((err.width - 1) / cellWidth);
-  const sign = ([, { standing }]: Row): string => signOf(standing, now, err);
+  const sign = ([, { phase }]: Row): string => signOf(phase, now, err);
   if (rows.length <= across * height)
     return grid(
       rows.map((row) => `${sign(row)} ${row[0].padEnd(cellWidth - 2)}`),
@@ -72,14 +72,14 @@ function overview(rows: readonly Row[], height: number, now: number, err: Channe
 
 /** What has failed, then what the most clusters are doing. */
 function activities(rows: readonly Row[], now: number, err: Channel): string[] {
-  const active = rows.filter(([, { standing }]) => standing === "working" || standing === "failed");
-  const weight = (like: [Row, ...Row[]]): number => (like[0][1].standing === "failed" ? rows.length + 1 : like.length);
-  const what = ([name, track]: Row): string => anonymous(doing(track), name, "").replace(/ +/g, " ").trim();
+  const active = rows.filter(([, { phase }]) => phase === "working" || phase === "failed");
+  const weight = (like: [Row, ...Row[]]): number => (like[0][1].phase === "failed" ? rows.length + 1 : like.length);
+  const what = ([name, progress]: Row): string => withoutName(doing(progress), name, "").replace(/ +/g, " ").trim();
   return groupBy(active, what)
     .sort((a, b) => weight(b) - weight(a))
     .map((like) => {
       const text = `${like.length} ${what(like[0])}: ${brief(like.map(([name]) => name))}`;
-      return `${signOf(like[0][1].standing, now, err)} ${clip(text, err.width - 3)}`;
+      return `${signOf(like[0][1].phase, now, err)} ${clip(text, err.width - 3)}`;
     });
 }
 

@@ -14,7 +14,7 @@ export interface Display {
   end(): void;
 }
 
-/** A frame costs in step with the fleet, and the run needs the processor more. */
+/** Drawing a large fleet is slow, so it is drawn less often. */
 const frameMs = (clusters: number): number => (clusters > 100 ? 875 : 125);
 
 /** CI services end a job that is silent for long. */

@@ -1,10 +1,10 @@
 import type { FleetEvent } from "../../engine/events.ts";
 
-/** `resting`: all its steps so far are done, and whether more follow is not known yet. */
-export type Standing = "waiting" | "working" | "resting" | "done" | "failed" | "blocked";
+/** `idle`: all its steps so far are done, and whether more follow is not known yet. */
+export type Phase = "waiting" | "working" | "idle" | "done" | "failed" | "blocked";
 
-export interface Track {
-  standing: Standing;
+export interface Progress {
+  phase: Phase;
   /** The steps under way, oldest first. */
   steps: string[];
   began?: number;
@@ -15,18 +15,18 @@ export interface Track {
 export class Tracker {
   title = "";
   stepsDone = 0;
-  readonly clusters = new Map<string, Track>();
+  readonly clusters = new Map<string, Progress>();
   /** The work that belongs to no one cluster. */
-  readonly shared: Track = { standing: "waiting", steps: [] };
+  readonly shared: Progress = { phase: "waiting", steps: [] };
 
-  expect(cluster: string): Track {
-    const track = this.clusters.get(cluster) ?? { standing: "waiting", steps: [] };
-    this.clusters.set(cluster, track);
-    return track;
+  expect(cluster: string): Progress {
+    const progress = this.clusters.get(cluster) ?? { phase: "waiting", steps: [] };
+    this.clusters.set(cluster, progress);
+    return progress;
   }
 
-  count(wanted: Standing): number {
-    return [...this.clusters.values()].filter(({ standing }) => standing === wanted).length;
+  count(wanted: Phase): number {
+    return [...this.clusters.values()].filter(({ phase }) => phase === wanted).length;
   }
 
   take(event: FleetEvent, now: number): void {
@@ -34,17 +34,24 @@ export class Tracker {
       this.title = event.title;
       for (const cluster of event.clusters) this.expect(cluster);
     } else if (event.kind === "cluster") {
-      Object.assign(this.expect(event.cluster), { standing: event.state, steps: [], ended: now });
+      Object.assign(this.expect(event.cluster), { phase: event.state, steps: [], ended: now });
     } else if (event.kind === "step") {
-      const track = event.cluster === undefined ? this.shared : this.expect(event.cluster);
-      track.steps = track.steps.filter((step) => step !== event.step);
-      if (event.state === "started") track.steps.push(event.step);
-      track.began ??= now;
-      if (event.state === "failed") Object.assign(track, { standing: "failed", ended: now });
-      else if (event.state === "started") Object.assign(track, { standing: "working", ended: undefined });
-      else if (track.steps.length === 0 && track.standing !== "failed")
-        Object.assign(track, { standing: "resting", ended: now });
-      if (event.state === "done") this.stepsDone++;
+      this.#takeStep(event, now);
     }
+  }
+
+  #takeStep({ cluster, step, state }: FleetEvent & { kind: "step" }, now: number): void {
+    const progress = cluster === undefined ? this.shared : this.expect(cluster);
+    progress.steps = progress.steps.filter((other) => other !== step);
+    progress.began ??= now;
+    if (state === "started") {
+      progress.steps.push(step);
+      progress.phase = "working";
+      progress.ended = undefined;
+    } else if (state === "failed" || (progress.steps.length === 0 && progress.phase !== "failed")) {
+      progress.phase = state === "failed" ? "failed" : "idle";
+      progress.ended = now;
+    }
+    if (state === "done") this.stepsDone++;
   }
 }

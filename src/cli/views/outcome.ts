@@ -1,7 +1,8 @@
+import { counted } from "../../base/numbers.ts";
 import type { ApplyResult, ClusterOutcome } from "../../fleet/results.ts";
 import type { Channel } from "../channel.ts";
 import type { RunFlags } from "../flags.ts";
-import { brief, count, table, wrap } from "../layout.ts";
+import { brief, table, wrap } from "../layout.ts";
 import { nextCommand } from "./next-command.ts";
 import { totalsOf } from "./plan-outline.ts";
 
@@ -21,7 +22,7 @@ export function outcomeView(verb: "apply" | "destroy", result: ApplyResult, flag
   if (result.outcomes.length === 0) return [];
   const row = (state: ClusterOutcome["state"], label: string): string[][] => {
     const names = result.outcomes.filter((outcome) => outcome.state === state).map(({ name }) => name);
-    return names.length > 0 ? [[label, count(names.length, "cluster"), brief(names, 20)]] : [];
+    return names.length > 0 ? [[label, counted(names.length, "cluster"), brief(names, 20)]] : [];
   };
   const errors = result.diagnostics.filter(({ severity }) => severity === "error");
   const interrupted = errors.every(({ code }) => code === "interrupted") && errors.length > 0;
@@ -34,9 +35,6 @@ export function outcomeView(verb: "apply" | "destroy", result: ApplyResult, flag
   return [
     out.paint("bold", `The ${verb} did not finish.`),
     ...table(rows, out, { indent: "  " }),
-    ...wrap(
-      `Next: ${interrupted ? "" : "mend what the errors name, then "}run ${again}. It carries on from here.`,
-      out,
-    ),
+    ...wrap(`Next: ${interrupted ? "" : "fix the errors, then "}run ${again}. It carries on from here.`, out),
   ];
 }

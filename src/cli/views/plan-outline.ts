@@ -1,9 +1,7 @@
 import { groupBy } from "../../base/collections.ts";
-import { figure } from "../../base/numbers.ts";
+import { counted, figure } from "../../base/numbers.ts";
 import type { Action, Change } from "../../engine/change.ts";
-import { anonymous } from "../../spec/likeness.ts";
-import { compareNames } from "../../spec/names.ts";
-import { count } from "../layout.ts";
+import { compareNames, withoutName } from "../../spec/names.ts";
 
 export interface Plan {
   changes: readonly Change[];
@@ -27,7 +25,7 @@ function essence({ type, action, fields, reason, drift, guard }: Change): string
 }
 
 function linesOf(changes: readonly Change[]): Line[] {
-  return groupBy(changes, (change) => change.type + anonymous(essence(change), change.name)).map((like) => ({
+  return groupBy(changes, (change) => change.type + withoutName(essence(change), change.name)).map((like) => ({
     change: like[0],
     names: like.map(({ name }) => name),
   }));
@@ -42,7 +40,7 @@ export function outlineOf(changes: readonly Change[]): Section[] {
   ).sort(([a], [b]) => compareNames(a.cluster ?? "", b.cluster ?? ""));
   const likeness = (own: readonly Change[]): string =>
     own
-      .map((change) => anonymous(`${change.name} ${essence(change)}`, change.cluster))
+      .map((change) => withoutName(`${change.name} ${essence(change)}`, change.cluster))
       .sort()
       .join("\n");
   const sections = groupBy(byCluster, likeness).map((like) => ({
@@ -60,7 +58,7 @@ export function destroys({ action }: Change): boolean {
 
 export function titleOf({ clusters }: Section): string {
   const [first = "Shared"] = clusters;
-  return clusters.length > 1 ? `${count(clusters.length, "cluster")}, as ${first}` : first;
+  return clusters.length > 1 ? `${counted(clusters.length, "cluster")}, as ${first}` : first;
 }
 
 const actions: readonly Action[] = ["create", "update", "replace", "delete"];
@@ -74,7 +72,7 @@ export function totalsOf(changes: readonly Change[], done = false): string {
     .join(", ");
 }
 
-/** Whether something that running clusters share is altered, which no wave can hold back. */
+/** Whether the plan alters a shared resource. Waves can't delay that. */
 export function altersShared({ changes }: Plan): boolean {
   return changes.some(({ cluster, action }) => cluster === undefined && (action === "update" || action === "replace"));
 }

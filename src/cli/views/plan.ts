@@ -1,6 +1,7 @@
+import { counted } from "../../base/numbers.ts";
 import type { Action, FieldChange } from "../../engine/change.ts";
 import type { Channel, Style } from "../channel.ts";
-import { brief, clip, count, paragraphs, table, wrap } from "../layout.ts";
+import { brief, clip, paragraphs, table, wrap } from "../layout.ts";
 import { altersShared, type Line, outlineOf, type Plan, type Section, titleOf, totalsOf } from "./plan-outline.ts";
 
 const marks: Record<Action, [sign: string, style: Style]> = {
@@ -10,7 +11,7 @@ const marks: Record<Action, [sign: string, style: Style]> = {
   delete: ["-", "red"],
 };
 
-/** Every name is spelt out: what a plan hides, nobody approves. */
+/** A plan never shortens a list of names, since the user approves each one. */
 const all = Number.POSITIVE_INFINITY;
 
 function valueText(value: unknown): string {
@@ -57,7 +58,7 @@ export function wavesView(plan: Plan, out: Channel): string[] {
 export function planSummary({ changes }: Plan): string {
   if (changes.length === 0) return "No changes.";
   const clusters = new Set(changes.flatMap(({ cluster }) => cluster ?? [])).size;
-  return `Plan: ${totalsOf(changes)}${clusters > 0 ? `, in ${count(clusters, "cluster")}` : ""}.`;
+  return `Plan: ${totalsOf(changes)}${clusters > 0 ? `, in ${counted(clusters, "cluster")}` : ""}.`;
 }
 
 export function changesView(plan: Plan, out: Channel): string[] {

@@ -1,9 +1,10 @@
 import { groupBy } from "../../base/collections.ts";
+import { counted } from "../../base/numbers.ts";
 import type { ClusterStatus } from "../../engine/status.ts";
 import type { StatusResult } from "../../fleet/results.ts";
-import { anonymous } from "../../spec/likeness.ts";
+import { withoutName } from "../../spec/names.ts";
 import type { Channel, Style } from "../channel.ts";
-import { brief, count, paragraphs, table } from "../layout.ts";
+import { brief, paragraphs, table, widthOf } from "../layout.ts";
 
 const styles: Record<ClusterStatus["state"], Style> = {
   ready: "green",
@@ -23,7 +24,7 @@ function outputsView(title: string, outputs: Record<string, string>, out: Channe
     title,
     ...entries.flatMap(([name, value]) => {
       const label = `  ${out.paint("dim", `${name}:`)}`;
-      const fits = !value.includes("\n") && name.length + value.length + 4 <= out.width;
+      const fits = !value.includes("\n") && widthOf(name + value) + 4 <= out.width;
       return fits ? [`${label} ${value}`] : [label, ...value.split("\n").map((line) => `    ${line}`)];
     }),
   ];
@@ -31,7 +32,7 @@ function outputsView(title: string, outputs: Record<string, string>, out: Channe
 
 function rowsView(clusters: readonly ClusterStatus[], out: Channel): string[] {
   const likeness = ({ name, platform, state, version, detail = "" }: ClusterStatus): string =>
-    clusters.length <= few ? name : JSON.stringify([platform, state, version, anonymous(detail, name)]);
+    clusters.length <= few ? name : JSON.stringify([platform, state, version, withoutName(detail, name)]);
   const rows = groupBy(clusters, likeness).flatMap((like) => {
     const [{ platform, state, version = "-", detail = "" }] = like;
     const patterns = brief(
@@ -56,7 +57,7 @@ function clusterOutputs(clusters: readonly ClusterStatus[], out: Channel): strin
 export function statusView({ ok, clusters, shared, sandbox }: StatusResult, out: Channel): string[] {
   if (clusters.length === 0 && !ok) return [];
   const states = groupBy(clusters, ({ state }) => state).map((like) => `${like.length} ${like[0].state}`);
-  const total = `${count(clusters.length, "cluster")}${sandbox ? " in the sandbox" : ""}`;
+  const total = `${counted(clusters.length, "cluster")}${sandbox ? " in the sandbox" : ""}`;
   return paragraphs(
     clusters.length > 0 ? rowsView(clusters, out) : [],
     ...clusterOutputs(clusters, out),

@@ -7,7 +7,7 @@ export const addonsCodes = {
   },
   "addon-file": {
     meaning: "A values file, manifest or local chart is missing or can't be read.",
-    fix: "Mend the file, or its path, which is relative to the fleet file.",
+    fix: "Fix the file, or its path, which is relative to the fleet file.",
   },
   "addon-manifest": {
     meaning: "A set of manifests is empty, or holds an incomplete or repeated object.",
@@ -32,11 +32,11 @@ export const addonsCodes = {
   },
   "helm-failed": {
     meaning: "Helm could not install, upgrade or uninstall a release.",
-    fix: "Mend what its message names, and run again.",
+    fix: "Fix what its message names, and run again.",
   },
   "cluster-refused": {
     meaning: "A cluster's Kubernetes API refused a request.",
-    fix: "Mend what its message names. Keelyard needs to be an administrator of the cluster.",
+    fix: "Fix what its message names. Keelyard needs to be an administrator of the cluster.",
   },
   "cluster-unreachable": {
     meaning: "A cluster's Kubernetes API gives no answer to this machine.",
@@ -56,7 +56,7 @@ export const addonsCodes = {
   },
   "kubeconfig-unusable": {
     meaning: "The kubeconfig to merge into is not valid, or another program is writing it.",
-    fix: "Mend it, wait, or name another file in KUBECONFIG.",
+    fix: "Fix it, wait, or name another file in KUBECONFIG.",
   },
   "dns-zone-invalid": {
     meaning: "A zone's keys contradict each other, or name something that the file does not declare.",

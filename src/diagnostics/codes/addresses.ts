@@ -28,11 +28,11 @@ export const addressesCodes = {
   },
   "network-unknown": {
     meaning: "A cluster names a network that the file does not declare.",
-    fix: "Mend the name, or declare it under `networks`.",
+    fix: "Fix the name, or declare it under `networks`.",
   },
   "subnet-unknown": {
     meaning: "A cluster names a subnet that the file does not declare.",
-    fix: "Mend the name, or declare it under the network's `subnets`.",
+    fix: "Fix the name, or declare it under the network's `subnets`.",
   },
   "subnet-ambiguous": {
     meaning: "Several networks have a subnet of that name.",
@@ -44,7 +44,7 @@ export const addressesCodes = {
   },
   "network-ownership": {
     meaning: "A setting contradicts who owns the network or subnet.",
-    fix: "Mend `existing` or `manage`.",
+    fix: "Fix `existing` or `manage`.",
   },
   "proxy-subnet-twice": {
     meaning: "A network would have two proxy-only subnets in one region.",
@@ -106,7 +106,7 @@ export const addressesCodes = {
   },
   "existing-not-found": {
     meaning: "A network, subnet or range that is declared as existing is not there.",
-    fix: "Mend its name, region or project, or ask its owner for it.",
+    fix: "Fix its name, region or project, or ask its owner for it.",
   },
   "existing-differs": {
     meaning: "An existing range has other addresses than the file says.",

@@ -57,16 +57,16 @@ export const engineCodes = {
   "wave-empty": { meaning: "A wave of the rollout has no cluster.", fix: "Check its pattern and the waves before it." },
   "wave-unhealthy": {
     meaning: "A cluster that was changed in an earlier wave did not pass the health gate.",
-    fix: "Mend it or undo the change, then apply again.",
+    fix: "Fix it or undo the change, then apply again.",
   },
   "shared-change": {
     meaning: "A change to a shared resource reaches the clusters of every wave at once.",
     fix: "Review it with that in mind, or apply it on its own.",
   },
-  "tofu-failed": { meaning: "OpenTofu could not run a command.", fix: "Mend the cause in its message." },
+  "tofu-failed": { meaning: "OpenTofu could not run a command.", fix: "Fix the cause in its message." },
   "provider-failed": {
     meaning: "The Google provider refused a resource's arguments, or the cloud refused the change.",
-    fix: "Mend the cause in its message, then run again.",
+    fix: "Fix the cause in its message, then run again.",
   },
   "name-taken": {
     meaning: "Something with the name of a resource to create exists, without this fleet's mark.",

@@ -5,7 +5,7 @@ export const gcpCodes = {
     meaning: "No Google credentials were found, or they can't act as `gcp.impersonate`.",
     fix: "Run `gcloud auth application-default login`, or grant `roles/iam.serviceAccountTokenCreator`.",
   },
-  "gcp-refused": { meaning: "A Google API refused a call.", fix: "Mend the cause in Google's message." },
+  "gcp-refused": { meaning: "A Google API refused a call.", fix: "Fix the cause in Google's message." },
   "gcp-unreachable": { meaning: "A Google API did not answer.", fix: "Check the network and `HTTPS_PROXY`." },
   "gcp-timeout": {
     meaning: "An operation on Google Cloud was still running when Keelyard stopped waiting for it.",

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { type HttpClient, HttpError, type HttpReply, httpClient, isTransient } from "../../base/http.ts";
 import { parseJson } from "../../base/json.ts";
+import type { Env } from "../../base/proxy.ts";
 import { retry } from "../../base/retry.ts";
 import { error } from "../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../diagnostics/failure.ts";
@@ -10,7 +11,7 @@ import type { TofuBackend } from "../store.ts";
 export interface GoogleAccess {
   token(): Promise<string>;
   /** For the endpoint and the proxy. OpenTofu finds its own credentials, since a token could expire under it. */
-  env: Readonly<Record<string, string | undefined>>;
+  env: Env;
   /** The service account that `token` acts as, for OpenTofu to act as too. */
   impersonate?: string;
 }
@@ -22,7 +23,7 @@ const page = z.object({
 });
 const refusal = z.object({ error: z.object({ message: z.string() }) });
 
-/** Enough to outlast Cloud Storage's limit of one write a second to an object, and a short outage. */
+/** Enough to outlast Cloud Storage's limit of one write per second to an object, and a short outage. */
 const retrying = { attempts: 8, pauseMs: 400, isTransient };
 
 export class GcsBackend implements Backend {

@@ -42,10 +42,13 @@ async function defaultCredentials(env: Caller["env"]): Promise<TokenSource> {
 
 function ownToken({ env, conceal }: Caller): TokenSource {
   let source: Promise<TokenSource> | undefined;
+  const defaultToken = async (): Promise<string> => {
+    source ??= defaultCredentials(env);
+    return (await source)();
+  };
   return async () => {
     try {
-      source ??= env.GOOGLE_OAUTH_ACCESS_TOKEN ? undefined : defaultCredentials(env);
-      const token = env.GOOGLE_OAUTH_ACCESS_TOKEN || (await (await source)?.()) || "";
+      const token = env.GOOGLE_OAUTH_ACCESS_TOKEN || (await defaultToken());
       conceal(token);
       return token;
     } catch (thrown) {
@@ -92,8 +95,8 @@ export function tokenSource(caller: Caller, impersonate: string | undefined): To
 }
 
 /**
- * The account for OpenTofu to act as by itself, so that it renews its token. Its own impersonation can't be pointed at
- * another endpoint, so with one it is handed our token instead.
+ * The account that OpenTofu impersonates itself, which lets it renew its token. Its impersonation ignores a custom
+ * endpoint, so in that case it gets our token instead.
  */
 export function impersonatedByTofu(env: Caller["env"], impersonate: string | undefined): string | undefined {
   return env.GOOGLE_IAM_CREDENTIALS_CUSTOM_ENDPOINT ? undefined : impersonate;

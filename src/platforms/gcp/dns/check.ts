@@ -20,9 +20,9 @@ function* checkZone(fleet: Fleet, zone: Zone, earlier: readonly Zone[]): Generat
     const hint = `give the zone another key, and keep its name with \`name: ${zone.name}\``;
     yield wrong([], `a zone and a cluster are both called ${key}, so --allow-delete could not tell them apart`, hint);
   }
-  const twin = earlier.find((other) => zonePath(other) === zonePath(zone));
-  if (twin)
-    yield wrong([], `${twin.key} and ${key} are one zone, ${zonePath(zone)}`, "remove one, or change its `name`");
+  const same = earlier.find((other) => zonePath(other) === zonePath(zone));
+  if (same)
+    yield wrong([], `${same.key} and ${key} are one zone, ${zonePath(zone)}`, "remove one, or change its `name`");
   for (const own of existing ? (["networks", "overrides"] as const) : []) {
     if (zone[own]) yield wrong([own], `Keelyard does not change the existing zone ${key}`, `remove \`${own}\``);
   }

@@ -17,7 +17,7 @@ export function ownerId(mark: Mark, cluster: string): string {
   return `keelyard-${mark.id}-${cluster}`;
 }
 
-/** The owner that a TXT record names, if it holds nothing but external-dns's note of one owner. */
+/** The owner that a TXT record names, if external-dns wrote all its values for that one owner. */
 function ownerIn({ type, rrdatas = [] }: RecordSet): string | undefined {
   if (type !== "TXT") return undefined;
   const owners = rrdatas.map((data) => {
@@ -29,8 +29,8 @@ function ownerIn({ type, rrdatas = [] }: RecordSet): string | undefined {
   return new Set(owners).size === 1 ? owners[0] : undefined;
 }
 
-/** Where a record's owner may be noted: as Keelyard sets it up, by external-dns's default, and by its first format. */
-function notesOf({ name, type }: RecordSet): string[] {
+/** Where the TXT record with a record's owner may be: under our prefix, or in one of external-dns's two formats. */
+function ownerRecordNames({ name, type }: RecordSet): string[] {
   const kind = type.toLowerCase();
   const isTyped = /^(a|aaaa|cname|ns|mx|ptr|srv|naptr)-/.test(name);
   return [
@@ -40,13 +40,13 @@ function notesOf({ name, type }: RecordSet): string[] {
   ];
 }
 
-/** The owner id of each record that external-dns made, its TXT notes included. */
+/** The owner id of each record that external-dns made, its TXT records included. */
 export function ownersOf(records: readonly RecordSet[]): Map<RecordSet, string> {
-  const notes = new Map(records.flatMap((record) => (ownerIn(record) ? [[record.name, ownerIn(record)]] : [])));
+  const ownersByName = new Map(records.flatMap((record) => (ownerIn(record) ? [[record.name, ownerIn(record)]] : [])));
   return new Map(
     records.flatMap((record): [RecordSet, string][] => {
-      const noted = notesOf(record).map((name) => notes.get(name));
-      const owner = record.type === "TXT" ? ownerIn(record) : noted.find(Boolean);
+      const found = ownerRecordNames(record).map((name) => ownersByName.get(name));
+      const owner = record.type === "TXT" ? ownerIn(record) : found.find(Boolean);
       return owner ? [[record, owner]] : [];
     }),
   );

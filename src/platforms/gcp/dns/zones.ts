@@ -34,7 +34,7 @@ export function networksOf(fleet: Fleet, zone: Zone): { name: string; project: s
     .map(([name, { project = home }]) => ({ name, project }));
 }
 
-/** The zones that the file takes for granted, as the sandbox is seeded with them. */
+/** For the sandbox: the zones that the file marks as `existing`. */
 export function seedZones(fleet: Fleet): Pick<Zone, "project" | "name" | "domain" | "private">[] {
   return [...zonesOf(fleet).values()]
     .filter(({ existing }) => existing)

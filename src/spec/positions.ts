@@ -1,35 +1,34 @@
 import type { Diagnostic } from "../diagnostics/diagnostic.ts";
-import { anonymous } from "./likeness.ts";
-import { listNames } from "./names.ts";
+import { listNames, withoutName } from "./names.ts";
 import type { Position } from "./text.ts";
 import { pathText } from "./wording.ts";
 
-/** What is left of a diagnostic without what differs from one cluster of a pattern to the next. */
-function likeness(diagnostic: Diagnostic, cluster: string, everyone: ReadonlySet<string | undefined>): string {
+/** Equal for the diagnostics that one mistake under a pattern gives each of its clusters. */
+function foldingKey(diagnostic: Diagnostic, cluster: string, clusterNames: ReadonlySet<string | undefined>): string {
   const { severity, code, line, column, path = "", message } = diagnostic;
-  // Any cluster's name goes, since a name such as `a` or `pods` is also an ordinary word of the message.
+  // Every cluster's name is removed, since a name such as `a` or `pods` may also be an ordinary word of the message.
   const general = (text: string): string =>
-    text.replace(/[\w-]+/g, (word) => (everyone.has(word) || anonymous(word, cluster) !== word ? "" : word));
+    text.replace(/[\w-]+/g, (word) => (clusterNames.has(word) || withoutName(word, cluster) !== word ? "" : word));
   return JSON.stringify([severity, code, line, column, general(path), general(message).replace(/\d+/g, "")]);
 }
 
-/** Drops repeats, and reports what several clusters have from one place in the file once, naming them all. */
-export function fold(diagnostics: readonly Diagnostic[]): Diagnostic[] {
+/** Drops repeats. A mistake that several clusters have from one line of the file is reported once, with their names. */
+export function foldRepeats(diagnostics: readonly Diagnostic[]): Diagnostic[] {
   const groups = new Map<string, { first: Diagnostic; clusters: string[] }>();
-  const everyone = new Set(diagnostics.map(({ cluster }) => cluster));
+  const clusterNames = new Set(diagnostics.map(({ cluster }) => cluster));
   const seen = new Set<string>();
-  const turns = new Map<string, number>();
+  const counts = new Map<string, number>();
   for (const diagnostic of diagnostics) {
     const { cluster, code, message, hint, path, line, column } = diagnostic;
     let key = JSON.stringify([code, message, hint, path, line, column, cluster]);
     if (seen.has(key)) continue;
     seen.add(key);
     if (cluster !== undefined && line !== undefined) {
-      // Two like problems of one cluster stay two.
-      const like = likeness(diagnostic, cluster, everyone);
-      const turn = (turns.get(cluster + like) ?? 0) + 1;
-      turns.set(cluster + like, turn);
-      key = turn + like;
+      // Two similar problems of one cluster must not fold into one, so each is numbered.
+      const like = foldingKey(diagnostic, cluster, clusterNames);
+      const nth = (counts.get(cluster + like) ?? 0) + 1;
+      counts.set(cluster + like, nth);
+      key = nth + like;
     }
     const group = groups.get(key) ?? { first: diagnostic, clusters: [] };
     groups.set(key, group);
@@ -42,7 +41,7 @@ export function fold(diagnostics: readonly Diagnostic[]): Diagnostic[] {
 }
 
 /** Replaces a diagnostic's `at` with a path, a cluster and a position. */
-export function placeAt(
+export function withPosition(
   diagnostic: Diagnostic,
   position: Position | undefined,
   environment: string | undefined,
