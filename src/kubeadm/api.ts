@@ -90,17 +90,17 @@ export function hasPodNetwork({ hosts }: Cluster): boolean {
   return hosts.some((host) => host.joined && host.facts?.hasPodNetwork);
 }
 
+export function lacksNetwork({ reason }: KubeNode): boolean {
+  return reason?.includes("NetworkReady=false") ?? false;
+}
+
 /** The health gate. Until a pod network is installed no node can be Ready, and that alone holds nothing up. */
-export async function awaitNodes(
-  cluster: Cluster,
-  hosts: readonly Host[],
-  expected: { version?: string; networked?: boolean } = {},
-): Promise<void> {
-  const { version, networked = hasPodNetwork(cluster) } = expected;
+export async function awaitNodes(cluster: Cluster, hosts: readonly Host[], version?: string): Promise<void> {
+  const networked = hasPodNetwork(cluster);
   const problemOf = (node: KubeNode | undefined): string | undefined => {
     if (!node) return "it has not registered";
     if (version && node.version !== version) return `its kubelet is still at ${node.version}`;
-    return node.ready || (!networked && node.reason?.includes("NetworkReady=false")) ? undefined : node.reason;
+    return node.ready || (!networked && lacksNetwork(node)) ? undefined : node.reason;
   };
   const check = async (): Promise<string[]> => {
     const nodes = await readNodes(cluster);

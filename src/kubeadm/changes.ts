@@ -120,23 +120,28 @@ function asChanges({ name }: Cluster, lines: Line[]): Change[] {
   return lines.map((line) => ({ unit: unitId(name), cluster: name, ...line }));
 }
 
-/** What it takes to bring a cluster in line with the file, from what has been found of it. */
-export function changesOf(cluster: Cluster): Change[] {
-  const { name, state, declared, hosts } = cluster;
+/**
+ * What it takes to bring a cluster in line with the file, from what has been found of it. Every apply ends by waiting
+ * for the system pods, so `unready`, their problems, needs a line only if there is no other.
+ */
+export function changesOf(cluster: Cluster, unready: readonly string[] = []): Change[] {
+  const { name, state, declared, hosts, missingAddons } = cluster;
   const order = upgradeOrder(cluster);
-  const storage: Line = { type: "nfs_storage", name, action: "delete", guard: `${name}/nfs` };
-  return asChanges(cluster, [
+  const lines: Line[] = [
     ...clusterLines(cluster, order),
     ...hostKeyLines(cluster),
     ...cloudInitLines(cluster),
     ...hosts.flatMap((host) =>
       host.machine.role === "nfs" ? exportLines(cluster, host) : nodeLines(cluster, host, order),
     ),
-    ...(state?.nfs && !declared.nfs ? [storage] : []),
-    ...(state?.foundation && !state.nfs && declared.nfs?.server
-      ? [{ type: storage.type, name, action: "create" } as const]
-      : []),
-  ]);
+    ...missingAddons.map((addon): Line => ({ type: "kubeadm_addon", name: addon, action: "create" })),
+  ];
+  if (state?.nfs && !declared.nfs) lines.push({ type: "nfs_storage", name, action: "delete", guard: `${name}/nfs` });
+  if (state?.foundation && !state.nfs && declared.nfs?.server)
+    lines.push({ type: "nfs_storage", name, action: "create" });
+  if (lines.length === 0 && unready[0])
+    lines.push({ type: "kubeadm_cluster", name, action: "update", reason: unready[0] });
+  return asChanges(cluster, lines);
 }
 
 export function removalOf(cluster: Cluster): Change[] {

@@ -5,7 +5,7 @@ import type { Run } from "../engine/run.ts";
 import { runStep } from "../engine/step.ts";
 import type { NodeState } from "../kubernetes/nodes.ts";
 import { compareNames } from "../spec/names.ts";
-import { kubeletFlagsOf } from "./config/documents.ts";
+import { type KubeadmAddon, kubeletFlagsOf } from "./config/documents.ts";
 import { Host } from "./host.ts";
 import { type DesiredCluster, labelsOf, type Machine, taintsOf } from "./machine.ts";
 import { type DoneMarkers, wantedMarkers } from "./markers.ts";
@@ -35,6 +35,8 @@ export class Cluster {
   nodes: Map<string, KubeNode> | undefined;
   /** What kubectl said when no API server answered. */
   apiFailures: string[] = [];
+  /** The add-ons of kubeadm that the file wants and the cluster has lost. */
+  missingAddons: KubeadmAddon[] = [];
   readonly warnings: Diagnostic[] = [];
   /** As its platform describes it. */
   readonly declared: DesiredCluster;

@@ -7,10 +7,9 @@ import type { PlatformStatus } from "../engine/status.ts";
 import type { Unit } from "../engine/unit.ts";
 import type { ClusterAccess } from "../kubernetes/access.ts";
 import { clusterAddons, networkAddons } from "./addons.ts";
-import { awaitNodes } from "./api.ts";
 import type { KubeadmSpec } from "./checks/outline.ts";
 import { Cluster, recordedCluster } from "./cluster.ts";
-import { gatherFacts } from "./gather-facts.ts";
+import { awaitCluster } from "./converge.ts";
 import { healthOf } from "./health.ts";
 import { storedAccess } from "./kubeconfig.ts";
 import { type DesiredCluster, nfsShare } from "./machine.ts";
@@ -84,12 +83,8 @@ export function openKubeadm(run: Run, source: MachineSource): KubeadmRuntime {
     return access && specOf(name).ssh.bastion ? { ...access, proxyUrl: await proxyOf(name) } : access;
   }
 
-  async function awaitPodNetwork(name: string): Promise<void> {
-    await (await open(name)).use(async (cluster) => {
-      await gatherFacts(cluster, { hosts: cluster.joinedControlPlanes, tryOnce: true });
-      await cluster.step("wait for the pod network", () => awaitNodes(cluster, cluster.members, { networked: true }));
-    });
-  }
+  const afterApply = async (name: string): Promise<void> => (await open(name)).use(awaitCluster);
+  const withAddonChanges = new Set<string | undefined>();
 
   function addonUnits(): Unit[] {
     const network: AddonSource = {
@@ -99,7 +94,7 @@ export function openKubeadm(run: Run, source: MachineSource): KubeadmRuntime {
       addons: (name) => networkAddons(specOf(name)),
       access: ownAccess,
       goWithCluster: true,
-      afterApply: awaitPodNetwork,
+      afterApply,
     };
     const rest: AddonSource = {
       id: `addons/${platform}`,
@@ -113,8 +108,16 @@ export function openKubeadm(run: Run, source: MachineSource): KubeadmRuntime {
       },
       access: ownAccess,
       goWithCluster: disposable,
+      afterApply,
     };
-    return [addonsUnit(run, network), addonsUnit(run, rest)];
+    return [addonsUnit(run, network), addonsUnit(run, rest)].map((unit) => ({
+      ...unit,
+      async plan(goal): ReturnType<Unit["plan"]> {
+        const plan = await unit.plan(goal);
+        for (const { cluster } of plan.changes) withAddonChanges.add(cluster);
+        return plan;
+      },
+    }));
   }
 
   async function statusOf(name: string): Promise<Required<Omit<PlatformStatus, "shared">>> {
@@ -132,7 +135,14 @@ export function openKubeadm(run: Run, source: MachineSource): KubeadmRuntime {
 
   return {
     units: async () => [
-      ...[...specs.keys()].map((name) => kubeadmUnit(name, source.needs(name), () => open(name))),
+      ...[...specs.keys()].map((name) =>
+        kubeadmUnit(
+          name,
+          source.needs(name),
+          () => open(name),
+          () => withAddonChanges.has(name),
+        ),
+      ),
       ...addonUnits(),
     ],
     async status(names) {

@@ -5,16 +5,9 @@ import type { UnitPlan } from "../engine/unit.ts";
 import { secretsNeedPassphrase } from "../state/problems.ts";
 import { apiDown, findLeader, hasPodNetwork } from "./api.ts";
 import { changesOf } from "./changes.ts";
-import {
-  checkFoundation,
-  checkNfs,
-  checkVersionStep,
-  foundationOf,
-  isLost,
-  lastControlPlane,
-  lost,
-} from "./checks/change.ts";
+import { checkFoundation, checkVersionStep, foundationOf, isLost, lastControlPlane, lost } from "./checks/change.ts";
 import { checkHosts } from "./checks/hosts.ts";
+import { checkNfsMove, checkNfsUnused } from "./checks/volumes.ts";
 import { type Cluster, recordOf } from "./cluster.ts";
 import { checkExpiry, nearestExpiry } from "./expiry.ts";
 import { gatherFacts } from "./gather-facts.ts";
@@ -38,7 +31,9 @@ import { saveKubeconfig } from "./phases/save-kubeconfig.ts";
 import { exportNfs, withdrawNfs } from "./phases/serve-nfs.ts";
 import { setUpBackups } from "./phases/set-up-backups.ts";
 import { startKubelets } from "./phases/start-kubelets.ts";
+import { awaitSystemServices, installMissingAddons } from "./phases/system-services.ts";
 import { snapshotEtcd, upgradeControlPlanes, upgradeWorkers } from "./phases/upgrade-nodes.ts";
+import { readServices } from "./system-pods.ts";
 
 /** From one running control plane to the whole cluster. New nodes join before old ones go. */
 export const completeCluster: Phase[] = [
@@ -48,6 +43,7 @@ export const completeCluster: Phase[] = [
   setUpBackups,
   configureHosts,
   configureControlPlanes,
+  installMissingAddons,
   configureKubelets,
   snapshotEtcd,
   upgradeControlPlanes,
@@ -105,7 +101,7 @@ function checkControlPlane(cluster: Cluster): Diagnostic[] {
   return isLive && !leader && !willStart ? apiDown(cluster).diagnostics : [];
 }
 
-function unwellNodes({ name, members, nodes }: Cluster): Diagnostic[] {
+function checkNodes({ name, members, nodes }: Cluster): Diagnostic[] {
   return members.flatMap((host) => {
     const node = nodes?.get(host.nodeName);
     if (!node || node.ready || !host.joined || host.rebuild || !host.facts?.kubeletRuns || !host.facts.hasPodNetwork)
@@ -117,17 +113,25 @@ function unwellNodes({ name, members, nodes }: Cluster): Diagnostic[] {
   });
 }
 
-function judge(cluster: Cluster): Diagnostic[] {
+async function checkCluster(cluster: Cluster): Promise<Diagnostic[]> {
   const { name, run } = cluster;
   const unfit = checkHosts(cluster);
   return [
     ...(run.store.keepsSecrets ? [] : secretsNeedPassphrase(`the kubeconfig of ${name}`, run.store.place).diagnostics),
     ...unfit,
     ...checkFoundation(cluster),
-    ...checkNfs(cluster),
+    ...checkNfsMove(cluster),
+    ...(await checkNfsUnused(cluster)),
     ...checkVersionStep(cluster),
     ...(hasErrors(unfit) ? [] : checkControlPlane(cluster)),
   ];
+}
+
+/** Finds the add-ons that kubeadm has to install again, and gives the reasons why system pods are not ready. */
+async function inspectServices(cluster: Cluster): Promise<string[]> {
+  const health = await readServices(cluster);
+  cluster.missingAddons = health.flatMap(({ service, isMissing }) => (isMissing && service.addon) || []);
+  return health.flatMap(({ problems }) => problems);
 }
 
 export async function planCluster(cluster: Cluster, replace: readonly string[]): Promise<UnitPlan> {
@@ -135,13 +139,14 @@ export async function planCluster(cluster: Cluster, replace: readonly string[]):
   // A VM that we made and have not begun on may still be booting, and has nothing to tell.
   const hosts = cluster.hosts.filter((host) => host.recorded || !cluster.declared.disposable);
   await gatherFacts(cluster, { hosts });
+  const unready = await inspectServices(cluster);
   const diagnostics = [
-    ...judge(cluster),
-    ...unwellNodes(cluster),
+    ...(await checkCluster(cluster)),
+    ...checkNodes(cluster),
     ...checkExpiry(cluster.name, nearestExpiry(cluster)),
   ];
   const machines = cluster.hosts.flatMap((host) => (host.leaving ? [] : cluster.namesOf(host)));
-  return { changes: changesOf(cluster), diagnostics, machines };
+  return { changes: changesOf(cluster, unready), diagnostics, machines };
 }
 
 export function recordUnfinished(cluster: Cluster): Promise<void> {
@@ -162,10 +167,15 @@ export async function recordFinished(cluster: Cluster): Promise<void> {
   });
 }
 
+/**
+ * With `addonsFollow`, this run goes on to change the cluster's add-ons. The pod network may be one of them, so they
+ * wait for the system pods in our place.
+ */
 export async function convergeCluster(
   cluster: Cluster,
   replace: readonly string[],
   confirm: (changes: Change[]) => void,
+  addonsFollow: boolean,
 ): Promise<void> {
   markRebuilds(cluster, replace);
   await cluster.step("check the machines", () => inspect(cluster));
@@ -173,11 +183,17 @@ export async function convergeCluster(
   confirm(changesOf(cluster).filter(({ action, fields }) => action !== "update" || fields));
   await recordUnfinished(cluster);
   await cluster.hostKeys.save();
-  await runPhases(cluster, applyCluster);
+  await runPhases(cluster, addonsFollow ? applyCluster : [...applyCluster, awaitSystemServices]);
   await recordFinished(cluster);
   if (!cluster.isLive || cluster.settings.cni !== "none" || hasPodNetwork(cluster)) return;
   const hint = "its nodes become Ready once you install one, for instance under `addons.charts`";
   cluster.warnings.push(warning("no-pod-network", `${cluster.name} has no pod network yet`, { hint }));
+}
+
+/** For the end of a change to a cluster's add-ons. */
+export async function awaitCluster(cluster: Cluster): Promise<void> {
+  await gatherFacts(cluster, { hosts: cluster.joinedControlPlanes, tryOnce: true });
+  await runPhases(cluster, [awaitSystemServices]);
 }
 
 async function inspect(cluster: Cluster): Promise<void> {
@@ -187,10 +203,13 @@ async function inspect(cluster: Cluster): Promise<void> {
     cluster.joinedControlPlanes.length > 0 &&
     cluster.controlPlanes.every((host) => host.facts && (host.facts.kubeletRuns || !host.joined));
   if (starting && !cluster.leader) await findLeader(cluster);
-  const problems = judge(cluster);
+  await inspectServices(cluster);
+  const problems = await checkCluster(cluster);
   if (problems.length > 0) throw new KeelyardError(problems.map((problem) => ({ ...problem, severity: "error" })));
+  // After a run that failed, a node that has joined may be a new one that never became Ready, in the place of an old one.
+  const mayBeSwapping = !cluster.state?.settled && cluster.hosts.some((host) => host.leaving && host.facts);
   for (const host of cluster.members) {
-    const known = host.joined && !host.rebuild && host.facts?.kubeletRuns && cluster.nodes?.has(host.nodeName);
-    host.undisturbed = Boolean(known);
+    const isRunning = host.joined && !host.rebuild && host.facts?.kubeletRuns && cluster.nodes?.has(host.nodeName);
+    host.undisturbed = Boolean(isRunning) && !mayBeSwapping;
   }
 }

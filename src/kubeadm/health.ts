@@ -4,6 +4,7 @@ import { isLost } from "./checks/change.ts";
 import type { Cluster } from "./cluster.ts";
 import { checkExpiry, nearestExpiry } from "./expiry.ts";
 import { gatherFacts } from "./gather-facts.ts";
+import { readServices } from "./system-pods.ts";
 
 export interface Health {
   state: "absent" | "partial" | "ready" | "failed";
@@ -13,7 +14,7 @@ export interface Health {
   diagnostics: Diagnostic[];
 }
 
-function verdict(cluster: Cluster): Pick<Health, "state" | "detail"> {
+function verdict(cluster: Cluster, unready: readonly string[]): Pick<Health, "state" | "detail"> {
   const { state, members, nodes, run } = cluster;
   const missing = members.filter((host) => !host.joined || host.machine.state !== "running");
   const failed = run.record.clusters[cluster.name]?.last === "failed" && !state?.settled;
@@ -24,8 +25,10 @@ function verdict(cluster: Cluster): Pick<Health, "state" | "detail"> {
     const [cause] = cluster.joinedControlPlanes.flatMap((host) => host.failure ?? []);
     return { state: "failed", detail: cause?.message ?? ["no API server answers", ...cluster.apiFailures].join("; ") };
   }
-  const unwell = members.filter((host) => missing.includes(host) || (nodes && !nodes.get(host.nodeName)?.ready));
-  if (unwell.length > 0) return { state: "partial", detail: `not Ready: ${unwell.map(({ name }) => name).join(", ")}` };
+  const notReady = members.filter((host) => missing.includes(host) || (nodes && !nodes.get(host.nodeName)?.ready));
+  if (notReady.length > 0)
+    return { state: "partial", detail: `not Ready: ${notReady.map(({ name }) => name).join(", ")}` };
+  if (unready[0]) return { state: "partial", detail: unready[0] };
   return state.settled
     ? { state: "ready" }
     : { state: failed ? "failed" : "partial", detail: "the last run did not finish" };
@@ -41,13 +44,14 @@ export async function healthOf(cluster: Cluster): Promise<Health> {
   await cluster.step("read the nodes and certificates", () =>
     gatherFacts(cluster, { hosts: cluster.joinedControlPlanes, tryOnce: true }),
   );
+  const unready = (await readServices(cluster)).flatMap(({ problems }) => problems);
   const nodes = [...(cluster.nodes?.values() ?? [])];
   const versions = cluster.nodes
     ? nodes.map(({ version }) => version)
     : cluster.members.flatMap(({ done }) => done.version ?? []);
   const expiry = nearestExpiry(cluster);
   return {
-    ...verdict(cluster),
+    ...verdict(cluster, unready),
     version: versions.sort(compareVersions)[0],
     outputs: {
       ...(state.foundation && { endpoint: `https://${state.foundation.endpoint}` }),

@@ -15,7 +15,8 @@ function taintWord({ key, value, effect }: AnyTaint): string {
 export function labelChanges(cluster: Cluster, host: Host): { labels: string[]; taints: string[] } {
   const { labels: given = {}, taints: givenTaints = [] } = host.recorded ?? {};
   const node = cluster.nodes?.get(host.nodeName);
-  const [has, hasTaints]: [Record<string, string>, AnyTaint[]] = [node?.labels ?? given, node?.taints ?? givenTaints];
+  const has = node?.labels ?? given;
+  const hasTaints: AnyTaint[] = node?.taints ?? givenTaints;
   const wants = labelsOf(host.machine);
   const wantsTaints = taintsOf(cluster.declared, host.machine);
   const among = (taints: readonly AnyTaint[], { key, effect }: AnyTaint): boolean =>

@@ -11,6 +11,7 @@ import { retire } from "./retire.ts";
 import { awaitKubelet } from "./scripts/runtime.ts";
 import { awaitControlPlane } from "./scripts/static-pods.ts";
 import { sh } from "./ssh/script.ts";
+import { awaitServices, readServices } from "./system-pods.ts";
 
 function recordedNode({ hosts }: Cluster, name: string): Host | undefined {
   return hosts.find((host) => host.name === name && host.machine.role !== "nfs");
@@ -53,6 +54,8 @@ export async function whileDrained(cluster: Cluster, name: string, restart: () =
   const host = recordedNode(cluster, name);
   if (host) await gatherAround(cluster, host);
   if (!host?.joined || cluster.joinedControlPlanes.length === 0) return restart();
+  // What is broken already must not hold up a restart, which may be its cure.
+  const broken = (await readServices(cluster)).flatMap(({ service, problems }) => (problems.length > 0 ? service : []));
   await cluster.step(`drain ${name}`, async () => {
     if (!host.facts) throw new KeelyardError(host.failure ?? []);
     if (host.isControlPlane) await guardQuorum(cluster, host, "restart");
@@ -70,5 +73,6 @@ export async function whileDrained(cluster: Cluster, name: string, restart: () =
     await host.ask("waiting for kubelet", healthy);
     await awaitNodes(cluster, [host]);
     await undrain(cluster, host.nodeName);
+    await awaitServices(cluster, broken);
   });
 }

@@ -1,7 +1,6 @@
 import { KeelyardError } from "../diagnostics/failure.ts";
 import { apiDown } from "./api.ts";
 import type { Cluster } from "./cluster.ts";
-import { initDocuments } from "./config/documents.ts";
 import { checkExpiry, nearestExpiry } from "./expiry.ts";
 import { kubeletCertificate } from "./facts.ts";
 import { gatherFacts, readFacts } from "./gather-facts.ts";
@@ -10,22 +9,20 @@ import { type Phase, runPhases } from "./phase.ts";
 import { awaitNewNodes } from "./phases/await-nodes.ts";
 import { saveKubeconfig } from "./phases/save-kubeconfig.ts";
 import { guardQuorum } from "./quorum.ts";
-import { configFile, withConfig } from "./scripts/kubeadm.ts";
+import { configFile, withInitConfig } from "./scripts/kubeadm.ts";
 import { restartKubelet } from "./scripts/runtime.ts";
 import { awaitControlPlane, awaitEndpoint, restartStaticPods } from "./scripts/static-pods.ts";
-import { putFile, type Script, sh } from "./ssh/script.ts";
-
-/** With its settings in a file, kubeadm needs no API server. */
-function offline(cluster: Cluster, host: Host): Script {
-  return withConfig(initDocuments(cluster.desired, host.placed, { version: host.facts?.apiVersion }));
-}
+import { putFile, sh } from "./ssh/script.ts";
 
 const renewFiles: Phase = {
   title: "renew the certificates",
   hosts: ({ joinedControlPlanes }) => joinedControlPlanes,
   run: (cluster, hosts) =>
     cluster.each(hosts, (host) =>
-      host.change("kubeadm certs renew", sh`${offline(cluster, host)}\nkubeadm certs renew all --config ${configFile}`),
+      host.change(
+        "kubeadm certs renew",
+        sh`${withInitConfig(cluster, host, host.facts?.apiVersion)}\nkubeadm certs renew all --config ${configFile}`,
+      ),
     ),
 };
 
@@ -42,7 +39,7 @@ const readmitKubelets: Phase = {
     const [signer] = cluster.joinedControlPlanes;
     if (!signer) throw apiDown(cluster);
     for (const host of hosts) {
-      const issue = sh`${offline(cluster, signer)}
+      const issue = sh`${withInitConfig(cluster, signer, signer.facts?.apiVersion)}
         kubeadm kubeconfig user --config ${configFile} --org system:nodes --client-name ${`system:node:${host.nodeName}`} --validity-period 24h`;
       const kubeconfig = String(await signer.ask("signing a kubelet's certificate", issue));
       await host.change(

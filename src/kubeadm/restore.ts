@@ -1,9 +1,10 @@
 import { error } from "../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../diagnostics/failure.ts";
+import { diagnosticsOf, KeelyardError } from "../diagnostics/failure.ts";
 import { callApi, findLeader } from "./api.ts";
 import type { Backup } from "./backup-file.ts";
-import { checkFoundation, checkNfs, foundationOf } from "./checks/change.ts";
+import { checkFoundation, foundationOf } from "./checks/change.ts";
 import { checkHosts } from "./checks/hosts.ts";
+import { checkNfsMove } from "./checks/volumes.ts";
 import type { Cluster } from "./cluster.ts";
 import { completeCluster, markRebuilds, recordFinished, recordUnfinished } from "./converge.ts";
 import { authorityOf } from "./facts.ts";
@@ -14,6 +15,7 @@ import { claimHosts } from "./phases/claim-hosts.ts";
 import { initialize } from "./phases/init-control-plane.ts";
 import { installPackages } from "./phases/install-packages.ts";
 import { keepHostKeys } from "./phases/keep-host-keys.ts";
+import { awaitSystemServices } from "./phases/system-services.ts";
 import { notReset, reset } from "./retire.ts";
 import {
   makeSafetyCopy,
@@ -36,7 +38,7 @@ export async function checkRestore(cluster: Cluster, replace: readonly string[])
         hint: "run `keelyard apply` first: it makes and starts the machines",
       }),
     );
-  const problems = [...unbuilt, ...checkHosts(cluster), ...checkFoundation(cluster), ...checkNfs(cluster)];
+  const problems = [...unbuilt, ...checkHosts(cluster), ...checkFoundation(cluster), ...checkNfsMove(cluster)];
   if (problems.length > 0) throw new KeelyardError(problems);
 }
 
@@ -143,4 +145,7 @@ export async function restoreCluster(cluster: Cluster, backup: Backup): Promise<
     ...completeCluster,
   ]);
   await recordFinished(cluster);
+  // The data is back, so this is no reason to restore again: the backup may predate the pod network, or its fix.
+  await runPhases(cluster, [awaitSystemServices]).catch((thrown) => cluster.warn(diagnosticsOf(thrown)));
+  cluster.run.signal.throwIfAborted();
 }

@@ -14,7 +14,8 @@ export function readSpan(text: string): Reading<Span> {
     return value ? { value: { first: value.first, last: lastOf(value) } } : { problem };
   }
   const ends = text.split("-").map((end) => readAddress(end).value);
-  const [first, last] = [ends[0], ends.at(-1)];
+  const first = ends[0];
+  const last = ends.at(-1);
   if (first === undefined || last === undefined || ends.length > 2) {
     return { problem: "must be two IPv4 addresses, as in 192.0.2.200-192.0.2.219, or a CIDR" };
   }

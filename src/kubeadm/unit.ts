@@ -7,7 +7,12 @@ import { destroyCluster } from "./destroy.ts";
 import { unitId } from "./state.ts";
 
 /** One cluster's unit. `open` describes the cluster as it is at that moment. */
-export function kubeadmUnit(name: string, needs: readonly string[], open: () => Promise<Cluster>): Unit {
+export function kubeadmUnit(
+  name: string,
+  needs: readonly string[],
+  open: () => Promise<Cluster>,
+  addonsFollow: () => boolean,
+): Unit {
   let replace: readonly string[] = [];
 
   async function outcomeOf(work: (cluster: Cluster) => Promise<void>): Promise<Outcome[]> {
@@ -27,7 +32,8 @@ export function kubeadmUnit(name: string, needs: readonly string[], open: () => 
       replace = goal.replace;
       return (await open()).use((cluster) => planCluster(cluster, replace));
     },
-    apply: (pass) => outcomeOf((cluster) => convergeCluster(cluster, replace, (changes) => pass.confirm(changes))),
+    apply: (pass) =>
+      outcomeOf((cluster) => convergeCluster(cluster, replace, (changes) => pass.confirm(changes), addonsFollow())),
     destroy: () => outcomeOf(destroyCluster),
   };
 }

@@ -9,11 +9,11 @@ const [first, second, third, fourth] = ["192.0.2.11", "192.0.2.12", "192.0.2.13"
 /** Stands in for Flannel's chart: a node is not Ready until this has run on it. */
 const podNetwork = `apiVersion: apps/v1
 kind: DaemonSet
-metadata: { name: agent }
+metadata: { name: agent, labels: { app: flannel } }
 spec:
-  selector: { matchLabels: { app: agent } }
+  selector: { matchLabels: { app: flannel } }
   template:
-    metadata: { labels: { app: agent } }
+    metadata: { labels: { app: flannel } }
     spec:
       hostNetwork: true
       tolerations: [{ operator: Exists }]
@@ -61,6 +61,9 @@ describe.skipIf(lacksTestHosts())("three control planes behind a load balancer",
 
   test("one apply builds them and their pod network, they take pods, and a second apply changes nothing", async () => {
     await fleet.run("apply --yes");
+    expect(await cp1.run("kubectl -n kube-system get deployment coredns -o jsonpath={.status.readyReplicas}")).toBe(
+      "2",
+    );
     expect(await nodesOf(cp1)).toEqual(["cp1 Ready v1.34.3", "cp2 Ready v1.34.3", "cp3 Ready v1.34.3"]);
     expect(await etcdMembers(cp1)).toEqual(["cp1", "cp2", "cp3"]);
     expect(await cp1.run("kubectl -n kube-system get secrets -o name")).not.toContain("kubeadm-certs");

@@ -10,6 +10,19 @@ import { tools } from "../support/programs.ts";
 const [first, second, third] = ["192.0.2.21", "192.0.2.22", "192.0.2.23"];
 const untouched = "[ ! -e /etc/keelyard ] && ! command -v kubeadm && echo untouched";
 
+const boundVolume = `apiVersion: v1
+kind: PersistentVolume
+metadata: { name: data }
+spec:
+  accessModes: [ReadWriteMany]
+  capacity: { storage: 1Gi }
+  csi: { driver: nfs.csi.k8s.io, volumeHandle: data }
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: { name: data }
+spec: { accessModes: [ReadWriteMany], resources: { requests: { storage: 1Gi } }, volumeName: data }`;
+
 // The tests share one cluster, and each starts where the last left it.
 describe.skipIf(lacksTestHosts())("one control plane with workers", () => {
   let lab: Lab;
@@ -180,6 +193,7 @@ describe.skipIf(lacksTestHosts())("one control plane with workers", () => {
     fleet.edit({ overrides: { kubeadm: { cluster: { apiServer } } }, timeouts: { ready: "90s" } });
     const [failure] = await fleet.refused("apply --yes");
     expect(failure.notes).toContain("the earlier settings were put back");
+    expect(failure.notes.join()).toContain("unknown flag: --no-such-flag");
     expect(await eventually(() => cp.run("kubectl get --raw /readyz"))).toBe("ok");
     fleet.edit({ overrides: { kubeadm: { cluster: { apiServer: { extraArgs: null } } } }, timeouts: { ready: null } });
     await fleet.run("apply --yes");
@@ -248,7 +262,15 @@ describe.skipIf(lacksTestHosts())("one control plane with workers", () => {
     await w2.run("rm /etc/exports.d/*");
     await fleet.run("apply --yes");
     expect(await w2.run("blkid -p -s UUID -o value /root/blank")).toBe(uuid);
+    fleet.edit({ nfs: { dataDisk: null } });
+    expect(await codes("apply --yes")).toEqual(["cluster-setting-fixed"]);
     fleet.edit({ nfs: null, addons: { nfs: null } });
+    await cp.run(`kubectl apply -f - <<'END'\n${boundVolume}\nEND
+      kubectl wait --for jsonpath={.status.phase}=Bound pv/data --timeout 2m`);
+    expect(await fleet.refused("apply --yes --allow-delete edge/nfs")).toMatchObject([
+      { code: "nfs-in-use", notes: ["the claim default/data"] },
+    ]);
+    await cp.run("kubectl delete pvc/data pv/data");
     expect(await codes("apply --yes")).toEqual(["delete-not-allowed"]);
     await fleet.run("apply --yes --allow-delete edge/nfs");
     expect(await w2.run("cat /root/exported; rm /usr/local/sbin/*")).toBe("");

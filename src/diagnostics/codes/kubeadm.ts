@@ -71,6 +71,10 @@ export const kubeadmCodes = {
     meaning: "`--replace` names no machine of the selected clusters.",
     fix: "Give a VM's name, a host's address or a Node's name.",
   },
+  "nfs-in-use": {
+    meaning: "`nfs` has left the file, and claims are still bound to its volumes.",
+    fix: "Put it back, or save their data and delete the claims.",
+  },
   "nfs-server": {
     meaning: "`nfs` names both a server that exists and one to set up, or neither.",
     fix: "Give `server` or `host`.",
@@ -96,6 +100,10 @@ export const kubeadmCodes = {
   "sudo-refused": {
     meaning: "The SSH user can't become root.",
     fix: "Allow it in sudoers, or set `ssh.sudoPassword`.",
+  },
+  "system-pods-not-ready": {
+    meaning: "DNS, kube-proxy or the pod network of a kubeadm cluster did not become ready.",
+    fix: "Fix what the pods' status and logs name, and apply again.",
   },
   "version-downgrade": {
     meaning: "`version` is lower than the one that a kubeadm cluster runs.",

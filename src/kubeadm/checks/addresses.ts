@@ -29,7 +29,8 @@ function segmentClaims({ spec, addresses }: Outline): Record<"machines" | "virtu
 function checkSizes({ spec, controlPlanes, workers }: Outline): Diagnostic[] {
   const wrong = (key: string, message: string, hint: string): Diagnostic =>
     error("kubeadm-addresses", message, { at: ["ranges", key], hint });
-  const [pods, services] = [parseCidr(spec.ranges.pods), parseCidr(spec.ranges.services)];
+  const pods = parseCidr(spec.ranges.pods);
+  const services = parseCidr(spec.ranges.services);
   const nodes = controlPlanes.value + workers;
   const needed = 24 - Math.ceil(Math.log2(Math.max(nodes, 1)));
   const ownMask = JSON.stringify(spec.overrides.kubeadm.cluster ?? {}).includes("node-cidr-mask-size");

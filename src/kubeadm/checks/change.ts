@@ -1,7 +1,7 @@
 import { compareVersions } from "../../base/versions.ts";
 import { type Diagnostic, error } from "../../diagnostics/diagnostic.ts";
 import type { Cluster } from "../cluster.ts";
-import { apiEndpoint, type DesiredCluster, nfsShare } from "../machine.ts";
+import { apiEndpoint, type DesiredCluster } from "../machine.ts";
 import type { Foundation } from "../state.ts";
 import { minorOf } from "../version.ts";
 
@@ -26,34 +26,14 @@ export function checkFoundation({ name, state, desired }: Cluster): Diagnostic[]
   });
 }
 
-/** Where the volumes' data is, if the file would move it. */
-function nfsMove({ state, desired, hosts }: Cluster): string | undefined {
-  const share = nfsShare(desired);
-  if (!state?.nfs || !share || share.startsWith(":")) return undefined;
-  if (share !== state.nfs) return `are on ${state.nfs}, and can't move to ${share}`;
-  const losesDisk = hosts.some(({ recorded, machine, done }) => done.nfs && recorded?.dataDisk && !machine.dataDisk);
-  return losesDisk ? "are on a data disk, and can't move to the system disk" : undefined;
-}
-
-export function checkNfs(cluster: Cluster): Diagnostic[] {
-  const move = nfsMove(cluster);
-  if (!move) return [];
-  return [
-    error("cluster-setting-fixed", `the volumes of ${cluster.name} ${move}`, {
-      cluster: cluster.name,
-      at: ["clusters", cluster.name, "nfs"],
-      hint: "put it back; or copy the data, apply without `nfs`, and then with the new one",
-    }),
-  ];
-}
-
 /** kubeadm goes up one minor at a time, and never down. */
 export function checkVersionStep({ name, hosts, settings: { version } }: Cluster): Diagnostic[] {
   const versions = hosts
     .filter((host) => host.joined && !host.leaving)
     .flatMap((host) => [host.done.version ?? [], host.facts?.apiVersion ?? []].flat())
     .sort(compareVersions);
-  const [lowest, highest] = [versions[0], versions.at(-1)];
+  const lowest = versions[0];
+  const highest = versions.at(-1);
   if (!lowest || !highest) return [];
   const details = { cluster: name, at: ["clusters", name, "version"] };
   if (compareVersions(version, highest) < 0) {

@@ -50,7 +50,7 @@ function checkControlPlanes({ controlPlanes: { value: count, at }, spec }: Outli
 }
 
 function checkKeys({ spec }: Outline): Diagnostic[] {
-  const idle = (["cni", "nfs", "loadBalancer"] as const)
+  const unused = (["cni", "nfs", "loadBalancer"] as const)
     .filter((key) => spec.addons[key] && (spec[key] ?? "none") === "none")
     .map((key) =>
       error("invalid-value", `\`addons.${key}\` sets up a chart that this cluster does not have`, {
@@ -58,9 +58,9 @@ function checkKeys({ spec }: Outline): Diagnostic[] {
         hint: `set the cluster's \`${key}\`, or remove this`,
       }),
     );
-  if (!spec.ssh.agent || !spec.ssh.privateKey) return idle;
+  if (!spec.ssh.agent || !spec.ssh.privateKey) return unused;
   return [
-    ...idle,
+    ...unused,
     error("invalid-value", "`ssh` names both a key and the agent", { at: ["ssh", "agent"], hint: "remove one" }),
   ];
 }

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { isMap } from "../../base/json.ts";
 import { apiEndpoint, type DesiredCluster, type Machine, taintsOf } from "../machine.ts";
 import type { Settings } from "../settings.ts";
 import { merge, type Tree } from "./merge.ts";
@@ -94,4 +95,16 @@ const withKubeletArgs = z.object({
 export function kubeletFlagsOf({ overrides }: Settings, document: "init" | "join"): string[] {
   const flags = withKubeletArgs.safeParse(overrides.kubeadm[document]).data?.nodeRegistration.kubeletExtraArgs ?? [];
   return flags.flatMap(({ name, value }) => `--${name}=${value}`.split(" ")).filter(Boolean);
+}
+
+export type KubeadmAddon = "kube-proxy" | "coredns";
+
+/** The add-ons that kubeadm installs, unless an override turns them off. */
+export function kubeadmAddonsOf({ overrides: { kubeadm } }: Settings): KubeadmAddon[] {
+  const skipped = [kubeadm.init?.skipPhases].flat();
+  const sections = { "kube-proxy": kubeadm.cluster?.proxy, coredns: kubeadm.cluster?.dns };
+  return (["kube-proxy", "coredns"] as const).filter((name) => {
+    const section = sections[name];
+    return !(skipped.includes("addon") || skipped.includes(`addon/${name}`) || (isMap(section) && section.disabled));
+  });
 }

@@ -2,7 +2,7 @@ import { awaitNodes, findLeader } from "../api.ts";
 import { undrain } from "../drain.ts";
 import type { Phase } from "../phase.ts";
 
-/** A node that was unwell before this run, and that the run did not touch, is `plan`'s warning and no failure. */
+/** A node that this run did not touch does not fail it. If such a node is not Ready, the plan warns of it. */
 export const awaitNewNodes: Phase = {
   title: "wait for the nodes",
   hosts: ({ members }) => members.filter((host) => !host.undisturbed),

@@ -1,13 +1,13 @@
-import { awaitNodes, clusterVersion, findLeader } from "../api.ts";
+import { awaitNodes, findLeader } from "../api.ts";
 import { type Cluster, recordOf } from "../cluster.ts";
-import { initDocuments, kubeletFlagsOf } from "../config/documents.ts";
+import { kubeadmAddonsOf, kubeletFlagsOf } from "../config/documents.ts";
 import { kubeletFlagsFile } from "../config/host-files.ts";
 import type { Host } from "../host.ts";
 import { type DoneMarkers, markerFolder, writeMarker } from "../markers.ts";
 import type { Phase } from "../phase.ts";
 import { guardQuorum } from "../quorum.ts";
 import { aptFunctions, useRepository } from "../scripts/apt.ts";
-import { configFile, withConfig } from "../scripts/kubeadm.ts";
+import { configFile, withInitConfig } from "../scripts/kubeadm.ts";
 import { configureHost, restartKubelet, turnOffSwap } from "../scripts/runtime.ts";
 import { awaitControlPlane, awaitEndpoint, rollManifests, writeKubeVip } from "../scripts/static-pods.ts";
 import { putFile, type Script, sh } from "../ssh/script.ts";
@@ -29,10 +29,6 @@ function oneAtATime(
       }
     },
   };
-}
-
-function documents(cluster: Cluster, host: Host, version = clusterVersion(cluster)): Script {
-  return withConfig(initDocuments(cluster.desired, host.placed, { version }));
 }
 
 /** Runs `attempt`, and if it fails puts `files` back as they were and runs `afterwards`. */
@@ -70,12 +66,11 @@ export const configureControlPlanes = oneAtATime("configure the control plane", 
     ${phase(sh`etcd local`)}
     ${phase(sh`control-plane all`)}
     ${writeKubeVip(cluster, host)}`;
-  const { skipPhases } = cluster.settings.overrides.kubeadm.init ?? {};
-  const addons = ["kube-proxy", "coredns"].filter((name) => ![skipPhases].flat().includes(`addon/${name}`));
+  const addons = kubeadmAddonsOf(cluster.settings);
   await host.change(
     "configuring the control plane",
     sh`rm -f ${markerFolder}/kubeadm
-      ${documents(cluster, host, host.facts?.apiVersion)}
+      ${withInitConfig(cluster, host, host.facts?.apiVersion)}
       kubeadm config images pull --config ${configFile}
       ${orPutBack(
         sh`/etc/kubernetes/manifests /etc/kubernetes/pki/{apiserver,etcd/server,etcd/peer}.{crt,key}`,
@@ -84,7 +79,7 @@ export const configureControlPlanes = oneAtATime("configure the control plane", 
         sh`(${awaitControlPlane(cluster, host)}) >/dev/null 2>&1 || true`,
       )}
       ${awaitEndpoint(cluster)}
-      ${documents(cluster, host)}
+      ${withInitConfig(cluster, host)}
       ${phase(sh`upload-config kubeadm`)}
       ${addons.map((name) => phase(sh`addon ${name}`))}
       ${addons.includes("kube-proxy") && sh`kubectl --kubeconfig /etc/kubernetes/admin.conf -n kube-system rollout restart daemonset kube-proxy`}
@@ -97,7 +92,7 @@ export const configureKubelets = oneAtATime("configure kubelet", "kubelet", asyn
   await host.change("configuring kubelet", sh`rm -f ${markerFolder}/kubelet`);
   await leader.change(
     "uploading kubelet's settings",
-    sh`${documents(cluster, leader)}
+    sh`${withInitConfig(cluster, leader)}
       kubeadm init phase upload-config kubelet --config ${configFile}`,
   );
   const attempt = sh`kubeadm upgrade node phase kubelet-config

@@ -1,3 +1,4 @@
+import { awaitNodes } from "../api.ts";
 import type { Cluster } from "../cluster.ts";
 import type { Host } from "../host.ts";
 import type { Phase } from "../phase.ts";
@@ -27,7 +28,11 @@ export const clearLostNodes: Phase = {
 export const removeControlPlanes: Phase = {
   title: "remove control planes",
   hosts: (cluster) => recordedNodes(cluster).filter((host) => host.leaving && host.isControlPlane),
-  run: retireInTurn,
+  async run(cluster, hosts) {
+    const newcomers = cluster.controlPlanes.filter((host) => !host.undisturbed);
+    await awaitNodes(cluster, newcomers);
+    await retireInTurn(cluster, hosts);
+  },
 };
 
 export const removeWorkers: Phase = {

@@ -47,7 +47,7 @@ async function upgrade(cluster: Cluster, host: Host, command: Script): Promise<v
       ${restartKubelet(settings)}
       ${host.isControlPlane && awaitControlPlane(cluster, host)}`,
   );
-  await awaitNodes(cluster, [host], { version });
+  await awaitNodes(cluster, [host], version);
   await undrain(cluster, host.nodeName);
   await host.change("ending the upgrade", writeMarker("version", version));
   await readFacts(cluster, host);
