@@ -1,14 +1,18 @@
+import { groupsByKey, partition } from "../base/collections.ts";
 import { type Diagnostic, error } from "../diagnostics/diagnostic.ts";
 import { namesArgument } from "../spec/name-patterns.ts";
-import { listNames, matchNames } from "../spec/names.ts";
-import type { Change } from "./change.ts";
+import { listNames } from "../spec/names.ts";
+import type { ApprovalUse } from "../state/record.ts";
+import { type Change, destroys, guardNameOf, matchChanges } from "./change.ts";
+import { approvingEntries, type FileApprovals } from "./file-approvals.ts";
 
 export interface GuardRules {
-  /** What `--allow-delete`, `removed` and the prompt gave. */
+  /** What `--allow-delete` and the prompt gave. */
   allowed: readonly string[];
+  /** The fleet file's lists, and the record of their use. */
+  fileApprovals: FileApprovals;
+  uses?: readonly ApprovalUse[];
   protectedClusters: ReadonlySet<string>;
-  /** Clusters whose creation failed, so that nothing can have come to depend on them. */
-  neverReady: ReadonlySet<string>;
 }
 
 export interface GuardVerdict {
@@ -18,16 +22,10 @@ export interface GuardVerdict {
   mustName: string[];
 }
 
-type Guarded = Change & { guard: string };
-
-function isGuarded(change: Change): change is Guarded {
-  return change.guard !== undefined && (change.action === "delete" || change.action === "replace");
-}
-
-function protection(cluster: string, changes: readonly Guarded[]): Diagnostic {
-  const change = changes.find(({ guard }) => guard === cluster) ?? changes[0];
-  const forced = change?.fields?.filter((field) => field.forcesReplacement).map((field) => field.path) ?? [];
-  return error("protected", `${cluster} is protected, and this run would ${change?.action} ${change?.guard}`, {
+function protection(cluster: string, refused: readonly [Change, ...Change[]]): Diagnostic {
+  const change = refused.find(({ guard }) => guard === cluster) ?? refused[0];
+  const forced = change.fields?.filter((field) => field.forcesReplacement).map((field) => field.path) ?? [];
+  return error("protected", `${cluster} is protected, and this run would ${change.action} ${guardNameOf(change)}`, {
     cluster,
     at: ["clusters", cluster, "protect"],
     notes: forced.length > 0 ? [`forced by ${forced.join(", ")}`] : undefined,
@@ -35,30 +33,74 @@ function protection(cluster: string, changes: readonly Guarded[]): Diagnostic {
   });
 }
 
-/** Decides whether the deletions and replacements in a plan may go ahead. */
+/** Drops what goes only because its whole cluster is deleted or replaced. The verdict on the cluster covers it. */
+function withoutParts(guarded: readonly Change[]): Change[] {
+  const isWhole = (change: Change): boolean => destroys(change) && guardNameOf(change) === change.cluster;
+  const wholes = new Map(guarded.filter(isWhole).map((whole) => [whole.cluster, whole]));
+  return guarded.filter((change) => {
+    const whole = wholes.get(change.cluster);
+    if (whole === undefined || isWhole(change)) return true;
+    // A cluster that is replaced would keep what other units made for it, such as its address.
+    return whole.action === "replace" && change.unit !== whole.unit;
+  });
+}
+
+/** A protected cluster may lose a pool, and may repeat a failed creation. */
+function breaksProtection(change: Change): boolean {
+  const repeatsCreation = change.neverWorked && change.action === "replace";
+  return destroys(change) && !change.pool && !repeatsCreation;
+}
+
+function isExactName(pattern: string): boolean {
+  return !/[*?[]/.test(pattern);
+}
+
+/** Gives the test of whether a change has been named, on the command line or in the file. */
+function namedBy({ allowed, fileApprovals, uses }: GuardRules): (change: Change) => boolean {
+  const allows = matchChanges(allowed);
+  const entryFor = approvingEntries(fileApprovals, uses);
+  return (change) => allows(change) || entryFor(change) !== undefined;
+}
+
+/** The same for a protected cluster, where neither a glob nor the cluster's name stands for one of its pools. */
+function exactlyNamedBy(rules: GuardRules): (change: Change) => boolean {
+  const isNamed = namedBy({
+    ...rules,
+    allowed: rules.allowed.filter(isExactName),
+    fileApprovals: {
+      removed: rules.fileApprovals.removed.filter(isExactName),
+      replaced: rules.fileApprovals.replaced.filter(isExactName),
+    },
+  });
+  return (change) => isNamed({ ...change, cluster: undefined });
+}
+
+/** Decides whether the changes of a plan may go ahead. */
 export function checkGuard(changes: readonly Change[], rules: GuardRules): GuardVerdict {
-  const allows = matchNames([...rules.allowed]);
-  const spellsOut = matchNames(rules.allowed.filter((pattern) => !/[*?[]/.test(pattern)));
-  const forbidden = new Map<string, Guarded[]>();
-  const missing = new Set<string>();
-  for (const change of changes.filter(isGuarded)) {
-    const { cluster, guard } = change;
-    if (cluster !== undefined && rules.neverReady.has(cluster)) continue;
-    if (cluster !== undefined && rules.protectedClusters.has(cluster)) {
-      if (!change.pool) forbidden.set(cluster, [...(forbidden.get(cluster) ?? []), change]);
-      else if (!spellsOut(guard)) missing.add(guard);
-    } else if (!allows(guard) && !(cluster !== undefined && allows(cluster))) {
-      missing.add(guard);
-    }
-  }
+  const isNamed = namedBy(rules);
+  const isExactlyNamed = exactlyNamedBy(rules);
+  const isProtected = ({ cluster }: Change): boolean => cluster !== undefined && rules.protectedClusters.has(cluster);
+
+  const guarded = withoutParts(changes.filter((change) => guardNameOf(change) !== undefined));
+  const [refused, possible] = partition(guarded, (change) => isProtected(change) && breaksProtection(change));
+  const unnamed = possible.filter((change) => {
+    if (change.neverWorked) return false;
+    return isProtected(change) ? !isExactlyNamed(change) : !isNamed(change);
+  });
+  const missing = new Set(unnamed.map(guardNameOf));
+  const isCovered = (change: Change): boolean =>
+    !isProtected(change) && guardNameOf(change) !== change.cluster && missing.has(change.cluster ?? "");
   return {
-    refusals: [...forbidden].map(([cluster, refused]) => protection(cluster, refused)),
-    mustName: [...missing].filter((name) => !name.includes("/") || !missing.has(name.split("/")[0] ?? "")),
+    refusals: [...groupsByKey(refused, ({ cluster }) => String(cluster))].map(([name, own]) => protection(name, own)),
+    mustName: [...new Set(unnamed.flatMap((change) => (isCovered(change) ? [] : (guardNameOf(change) ?? []))))],
   };
 }
 
-export function notAllowed(names: readonly string[]): Diagnostic {
-  return error("delete-not-allowed", `this run would delete or replace ${listNames(names, 5)}`, {
+export function notAllowed(names: readonly string[], changes: readonly Change[]): Diagnostic {
+  const onlyResets = changes.every((change) => !destroys(change) || !names.includes(guardNameOf(change) ?? ""));
+  const what = onlyResets ? "take a safeguard away from" : "delete or replace";
+  return error("delete-not-allowed", `this run would ${what} ${listNames(names, 5)}`, {
+    notes: ["in the file, `removed` approves one deletion, and `replaced` one replacement or reset"],
     hint: `nothing was changed; if you mean it, add --allow-delete ${namesArgument(names)}`,
   });
 }

@@ -1,67 +1,53 @@
-import type { Change } from "./change.ts";
+import { compareNames } from "../spec/names.ts";
+import { type Change, clustersIn } from "./change.ts";
+import { changesOf, type Goal, type Work } from "./plan.ts";
 
-/** One step of a run, across all units. */
-export interface RunPass {
+/** One trip through the stages, for some of the clusters. */
+export interface Pass {
   title: string;
-  direction: "apply" | "destroy";
   clusters: string[];
-  /** The changes to shared resources that are due in this pass. */
-  shared: Change[];
-  /** Set for a wave of a rollout. */
-  wave?: {
-    /** The clusters of all earlier waves, whose health comes first. */
-    after: string[];
-  };
+  /** Its clusters are being removed. */
+  removes?: boolean;
+  /** Which shared changes are due: those of the stages that clean up, or those of the others. */
+  shared?: "needed" | "unused";
+  /** Set for a wave of a rollout: the clusters of all earlier waves, whose health comes first. */
+  earlierWaves?: string[];
 }
 
-export interface Arrangement {
-  changes: readonly Change[];
-  absent: readonly string[];
-  /** A destroy takes the shared resources along with its clusters. */
-  destroying: boolean;
-  /** Every running cluster, by wave. Left out without a rollout. */
-  waves?: readonly (readonly string[])[];
+export function dueIn(pass: Pass, stage: Work): Change[] {
+  const clusters = new Set(pass.clusters);
+  const takesShared = pass.shared === (stage.cleansUp ? "unused" : "needed");
+  return stage.changes.filter(({ cluster }) => (cluster === undefined ? takesShared : clusters.has(cluster)));
 }
 
-function changedClusters(changes: readonly Change[]): string[] {
-  return [...new Set(changes.flatMap((change) => change.cluster ?? []))];
-}
-
-function wavePasses(waves: NonNullable<Arrangement["waves"]>, changed: string[], shared: Change[]): RunPass[] {
+function wavePasses(waves: readonly (readonly string[])[], changing: readonly string[]): Pass[] {
   const running = new Set(waves.flat());
-  const groups = [...waves, changed.filter((cluster) => !running.has(cluster))];
-  const changing = new Set(changed);
-  const passes = groups
-    .map(
-      (members, index): RunPass => ({
-        title: index < waves.length ? `wave ${index + 1}` : "new clusters",
-        direction: "apply",
-        clusters: members.filter((cluster) => changing.has(cluster)),
-        shared: [],
-        wave: { after: groups.slice(0, index).flat() },
-      }),
-    )
-    .filter((pass) => pass.clusters.length > 0);
-  const [first] = passes;
-  if (!first) return [{ title: "apply", direction: "apply", clusters: [], shared }];
-  if (passes.length === 1) return [{ ...first, shared }];
-  first.shared = shared.filter((change) => change.action !== "delete");
-  const unused = shared.filter((change) => change.action === "delete");
-  return [...passes, { title: "unused shared resources", direction: "apply", clusters: [], shared: unused }];
+  const groups = [...waves, changing.filter((cluster) => !running.has(cluster))];
+  const passes = groups.map(
+    (members, index): Pass => ({
+      title: index < waves.length ? `wave ${index + 1}` : "new clusters",
+      clusters: members.filter((cluster) => changing.includes(cluster)),
+      earlierWaves: groups.slice(0, index).flat(),
+    }),
+  );
+  return passes.filter((pass) => pass.clusters.length > 0);
 }
 
-/** Removals, then each wave, then the shared resources that nothing uses any more. */
-export function arrangePasses({ changes, absent, destroying, waves }: Arrangement): RunPass[] {
-  const shared = changes.filter((change) => change.cluster === undefined);
-  const leaving = new Set(absent);
-  const staying = changedClusters(changes).filter((cluster) => !leaving.has(cluster));
-  const passes: RunPass[] = destroying
-    ? [{ title: "destroy", direction: "destroy", clusters: [...absent], shared }]
-    : [
-        { title: "removals", direction: "destroy", clusters: [...absent], shared: [] },
-        ...(waves
-          ? wavePasses(waves, staying, shared)
-          : [{ title: "apply", direction: "apply" as const, clusters: staying, shared }]),
-      ];
-  return passes.filter((pass) => pass.clusters.length > 0 || pass.shared.length > 0);
+/**
+ * Removals come first, since they free names, addresses and quota. Then each wave follows, and last the shared
+ * resources that nothing uses any more. `waves` holds every running cluster, and is left out without a rollout.
+ */
+export function arrangePasses(stages: readonly Work[], goal: Goal, waves?: readonly (readonly string[])[]): Pass[] {
+  const leaving = new Set(goal.absent);
+  const changing = clustersIn(changesOf(stages)).filter((cluster) => !leaving.has(cluster));
+  changing.sort(compareNames);
+  const [first = { title: "apply", clusters: changing }, ...later] = waves ? wavePasses(waves, changing) : [];
+  const isDestroy = goal.present.length === 0 && goal.shared !== "converge";
+  const passes: Pass[] = [
+    { title: isDestroy ? "destroy" : "removals", clusters: [...goal.absent], removes: true },
+    { ...first, shared: "needed" },
+    ...later,
+    { title: "unused shared resources", clusters: [], shared: "unused" },
+  ];
+  return passes.filter((pass) => pass.clusters.length > 0 || stages.some((stage) => dueIn(pass, stage).length > 0));
 }

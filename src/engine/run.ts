@@ -1,4 +1,3 @@
-import type { Choices } from "../addresses/choices.ts";
 import type { Secret } from "../spec/fields.ts";
 import type { Fleet } from "../spec/fleet.ts";
 import type { FleetRecord } from "../state/record.ts";
@@ -15,18 +14,16 @@ export interface Mark {
   id: string;
 }
 
-/** All that a unit or a platform may use while one command runs. */
+/** All that a platform may use while one command runs. */
 export interface Run {
   fleet: Fleet;
   /** What was last applied, clusters that have since left the file included. Undefined before the first apply. */
   applied: Fleet | undefined;
   mark: Mark;
-  /** The lock file's and the record's choices, with the new ones of this run. */
-  choices: Choices;
-  /** The record as it now stands. Before the first apply it is empty. */
-  readonly record: Readonly<FleetRecord>;
-  /** Whether this command holds the lock. Without it nothing may be stored or changed. */
-  writable: boolean;
+  /** The record as it now stands, with this run's new choices. It is empty before the first apply. */
+  record: Readonly<FleetRecord>;
+  /** No other run can change the fleet meanwhile. Nothing may be written until `store.writable` says so too. */
+  holdsLock: boolean;
   /** Changes the record and stores it, one write at a time. Changed `choices` reach the lock file too. */
   updateRecord(change: (record: FleetRecord) => void): Promise<void>;
   store: StateStore;
@@ -34,7 +31,7 @@ export interface Run {
   scratchDir: string;
   /** This environment's lasting folder under `.keelyard/`, for logs and caches. */
   workDir: string;
-  /** A rehearsal: steps that need a running machine, or the user's own programs, are skipped aloud. */
+  /** A rehearsal: steps that need a running machine, or the user's own programs, are reported as skipped. */
   sandbox: boolean;
   /** The machines that `--trust-host-key` names. */
   trustHostKeys?: readonly string[];
@@ -51,11 +48,6 @@ export interface Run {
   cover(pid: number): Promise<void>;
 }
 
-/** The same run without its lock, to try things out in: nothing that it does is stored. */
-export function trialOf<Own extends Run>(run: Own, fleet: Fleet = run.fleet): Own {
-  return Object.create(run, { writable: { value: false }, fleet: { value: fleet } });
-}
-
 /** Makes something once for each run, however many platforms ask for it. */
 export function oncePerRun<Made, Own extends Run = Run>(make: (run: Own) => Made): (run: Own) => Made {
   const made = new WeakMap<Run, Made>();
@@ -63,4 +55,9 @@ export function oncePerRun<Made, Own extends Run = Run>(make: (run: Own) => Made
     if (!made.has(run)) made.set(run, make(run));
     return made.get(run) as Made;
   };
+}
+
+/** The `platform` of a cluster. The record decides for a cluster that it knows. */
+export function kindOfCluster({ fleet, record }: Pick<Run, "fleet" | "record">, name: string): string | undefined {
+  return (Object.hasOwn(record.clusters, name) ? record.clusters[name] : fleet.clusters.get(name))?.platform;
 }

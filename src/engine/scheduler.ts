@@ -1,117 +1,124 @@
-import { type Diagnostic, error } from "../diagnostics/diagnostic.ts";
+import { partition } from "../base/collections.ts";
 import { diagnosticsOf } from "../diagnostics/failure.ts";
-import type { Change } from "./change.ts";
-import type { RunPass } from "./passes.ts";
-import type { Outcome, Pass, Unit } from "./unit.ts";
+import { listNames } from "../spec/names.ts";
+import { type Change, clustersIn } from "./change.ts";
+import { type Pacer, roundsOf } from "./pacing.ts";
+import { dueIn, type Pass } from "./passes.ts";
+import type { Confirm, Outcome, Stage } from "./plan.ts";
+import type { Run } from "./run.ts";
 
 export type ClusterState = "done" | "failed" | "blocked";
 
 export interface PassReport {
-  ok: boolean;
   states: Map<string, ClusterState>;
   /** Clusters that this pass brought up, even if something on top of them then failed. */
   ready: Set<string>;
-  diagnostics: Diagnostic[];
+  /** The changes that were due, and failed or never got their turn. */
+  unfinished: Set<Change>;
+  outcomes: Outcome[];
 }
 
-export interface Schedule {
-  units: readonly Unit[];
-  approved: readonly Change[];
-  confirm: Pass["confirm"];
-  signal: AbortSignal;
+export interface Scheduling {
+  run: Pick<Run, "emit" | "signal" | "sandbox">;
+  confirm: Confirm;
+  pacer: Pacer;
 }
 
-/** The clusters that a unit did not finish, and why. */
-type Setbacks = Map<string, "failed" | "blocked">;
+/** A cluster's name, or undefined for the shared resources. */
+type Owner = string | undefined;
 
-async function attempt(unit: Unit, direction: RunPass["direction"], pass: Pass): Promise<Outcome[]> {
+/** Throws if a stage would wait for itself, or for one that is not in the plan. */
+export function assertOrderable(stages: readonly Stage[]): void {
+  const checked = new Set<Stage>();
+  function check(stage: Stage, path: readonly Stage[]): void {
+    if (checked.has(stage)) return;
+    const titles = [...path, stage].map(({ title }) => title).join(" > ");
+    if (path.includes(stage)) throw new Error(`the stages wait for each other: ${titles}`);
+    if (!stages.includes(stage)) throw new Error(`a stage waits for one that is not in the plan: ${titles}`);
+    for (const earlier of stage.after) check(earlier, [...path, stage]);
+    checked.add(stage);
+  }
+  for (const stage of stages) check(stage, []);
+}
+
+/** An outcome that fails with no diagnostic of its own never got its turn. */
+function notReached(changes: readonly Change[]): Outcome[] {
+  const owners = new Set(changes.map(({ cluster }) => cluster));
+  return [...owners].map((cluster) => ({ cluster, ok: false, diagnostics: [] }));
+}
+
+async function runRound(stage: Stage, round: Change[], { confirm, pacer }: Scheduling): Promise<Outcome[]> {
   try {
-    const outcomes = await unit[direction](pass);
-    const reported = new Set(outcomes.map((outcome) => outcome.cluster));
-    const silent = pass.clusters.filter((cluster) => !reported.has(cluster));
-    const unreported = (cluster: string): Diagnostic =>
-      error("unexpected", `${unit.id} reported no outcome for ${cluster}`, { cluster });
-    return [...outcomes, ...silent.map((cluster) => ({ cluster, ok: false, diagnostics: [unreported(cluster)] }))];
+    const outcomes = await pacer.pace(stage.budget, round, () => stage.run(round, confirm));
+    const reported = new Set(outcomes.map(({ cluster }) => cluster));
+    const silent = clustersIn(round).filter((cluster) => !reported.has(cluster));
+    if (silent.length > 0) throw new Error(`${stage.unit} reported no outcome for ${listNames(silent)}`);
+    return outcomes;
   } catch (thrown) {
-    const failed = pass.clusters.map((cluster): Outcome => ({ cluster, ok: false, diagnostics: [] }));
-    return [{ ok: false, diagnostics: diagnosticsOf(thrown) }, ...failed];
+    return [{ ok: false, diagnostics: diagnosticsOf(thrown) }, ...notReached(round)];
   }
 }
 
-/** For each unit and cluster of the pass, the units that come first. */
-function orderOf(units: readonly Unit[], pass: RunPass): Map<string, Map<string, string[]>> {
-  const members = new Set(pass.clusters);
-  const order = new Map(
-    units.map((unit) => {
-      const clusters = unit.clusters.filter((cluster) => members.has(cluster));
-      return [unit.id, new Map(clusters.map((cluster): [string, string[]] => [cluster, []]))];
-    }),
-  );
-  for (const unit of units) {
-    for (const cluster of order.get(unit.id)?.keys() ?? []) {
-      for (const needed of unit.needs(cluster).filter((id) => order.has(id))) {
-        const [later, earlier] = pass.direction === "apply" ? [unit.id, needed] : [needed, unit.id];
-        order.get(later)?.get(cluster)?.push(earlier);
-      }
+async function runStage(stage: Stage, due: Change[], scheduling: Scheduling): Promise<Outcome[]> {
+  const { run } = scheduling;
+  if (due.length === 0) return [];
+  if (stage.needsMachines !== undefined && run.sandbox) {
+    for (const cluster of clustersIn(due)) {
+      run.emit({ kind: "skipped", unit: stage.unit, cluster, step: stage.title, reason: stage.needsMachines });
     }
+    return [];
   }
-  return order;
+  const outcomes: Outcome[] = [];
+  for (const round of roundsOf(due, stage.budget)) {
+    const mustStop = run.signal.aborted || outcomes.some(({ ok, cluster }) => !ok && cluster === undefined);
+    outcomes.push(...(mustStop ? notReached(round) : await runRound(stage, round, scheduling)));
+  }
+  return outcomes;
 }
 
-/** Runs each unit as soon as those it needs have ended. A failure stops only what needs the failed thing. */
-export async function runPass(pass: RunPass, { units, approved, confirm, signal }: Schedule): Promise<PassReport> {
-  const order = orderOf(units, pass);
-  const diagnostics: Diagnostic[] = [];
-  const started = new Map<string, Promise<Setbacks>>();
-  let ok = true;
+/** Runs each stage as soon as those before it have ended. A failure stops only what comes after it for that cluster. */
+export async function runPass(pass: Pass, stages: readonly Stage[], scheduling: Scheduling): Promise<PassReport> {
+  const report: PassReport = {
+    states: new Map(pass.clusters.map((cluster) => [cluster, "done"])),
+    ready: new Set(pass.removes ? [] : pass.clusters),
+    unfinished: new Set(),
+    outcomes: [],
+  };
+  const started = new Map<Stage, Promise<Set<Owner>>>();
 
-  async function runUnit(unit: Unit): Promise<Setbacks> {
-    const setbacks: Setbacks = new Map();
-    const mine = order.get(unit.id) ?? new Map<string, string[]>();
-    for (const [cluster, earlier] of mine) {
-      const results = await Promise.all(units.filter(({ id }) => earlier.includes(id)).map(start));
-      if (results.some((result) => result.has(cluster))) setbacks.set(cluster, "blocked");
-    }
-    const own = approved.filter(
-      ({ unit: id, cluster = "" }) => id === unit.id && mine.has(cluster) && !setbacks.has(cluster),
-    );
-    // A cluster that is held up may still use what was to go.
-    const shared = pass.shared.filter(
-      ({ unit: id, action }) => id === unit.id && !(action === "delete" && setbacks.size),
-    );
-    const clusters = [...new Set(own.flatMap((change) => change.cluster ?? []))];
-    if (own.length + shared.length === 0) return setbacks;
-    if (signal.aborted) {
-      ok = false;
-      return new Map([...setbacks, ...clusters.map((cluster): [string, "blocked"] => [cluster, "blocked"])]);
-    }
-    for (const outcome of await attempt(unit, pass.direction, { clusters, changes: [...shared, ...own], confirm })) {
-      diagnostics.push(...outcome.diagnostics.map((diagnostic) => ({ cluster: outcome.cluster, ...diagnostic })));
-      if (outcome.ok) continue;
-      ok = false;
-      if (outcome.cluster !== undefined) {
-        // One that fails without a fault of its own never got its turn.
-        setbacks.set(outcome.cluster, outcome.diagnostics.length > 0 ? "failed" : "blocked");
-      } else {
-        for (const cluster of mine.keys()) if (!clusters.includes(cluster)) setbacks.set(cluster, "blocked");
-      }
-    }
-    return setbacks;
+  function noteFailure(stage: Stage, due: readonly Change[], { cluster, diagnostics }: Outcome): void {
+    for (const change of due) if (change.cluster === cluster) report.unfinished.add(change);
+    if (cluster === undefined || !report.states.has(cluster)) return;
+    if (diagnostics.length > 0) report.states.set(cluster, "failed");
+    else if (report.states.get(cluster) === "done") report.states.set(cluster, "blocked");
+    if (stage.makesReady) report.ready.delete(cluster);
   }
 
-  function start(unit: Unit): Promise<Setbacks> {
-    const running = started.get(unit.id) ?? runUnit(unit);
-    started.set(unit.id, running);
-    return running;
+  /** Gives those who may go no further. */
+  async function takeTurn(stage: Stage): Promise<Set<Owner>> {
+    const earlier = await Promise.all(stage.after.map(start));
+    const stopped = new Set(earlier.flatMap((owners) => [...owners]));
+    const due = dueIn(pass, stage);
+    const [held, free] = partition(due, ({ cluster }) => stopped.has(cluster));
+    const outcomes = [...notReached(held), ...(await runStage(stage, free, scheduling))];
+    report.outcomes.push(...outcomes);
+    for (const failure of outcomes.filter(({ ok }) => !ok)) {
+      noteFailure(stage, due, failure);
+      stopped.add(failure.cluster);
+      if (failure.cluster !== undefined) continue;
+      // A cluster whose own changes were made here has all that it needs. Any other may need what failed.
+      const served = new Set(clustersIn(free));
+      for (const cluster of pass.clusters) if (!served.has(cluster)) stopped.add(cluster);
+    }
+    return stopped;
   }
 
-  const states = new Map(pass.clusters.map((cluster): [string, ClusterState] => [cluster, "done"]));
-  const ready = new Set(pass.direction === "apply" ? pass.clusters : []);
-  for (const [unit, setbacks] of await Promise.all(units.map(async (unit) => [unit, await start(unit)] as const))) {
-    for (const [cluster, setback] of setbacks) {
-      if (states.get(cluster) !== "failed") states.set(cluster, setback);
-      if (unit.makesReady) ready.delete(cluster);
-    }
+  function start(stage: Stage): Promise<Set<Owner>> {
+    const turn = started.get(stage) ?? takeTurn(stage);
+    started.set(stage, turn);
+    return turn;
   }
-  return { ok, states, ready, diagnostics };
+
+  await Promise.all(stages.map(start));
+  return report;
 }

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { ClusterSummary } from "../engine/summary.ts";
 import { platforms } from "../platforms/list.ts";
 import type { Platform } from "../platforms/platform.ts";
 import { duration } from "../spec/fields.ts";
@@ -11,7 +12,9 @@ const rollout = z.strictObject({
   waves: z
     .array(z.union([names, z.array(names).min(1)]))
     .min(1)
-    .describe("Names or patterns, one entry a wave. A cluster is in the first that matches; the unmatched come last."),
+    .describe(
+      "Names or patterns, one entry per wave. A cluster is in the first that matches; the unmatched come last.",
+    ),
   check: z
     .string()
     .min(1)
@@ -36,9 +39,13 @@ export const runSections = {
     .describe("Clusters, cluster/pools and other guarded names that stay in the file and may each be replaced once."),
 };
 
+const kinds = platforms.flatMap((platform) => platform.kinds);
+
+export const mergedSections = platforms.flatMap((platform) => platform.mergedSections ?? []);
+
 export const fleetFormat: FleetFormat = {
   sections: Object.assign({}, runSections, ...platforms.map((platform) => platform.sections)),
-  clusters: Object.fromEntries(platforms.flatMap(({ name, cluster }) => (cluster ? [[name, cluster]] : []))),
+  clusters: Object.fromEntries(kinds.map(({ name, schema }) => [name, schema])),
 };
 
 /** The platforms of which any of these has a cluster or a top-level key. */
@@ -46,8 +53,15 @@ export function platformsOf(...fleets: (Fleet | undefined)[]): Platform[] {
   const given = fleets.filter((fleet) => fleet !== undefined);
   const named = new Set(given.flatMap((fleet) => Array.from(fleet.clusters.values(), ({ platform }) => platform)));
   return platforms.filter(
-    ({ name, usedBy = [], sections = {} }) =>
-      [name, ...usedBy].some((platform) => named.has(platform)) ||
+    ({ kinds, sections }) =>
+      kinds.some(({ name }) => named.has(name)) ||
       Object.keys(sections).some((key) => given.some(({ document }) => key in document)),
+  );
+}
+
+/** The file's clusters, in terms that are the same on every platform. */
+export function summariesOf(fleet: Fleet): ClusterSummary[] {
+  return [...fleet.clusters.values()].flatMap(
+    (cluster) => kinds.find(({ name }) => name === cluster.platform)?.summary(cluster, fleet) ?? [],
   );
 }

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
 import pLimit from "p-limit";
+import { poll } from "../base/poll.ts";
 import { type Diagnostic, error } from "../diagnostics/diagnostic.ts";
 import { messageOf } from "../diagnostics/failure.ts";
 import type { Run } from "../engine/run.ts";
@@ -9,57 +10,65 @@ import type { ClusterAccess } from "../kubernetes/access.ts";
 import { kubeClient } from "../kubernetes/client.ts";
 import { writeKubeconfig } from "../kubernetes/kubeconfig.ts";
 import { nodesReady } from "../kubernetes/nodes.ts";
-import type { Rollout } from "./format.ts";
+import { sectionsOf } from "../spec/fleet.ts";
+import { type Rollout, runSections } from "./format.ts";
 import type { Session } from "./session.ts";
 
 const unit = "rollout";
 const pollMs = 3000;
 
-interface Complaint {
+interface HealthProblem {
   text: string;
-  /** Waiting may mend it. */
-  passing: boolean;
+  /** It may go away with time. */
+  transient: boolean;
 }
 
-async function nodeComplaint(run: Run, access: ClusterAccess): Promise<Complaint | undefined> {
+async function checkNodes(run: Run, access: ClusterAccess): Promise<HealthProblem | undefined> {
   const kube = kubeClient(access, run);
   try {
     // Pools that scale to nothing are healthy.
     const { ready, detail } = await nodesReady(kube, 0);
-    return ready ? undefined : { text: detail, passing: true };
+    return ready ? undefined : { text: detail, transient: true };
   } catch (thrown) {
     run.signal.throwIfAborted();
-    return { text: `its nodes can't be listed: ${messageOf(thrown)}`, passing: true };
+    return { text: `its nodes can't be listed: ${messageOf(thrown)}`, transient: true };
   } finally {
     await kube.close();
   }
 }
 
-async function checkComplaint(
+async function runCheck(
   run: Run,
   cluster: string,
   access: ClusterAccess,
   { check, timeout }: Rollout,
-): Promise<Complaint | undefined> {
+): Promise<HealthProblem | undefined> {
   if (check === undefined) return undefined;
   const env = { ...run.env, KEELYARD_CLUSTER: cluster, KUBECONFIG: await writeKubeconfig(access, run) };
   const { failed, timedOut, exitCode, all } = await execa(check, {
-    ...{ shell: true, cwd: run.fleet.dir, env, extendEnv: false, stdin: "ignore", all: true, reject: false },
-    ...{ timeout, cancelSignal: run.signal },
+    shell: true,
+    cwd: run.fleet.dir,
+    env,
+    extendEnv: false,
+    stdin: "ignore",
+    all: true,
+    reject: false,
+    timeout,
+    cancelSignal: run.signal,
   });
   run.signal.throwIfAborted();
   const said = String(all).split("\n").slice(-8).join("\n");
   const ending = timedOut ? "ran out of time" : `ended with ${exitCode}`;
-  return failed ? { text: `the check command ${ending}\n${said}`, passing: false } : undefined;
+  return failed ? { text: `the check command ${ending}\n${said}`, transient: false } : undefined;
 }
 
-async function complaintAbout(session: Session, cluster: string, rollout: Rollout): Promise<Complaint | undefined> {
+async function findProblem(session: Session, cluster: string, rollout: Rollout): Promise<HealthProblem | undefined> {
   const { run } = session;
-  const runtime = await session.runtimeOf(cluster);
-  const [status] = (await runtime.status([cluster])).clusters;
+  const connection = await session.connectionOf(cluster);
+  const [status] = (await connection.status([cluster])).clusters;
   if (status?.state !== "ready") {
     const text = [`the platform reports it as ${status?.state}`, status?.detail].filter(Boolean).join(": ");
-    return { text, passing: status?.state === "partial" };
+    return { text, transient: status?.state === "partial" };
   }
   if (run.sandbox) {
     run.emit({
@@ -80,37 +89,37 @@ async function complaintAbout(session: Session, cluster: string, rollout: Rollou
     }
     return undefined;
   }
-  const access = await runtime.access?.(cluster, "own");
-  if (!access) return { text: "it has no API to reach", passing: false };
-  return (await nodeComplaint(run, access)) ?? checkComplaint(run, cluster, access, rollout);
+  const access = await connection.access(cluster, "own");
+  if (!access) return { text: "it has no API to reach", transient: false };
+  return (await checkNodes(run, access)) ?? runCheck(run, cluster, access, rollout);
 }
 
 async function examine(session: Session, cluster: string, rollout: Rollout): Promise<Diagnostic[]> {
   const { run } = session;
   const step = { kind: "step", unit, cluster, step: "checking health" } as const;
-  const deadline = Date.now() + rollout.timeout;
   run.emit({ ...step, state: "started" });
-  let complaint = await complaintAbout(session, cluster, rollout);
-  while (complaint?.passing && Date.now() < deadline) {
-    await sleep(Math.min(pollMs, rollout.timeout), undefined, { signal: run.signal });
-    complaint = await complaintAbout(session, cluster, rollout);
-  }
-  run.emit({ ...step, state: complaint ? "failed" : "done" });
-  if (!complaint) return [];
+  const problem = await poll(
+    () => findProblem(session, cluster, rollout),
+    (found) => !found?.transient,
+    { signal: run.signal, timeoutMs: rollout.timeout, intervalMs: pollMs },
+  );
+  run.emit({ ...step, state: problem ? "failed" : "done" });
+  if (!problem) return [];
   return [
     error("wave-unhealthy", `${cluster} is not healthy, so the later waves were left as they are`, {
       cluster,
-      notes: complaint.text.split("\n").filter(Boolean),
-      hint: `mend ${cluster} or undo its change, then apply again: it is checked before any later wave`,
+      notes: problem.text.split("\n").filter(Boolean),
+      hint: `fix ${cluster} or undo its change, then apply again: it is checked before any later wave`,
     }),
   ];
 }
 
 /** Holds a wave until the changed clusters of earlier ones are healthy. Gives the reasons to stop. */
-export async function passGate(session: Session, earlier: readonly string[], rollout: Rollout): Promise<Diagnostic[]> {
+export async function passGate(session: Session, earlier: readonly string[]): Promise<Diagnostic[]> {
   const { run } = session;
+  const { rollout } = sectionsOf(run.fleet, runSections);
   const due = earlier.filter((name) => run.record.ungated?.includes(name));
-  if (due.length === 0) return [];
+  if (!rollout || due.length === 0) return [];
   const limit = pLimit(8);
   const examineAll = async (): Promise<Diagnostic[]> =>
     (await Promise.all(due.map((cluster) => limit(examine, session, cluster, rollout)))).flat();

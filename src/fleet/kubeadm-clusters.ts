@@ -12,7 +12,7 @@ import type { Session } from "./session.ts";
 export async function appliedClusters(session: Session): Promise<DesiredCluster[]> {
   const { run, selected } = session;
   const applied = selected.filter((name) => readState(run, name)?.foundation);
-  const found = await Promise.all(applied.map(async (name) => (await session.runtimeOf(name)).desired?.(name)));
+  const found = await Promise.all(applied.map(async (name) => (await session.connectionOf(name)).desired?.(name)));
   const clusters = found.filter((desired) => desired !== undefined);
   if (clusters.length > 0) return clusters;
   const what = selected.length === 1 ? `${selected[0]} is no` : "there is no";

@@ -2,8 +2,7 @@ import { setMaxListeners } from "node:events";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Run } from "../engine/run.ts";
-import { impersonatedByTofu, tokenSource } from "../platforms/gcp/api/credentials.ts";
-import { gcpSections } from "../platforms/gcp/schema.ts";
+import { bucketAccess } from "../platforms/list.ts";
 import { type Fleet, sectionsOf } from "../spec/fleet.ts";
 import { fleetFromDocument } from "../spec/resolve.ts";
 import { readSecret } from "../spec/secrets.ts";
@@ -13,9 +12,9 @@ import type { HeldLock, StateStore } from "../state/store.ts";
 import { createToolchain } from "../toolchain/create.ts";
 import { makeHome, makeScratch, sweepScratch, workDirOf, worldDirOf } from "./folders.ts";
 import { fleetFormat, runSections } from "./format.ts";
-import { type Keeper, keepRecord } from "./keeper.ts";
-import { type Locked, readLocked } from "./locked.ts";
+import { type LockFileSection, readLockFileSection } from "./lock-file-section.ts";
 import type { WriteOptions } from "./options.ts";
+import { type RecordWriter, recordWriterOf } from "./record-writer.ts";
 
 /** What a command has before it has opened anything. */
 export interface Caller extends Pick<Run, "emit" | "conceal"> {
@@ -25,19 +24,19 @@ export interface Caller extends Pick<Run, "emit" | "conceal"> {
   defer(close: () => Promise<unknown>): void;
 }
 
-export interface Intent {
+export interface RunRequest {
   /** Shown to whoever finds the lock taken. */
   command: string;
-  /** Whether to take the lock. */
-  writable: boolean;
+  /** A command that may write holds the lock from before it reads. */
+  takesLock: boolean;
   /** Go on although the lock file knows of a state that is not there. */
   stateMayBeLost?: boolean;
 }
 
 export interface OpenRun {
   run: Run;
-  keeper: Keeper;
-  locked: Locked;
+  recordWriter: RecordWriter;
+  lockFile: LockFileSection;
 }
 
 function secretReader({ fleet, options, conceal }: Caller): Run["secret"] {
@@ -52,9 +51,6 @@ function secretReader({ fleet, options, conceal }: Caller): Run["secret"] {
 export async function openFleetStore(caller: Caller, knownPlaces: KnownPlaces | undefined): Promise<StateStore> {
   const { fleet, options, conceal } = caller;
   const { sandbox = false, processEnv: env = process.env } = options;
-  const impersonate = sectionsOf(fleet, gcpSections).gcp?.impersonate;
-  // The record is still written after an interrupt.
-  const token = tokenSource({ env, conceal, signal: new AbortController().signal }, impersonate);
   const store = await openStore({
     settings: sandbox ? undefined : sectionsOf(fleet, runSections).state,
     fleet: fleet.name,
@@ -62,7 +58,7 @@ export async function openFleetStore(caller: Caller, knownPlaces: KnownPlaces | 
     localDir: join(workDirOf(fleet, sandbox), "state"),
     knownPlaces,
     secret: secretReader(caller),
-    google: { token, env, impersonate: impersonatedByTofu(env, impersonate) },
+    google: bucketAccess(fleet, { env, conceal }),
   });
   caller.defer(() => store.close());
   return store;
@@ -72,62 +68,75 @@ function notKnownApplied(places: KnownPlaces | undefined): KnownPlaces {
   return Object.fromEntries(Object.entries(places ?? {}).map(([name, { applied: _, ...place }]) => [name, place]));
 }
 
-export async function openRun(caller: Caller, { command, writable, stateMayBeLost }: Intent): Promise<OpenRun> {
+export async function openRun(caller: Caller, { command, takesLock, stateMayBeLost }: RunRequest): Promise<OpenRun> {
   const { fleet, options, emit, conceal, defer } = caller;
   const { sandbox = false, processEnv = process.env, signal: stop = new AbortController().signal } = options;
   const note = (message: string): void => emit({ kind: "note", message });
   const workDir = workDirOf(fleet, sandbox);
-  let locked = await readLocked(fleet, sandbox);
-  // Taking the lock may move the state.
-  if (options.frozenLock && command === "apply") locked.assertHolds(locked.id, {});
+  let lockFile = await readLockFileSection(fleet, sandbox);
+  // This refuses a mistyped `state` before a lock is made there.
+  if (options.frozenLock && command === "apply") lockFile.assertHolds(lockFile.id, {});
   await makeHome(fleet.dir, sandbox);
   const scratchDir = await makeScratch(workDir);
   defer(() => rm(scratchDir, { recursive: true, force: true }));
-  const store = await openFleetStore(caller, stateMayBeLost ? notKnownApplied(locked.places) : locked.places);
+  const store = await openFleetStore(caller, stateMayBeLost ? notKnownApplied(lockFile.places) : lockFile.places);
 
   let held: HeldLock | undefined;
-  if (writable) {
+  if (takesLock) {
     held = await store.lock({ command, timeoutMs: options.lockTimeoutMs ?? 0, signal: stop, onWait: note });
     defer(held.release);
     await sweepScratch(workDir);
     // The run that held the lock may have changed it.
-    locked = await readLocked(fleet, sandbox);
+    lockFile = await readLockFileSection(fleet, sandbox);
   }
   const signal = AbortSignal.any(held ? [stop, held.lost] : [stop]);
   // Each call in flight listens, and past ten Node warns of a leak.
   setMaxListeners(0, signal);
   const stored = await store.readRecord();
   const places = sandbox ? {} : appliedPlace(sectionsOf(fleet, runSections).state);
-  const keeper = keepRecord({ fleet, store, stored, locked, places: options.frozenLock ? undefined : places });
+  const recordWriter = recordWriterOf({
+    fleet,
+    store,
+    stored,
+    lockFile,
+    places: options.frozenLock ? undefined : places,
+  });
 
   let env = processEnv;
   if (sandbox) {
     const { startSandbox } = await import("./operations/serve.ts");
-    const rehearsal = await startSandbox(fleet, { dir: worldDirOf(fleet.dir), readOnly: !writable, env });
+    const rehearsal = await startSandbox(fleet, { dir: worldDirOf(fleet.dir), readOnly: !takesLock, env });
     defer(rehearsal.close);
     env = { ...env, ...rehearsal.env };
   }
 
+  const { record } = recordWriter;
   const run: Run = {
-    ...{ fleet, writable, store, scratchDir, workDir, sandbox, env, signal, emit, conceal },
+    fleet,
     applied: stored && fleetFromDocument(stored.document, fleetFormat, fleet),
-    get mark() {
-      return { fleet: fleet.name, environment: fleet.environment ?? "default", id: keeper.record.id };
+    mark: {
+      fleet: fleet.name,
+      environment: fleet.environment ?? "default",
+      // `adopt` may find the id of a lost record.
+      get id() {
+        return record.id;
+      },
     },
-    get choices() {
-      return keeper.record.choices;
-    },
-    get record() {
-      return keeper.record;
-    },
-    async updateRecord(change): Promise<void> {
-      if (!writable) throw new Error(`${command} holds no lock, and may not change the record`);
-      await keeper.update(change);
-    },
+    record,
+    holdsLock: takesLock,
+    updateRecord: recordWriter.update,
+    store,
+    scratchDir,
+    workDir,
+    sandbox,
+    env,
+    signal,
+    emit,
+    conceal,
     tools: createToolchain({ env: processEnv, signal, onNote: note }),
     trustHostKeys: options.trustHostKey,
     secret: secretReader(caller),
     cover: async (pid) => held?.cover(pid),
   };
-  return { run, keeper, locked };
+  return { run, recordWriter, lockFile };
 }

@@ -1,12 +1,16 @@
+import { partition } from "../base/collections.ts";
 import { type Diagnostic, error, hasErrors, warning } from "../diagnostics/diagnostic.ts";
 import { diagnosticsOf, KeelyardError } from "../diagnostics/failure.ts";
 import type { Change } from "../engine/change.ts";
-import type { Goal, Unit, UnitPlan } from "../engine/unit.ts";
+import type { FleetPlan } from "../engine/execute.ts";
+import { changesOf, type Findings, type Goal, goalFor, joinFindings, type Plan } from "../engine/plan.ts";
+import { protectionStage } from "../engine/protection.ts";
+import type { Run } from "../engine/run.ts";
+import { assertOrderable } from "../engine/scheduler.ts";
 import { compareNames, hintAmong, listNames } from "../spec/names.ts";
-import { choicesOf, layOut } from "./checks.ts";
-import { protectionUnit } from "./protection.ts";
+import { type ObservedPlatform, observe, observeChecked } from "./observe.ts";
 import type { Session } from "./session.ts";
-import { survey } from "./survey.ts";
+import { stateMoveOf } from "./state-move.ts";
 import { wavesOf } from "./waves.ts";
 
 export interface Request {
@@ -16,39 +20,29 @@ export interface Request {
   replace: readonly string[];
 }
 
-/** What a run would do. */
-export interface Proposal {
-  goal: Goal;
-  units: Unit[];
+/** The plan of the whole fleet. */
+export interface Proposal extends FleetPlan {
+  /** Its lines, in the order of their clusters. */
   changes: Change[];
-  /** The clusters that have been ready, by wave. Left out without a rollout. */
-  waves: string[][] | undefined;
-  /** Digests of what the units read outside the fleet file. */
-  inputs: Record<string, string>;
+  platforms: ObservedPlatform[];
 }
 
 function goalOf({ run, selected }: Session, { destroying, narrowed, replace }: Request): Goal {
-  const stays = (name: string): boolean => !destroying && run.fleet.clusters.has(name);
-  return {
-    present: selected.filter(stays),
-    absent: selected.filter((name) => !stays(name)),
-    shared: narrowed ? "keep" : destroying ? "remove" : "converge",
-    replace,
-  };
+  const [present, absent] = partition(selected, (name) => !destroying && run.fleet.clusters.has(name));
+  const whole = destroying ? "remove" : "converge";
+  return { present, absent, shared: narrowed ? "keep" : whole, replace };
 }
 
-async function planUnit(unit: Unit, goal: Goal): Promise<UnitPlan> {
-  const own = new Set(unit.clusters);
-  const [present, absent] = [goal.present, goal.absent].map((names) => names.filter((name) => own.has(name)));
+async function planPlatform({ observation, owns }: ObservedPlatform, goal: Goal): Promise<Plan> {
   try {
-    return await unit.plan({ ...goal, present: present ?? [], absent: absent ?? [] });
+    return await observation.plan(goalFor(goal, owns));
   } catch (thrown) {
-    return { changes: [], diagnostics: diagnosticsOf(thrown) };
+    return { stages: [], diagnostics: diagnosticsOf(thrown) };
   }
 }
 
-/** Where a whole platform fails, as with a wrong password, each cluster's units fail of the same cause. */
-function withoutEchoes(diagnostics: readonly Diagnostic[]): Diagnostic[] {
+/** Where a whole platform fails, as with a wrong password, each of its clusters reports the same cause. */
+function withoutRepeats(diagnostics: readonly Diagnostic[]): Diagnostic[] {
   const general = new Set(diagnostics.flatMap(({ cluster, message }) => (cluster === undefined ? message : [])));
   return diagnostics.filter(({ cluster, message }) => cluster === undefined || !general.has(message));
 }
@@ -64,16 +58,15 @@ function checkSelection(changes: readonly Change[], selected: ReadonlySet<string
   ];
 }
 
-function checkReplace(plans: readonly UnitPlan[], { replace }: Goal): Diagnostic[] {
-  const known = plans.flatMap((plan) => plan.machines ?? []);
-  if (plans.some((plan) => hasErrors(plan.diagnostics))) return [];
-  // Each machine also goes by CLUSTER/NAME, and several units may know it.
-  const plain = [...new Set(known)].filter((name) => !name.includes("/"));
+function checkReplace({ machines, diagnostics }: Required<Findings>, { replace }: Goal): Diagnostic[] {
+  if (hasErrors(diagnostics)) return [];
+  // A machine may go by both NAME and CLUSTER/NAME, and the hint needs only one.
+  const suggestions = [...new Set(machines)].filter((name) => !machines.some((other) => name.endsWith(`/${other}`)));
   return replace
-    .filter((name) => !known.includes(name))
+    .filter((name) => !machines.includes(name))
     .map((name) =>
       error("machine-unknown", `--replace names ${name}, which is no machine of these clusters`, {
-        hint: known.length > 0 ? hintAmong(name, plain) : "it is for the platforms proxmox and hosts",
+        hint: machines.length > 0 ? hintAmong(name, suggestions) : "none of them has machines that Keelyard rebuilds",
       }),
     );
 }
@@ -85,29 +78,32 @@ function checkShared(changes: readonly Change[], waves: Proposal["waves"]): Diag
   return [warning("shared-change", message, { hint: "it is made with the first wave; review it with that in mind" })];
 }
 
-/** Plans every unit. Throws if anything stands in the way. */
-export async function propose(session: Session, request: Request): Promise<Proposal> {
-  const { run, keeper } = session;
-  // A fleet that no longer passes its checks can still be destroyed.
-  if (request.destroying) keeper.amend({ choices: choicesOf(keeper.chosen, layOut(run.fleet, keeper.chosen)) });
-  else await survey(session);
-  const goal = goalOf(session, request);
-  const runtimes = [...(await session.runtimes()).values()];
-  const units = [...(await Promise.all(runtimes.map((runtime) => runtime.units()))).flat(), protectionUnit(run)];
-  const plans = await Promise.all(units.map((unit) => planUnit(unit, goal)));
-  run.signal.throwIfAborted();
-  if (request.destroying) keeper.amend({ choices: keeper.chosen });
+/** The clusters that have been ready, by wave. Undefined without a rollout, and before any cluster runs. */
+function runningWaves({ fleet, record }: Run): Proposal["waves"] {
+  const waves = wavesOf(fleet)?.map((wave) => wave.filter((name) => record.clusters[name]?.wasReady));
+  return waves?.some((wave) => wave.length > 0) ? waves : undefined;
+}
 
-  const changes = plans.flatMap((plan) => plan.changes).sort((a, b) => compareNames(a.cluster ?? "", b.cluster ?? ""));
-  const running = wavesOf(run.fleet)?.map((wave) => wave.filter((name) => run.record.clusters[name]?.wasReady));
-  const waves = request.destroying || !running?.some((wave) => wave.length > 0) ? undefined : running;
+/** Observes and plans every platform. Throws if anything stands in the way. */
+export async function propose(session: Session, request: Request): Promise<Proposal> {
+  const { run } = session;
+  const platforms = await (request.destroying ? observe(session) : observeChecked(session));
+  const goal = goalOf(session, request);
+  const plans = await Promise.all(platforms.map((platform) => planPlatform(platform, goal)));
+  run.signal.throwIfAborted();
+
+  const stages = [...plans.flatMap((plan) => plan.stages), protectionStage(run, goal)];
+  assertOrderable(stages);
+  const changes = changesOf(stages).sort((a, b) => compareNames(a.cluster ?? "", b.cluster ?? ""));
+  const waves = request.destroying ? undefined : runningWaves(run);
+  const findings = joinFindings(plans);
   const diagnostics = [
-    ...withoutEchoes(plans.flatMap((plan) => plan.diagnostics)),
+    ...withoutRepeats(findings.diagnostics),
     ...(request.narrowed ? checkSelection(changes, new Set(session.selected)) : []),
-    ...checkReplace(plans, goal),
+    ...checkReplace(findings, goal),
     ...checkShared(changes, waves),
   ];
   if (hasErrors(diagnostics)) throw new KeelyardError(diagnostics);
   session.report(diagnostics);
-  return { goal, units, changes, waves, inputs: Object.assign({}, ...plans.map((plan) => plan.inputs)) };
+  return { ...findings, stages, goal, waves, changes: [...(await stateMoveOf(run)), ...changes], platforms };
 }

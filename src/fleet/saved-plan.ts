@@ -3,6 +3,7 @@ import { z } from "zod";
 import { digestOfData } from "../base/digest.ts";
 import { error } from "../diagnostics/diagnostic.ts";
 import { KeelyardError, messageOf } from "../diagnostics/failure.ts";
+import { published } from "../engine/change.ts";
 import type { Fleet } from "../spec/fleet.ts";
 import { listNames } from "../spec/names.ts";
 import { decode } from "../spec/text.ts";
@@ -19,7 +20,7 @@ const change = z.looseObject({
   cluster: z.string().optional(),
   type: z.string(),
   name: z.string(),
-  action: z.enum(["create", "update", "replace", "delete"]),
+  action: z.enum(["create", "update", "replace", "delete", "release"]),
   fields: z.array(z.looseObject({ path: z.string() })).optional(),
 });
 
@@ -38,18 +39,18 @@ const savedPlan = z.object({
 
 export type SavedPlan = z.output<typeof savedPlan>;
 
-function ownDigests({ run, locked }: Session): Record<string, string> {
+function ownDigests({ run, lockFile }: Session): Record<string, string> {
   const { serial, id } = run.record;
   return {
     "the fleet file or a variable": digestOfData(run.fleet.document),
-    "the lock file": digestOfData([locked.id, locked.choices]),
+    "the lock file": digestOfData([lockFile.id, lockFile.choices]),
     "the state": digestOfData(serial === 0 ? [] : [id, serial]),
   };
 }
 
 /** A new range can depend on what others have made, and a creation's line does not show it. */
 function plannedDigests({ run }: Session, { inputs }: Proposal): Record<string, string> {
-  return { ...inputs, "the choice of addresses": digestOfData(run.choices) };
+  return { ...inputs, "the choice of addresses": digestOfData(run.record.choices) };
 }
 
 export async function savePlan(
@@ -61,9 +62,15 @@ export async function savePlan(
   const { fleet, sandbox } = session.run;
   const { only, replace } = options;
   const saved = {
-    ...{ format: "keelyard-plan", version, fleet: fleet.name, environment: fleet.environment, sandbox, only, replace },
+    format: "keelyard-plan",
+    version,
+    fleet: fleet.name,
+    environment: fleet.environment,
+    sandbox,
+    only,
+    replace,
     digests: { ...ownDigests(session), ...plannedDigests(session, proposal) },
-    changes: session.redact(proposal.changes),
+    changes: session.redact(proposal.changes.map(published)),
   };
   await writeOutput(path, `${JSON.stringify(saved, undefined, 2)}\n`, savedPlanOutput);
 }

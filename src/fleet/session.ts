@@ -1,12 +1,13 @@
-import { type Diagnostic, hasErrors } from "../diagnostics/diagnostic.ts";
-import { diagnosticsOf } from "../diagnostics/failure.ts";
+import { type Diagnostic, hasErrors, warning } from "../diagnostics/diagnostic.ts";
+import { diagnosticsOf, messageOf } from "../diagnostics/failure.ts";
 import type { FleetEvent, Skip } from "../engine/events.ts";
 import { createRedactor } from "../engine/redactor.ts";
-import type { PlatformRuntime } from "../platforms/platform.ts";
+import { kindOfCluster } from "../engine/run.ts";
+import type { Connection, Platform } from "../platforms/platform.ts";
 import type { Fleet } from "../spec/fleet.ts";
 import { compareNames } from "../spec/names.ts";
 import { platformsOf } from "./format.ts";
-import { type Caller, type Intent, type OpenRun, openRun } from "./open-run.ts";
+import { type Caller, type OpenRun, openRun, type RunRequest } from "./open-run.ts";
 import type { WriteOptions } from "./options.ts";
 import type { RunResult } from "./results.ts";
 import { select } from "./selection.ts";
@@ -18,24 +19,30 @@ interface Reporter {
   redact<Data>(data: Data): Data;
 }
 
+export interface PlatformConnection {
+  name: string;
+  connection: Connection;
+  /** Whether the cluster is this platform's. The record decides for a cluster that it knows. */
+  owns(cluster: string): boolean;
+}
+
 /** One command's hold on a fleet. */
 export interface Session extends OpenRun, Reporter {
   /** The clusters that `--only` leaves, declared or only recorded, in natural order. */
   selected: string[];
-  /** The runtime of each platform that the fleet uses or has used, by name. */
-  runtimes(): Promise<Map<string, PlatformRuntime>>;
-  platformOf(cluster: string): string;
-  runtimeOf(cluster: string): Promise<PlatformRuntime>;
+  /** The connection to each platform that the fleet uses or has used. */
+  connections(): Promise<PlatformConnection[]>;
+  connectionOf(cluster: string): Promise<Connection>;
 }
 
-type Findings<Fields> = Partial<Fields> & { diagnostics?: Diagnostic[] };
+type Found<Fields> = Partial<Fields> & { diagnostics?: Diagnostic[] };
 
 /** Gives `work` the means to report, and turns whatever it throws into a result. `empty` holds the fields until then. */
 export async function withCaller<Fields extends object>(
   fleet: Fleet,
   options: WriteOptions,
   empty: Fields,
-  work: (caller: Caller & Reporter) => Promise<Findings<Fields>>,
+  work: (caller: Caller & Reporter) => Promise<Found<Fields>>,
 ): Promise<RunResult & Fields> {
   const { conceal, redact } = createRedactor();
   const skipped = new Map<string, Skip>();
@@ -51,9 +58,20 @@ export async function withCaller<Fields extends object>(
       if (skipped.has(JSON.stringify(skip))) return;
       skipped.set(JSON.stringify(skip), skip);
     }
-    options.onEvent?.(redact(event));
+    tellListener(redact(event));
   };
-  const fail = (thrown: unknown): Findings<object> => {
+  // Stopping half-way would do more harm than a listener that misses events. Most are told from timers, where a throw
+  // would end the caller's process.
+  const tellListener = async (event: FleetEvent): Promise<void> => {
+    try {
+      await options.onEvent?.(event);
+    } catch (thrown) {
+      if (found.some(({ code }) => code === "listener-failed")) return;
+      const hint = "fix the listener; the run itself went on";
+      report([warning("listener-failed", `onEvent threw: ${messageOf(thrown)}`, { hint })]);
+    }
+  };
+  const fail = (thrown: unknown): Found<object> => {
     // Whatever else is thrown after an interrupt is only its echo.
     report(diagnosticsOf(options.signal?.aborted ? new DOMException("interrupted", "AbortError") : thrown));
     return {};
@@ -74,24 +92,27 @@ export async function withCaller<Fields extends object>(
 function sessionOf(opened: OpenRun, reporter: Reporter, only: readonly string[] | undefined): Session {
   const { run } = opened;
   const names = new Set([...run.fleet.clusters.keys(), ...Object.keys(run.record.clusters)]);
-  const recorded = run.record.clusters;
-  const platformOf = (cluster: string): string =>
-    (Object.hasOwn(recorded, cluster) ? recorded[cluster] : run.fleet.clusters.get(cluster))?.platform ?? "";
-  let opening: Promise<[string, PlatformRuntime][]> | undefined;
-  const runtimes = async (): Promise<Map<string, PlatformRuntime>> => {
-    opening ??= Promise.all(platformsOf(run.fleet, run.applied).map(async ({ name, open }) => [name, await open(run)]));
-    return new Map(await opening);
+  // A cluster leaves the record when it is destroyed, so its platform is looked up first.
+  const kinds = new Map([...names].map((name) => [name, kindOfCluster(run, name)]));
+  const connectTo = async (platform: Platform): Promise<PlatformConnection> => ({
+    name: platform.name,
+    connection: await platform.connect(run),
+    owns: (cluster) => platform.kinds.some(({ name }) => name === kinds.get(cluster)),
+  });
+  let connecting: Promise<PlatformConnection[]> | undefined;
+  const connections = (): Promise<PlatformConnection[]> => {
+    connecting ??= Promise.all(platformsOf(run.fleet, run.applied).map(connectTo));
+    return connecting;
   };
   return {
     ...opened,
     ...reporter,
     selected: select([...names].sort(compareNames), only),
-    runtimes,
-    platformOf,
-    async runtimeOf(cluster): Promise<PlatformRuntime> {
-      const runtime = (await runtimes()).get(platformOf(cluster));
-      if (!runtime) throw new Error(`no platform knows the cluster ${cluster}`);
-      return runtime;
+    connections,
+    async connectionOf(cluster): Promise<Connection> {
+      const platform = (await connections()).find(({ owns }) => owns(cluster));
+      if (!platform) throw new Error(`no platform knows the cluster ${cluster}`);
+      return platform.connection;
     },
   };
 }
@@ -100,11 +121,11 @@ function sessionOf(opened: OpenRun, reporter: Reporter, only: readonly string[] 
 export function withSession<Fields extends object>(
   fleet: Fleet,
   options: WriteOptions,
-  { empty, ...intent }: Intent & { empty: Fields },
-  work: (session: Session) => Promise<Findings<Fields>>,
+  { empty, ...request }: RunRequest & { empty: Fields },
+  work: (session: Session) => Promise<Found<Fields>>,
 ): Promise<RunResult & Fields> {
   return withCaller(fleet, options, empty, async (caller) => {
     const { report, reported, redact } = caller;
-    return work(sessionOf(await openRun(caller, intent), { report, reported, redact }, options.only));
+    return work(sessionOf(await openRun(caller, request), { report, reported, redact }, options.only));
   });
 }

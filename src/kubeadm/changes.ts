@@ -14,12 +14,12 @@ type Line = Omit<Change, "unit" | "cluster">;
 const aspects = { host: "containerd", kubeadm: "controlPlane", kubelet: "kubelet", backups: "backups" } as const;
 
 /** A platform that deletes machines guards them itself. */
-function guardOf(cluster: Cluster, host: Host): Pick<Change, "guard" | "pool"> {
+function guardOf(cluster: Cluster, host: Host): Pick<Change, "guard" | "pool" | "harmless"> {
   const { role, pool } = host.recorded ?? host.machine;
-  if (cluster.declared.disposable) return {};
+  if (cluster.declared.disposable) return { harmless: true };
   if (role === "controlPlane") return { guard: `${cluster.name}/${host.name}` };
   const lasts = cluster.workers.some(({ machine }) => machine.pool === pool);
-  return host.leaving && !lasts ? { guard: `${cluster.name}/${pool}`, pool: true } : {};
+  return host.leaving && !lasts ? { guard: `${cluster.name}/${pool}`, pool: true } : { harmless: true };
 }
 
 function updateOf(cluster: Cluster, host: Host, order: Host[][]): Omit<Line, "type" | "name"> | undefined {
@@ -72,7 +72,8 @@ function nodeLines(cluster: Cluster, host: Host, order: Host[][]): Line[] {
 
 function exportLines(cluster: Cluster, host: Host): Line[] {
   const line = { type: "nfs_export", name: host.name };
-  if (host.leaving) return [{ ...line, action: "delete" }];
+  // The export's files stay, and `nfs_storage` guards the cluster's use of them.
+  if (host.leaving) return [{ ...line, action: "delete", harmless: true }];
   if (!cluster.lacks(host, "nfs")) return [];
   return [
     host.recorded && host.machine.state !== "absent"

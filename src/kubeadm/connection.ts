@@ -1,19 +1,31 @@
 import pLimit from "p-limit";
+import { planAddons } from "../addons/plan.ts";
 import type { AddonSource } from "../addons/source.ts";
-import { addonsUnit } from "../addons/unit.ts";
 import { diagnosticsOf } from "../diagnostics/failure.ts";
+import { type Change, clustersIn } from "../engine/change.ts";
+import {
+  type Confirm,
+  changesOf,
+  failedPart,
+  forEachCluster,
+  type Goal,
+  joinParts,
+  type PartPlan,
+  type Work,
+} from "../engine/plan.ts";
 import type { Run } from "../engine/run.ts";
 import type { PlatformStatus } from "../engine/status.ts";
-import type { Unit } from "../engine/unit.ts";
 import type { ClusterAccess } from "../kubernetes/access.ts";
 import { clusterAddons, networkAddons } from "./addons.ts";
+import { removalOf } from "./changes.ts";
 import type { KubeadmSpec } from "./checks/outline.ts";
 import { Cluster, recordedCluster } from "./cluster.ts";
-import { awaitCluster } from "./converge.ts";
+import { awaitCluster, convergeCluster, planCluster } from "./converge.ts";
+import { destroyCluster } from "./destroy.ts";
 import { healthOf } from "./health.ts";
 import { storedAccess } from "./kubeconfig.ts";
 import { type DesiredCluster, nfsShare } from "./machine.ts";
-import type { KubeadmRuntime, MachineSource } from "./machine-source.ts";
+import type { KubeadmConnection, KubeadmPlan, MachineSource } from "./machine-source.ts";
 import { awaitMachine, retireMachine, whileDrained } from "./maintain.ts";
 import { recoverState } from "./recover.ts";
 import { authorizedKeys } from "./ssh/credentials.ts";
@@ -21,7 +33,6 @@ import { HostKeys } from "./ssh/host-keys.ts";
 import { serveProxy } from "./ssh/proxy.ts";
 import { openTransport } from "./ssh/transport.ts";
 import { forgetCluster, readState, unitId } from "./state.ts";
-import { kubeadmUnit } from "./unit.ts";
 
 /** Makes a value once for each cluster. */
 function perCluster<Value>(make: (cluster: string) => Value): (cluster: string) => Value {
@@ -33,7 +44,7 @@ function perCluster<Value>(make: (cluster: string) => Value): (cluster: string) 
   };
 }
 
-export function openKubeadm(run: Run, source: MachineSource): KubeadmRuntime {
+export function connectKubeadm(run: Run, source: MachineSource): KubeadmConnection {
   const { platform, disposable } = source;
   const known = [...(run.applied?.clusters.values() ?? []), ...run.fleet.clusters.values()];
   const specs = new Map(
@@ -84,13 +95,42 @@ export function openKubeadm(run: Run, source: MachineSource): KubeadmRuntime {
   }
 
   const afterApply = async (name: string): Promise<void> => (await open(name)).use(awaitCluster);
-  const withAddonChanges = new Set<string | undefined>();
 
-  function addonUnits(): Unit[] {
+  function workOn(
+    name: string,
+    title: string,
+    changes: Change[],
+    work: (cluster: Cluster, confirm: Confirm) => Promise<void>,
+  ): Work {
+    return {
+      title,
+      unit: unitId(name),
+      changes,
+      makesReady: true,
+      run: (due, confirm) =>
+        forEachCluster(due, async (_name, reported) => {
+          const cluster = await open(name);
+          await cluster.use(() => work(cluster, confirm)).finally(() => reported.push(...cluster.warnings));
+        }),
+    };
+  }
+
+  async function planPresent(name: string, { replace }: Goal, addonsFollow: boolean): Promise<PartPlan> {
+    const { changes, ...findings } = await (await open(name)).use((cluster) => planCluster(cluster, replace));
+    const converge = workOn(name, "run kubeadm", changes, (cluster, confirm) =>
+      convergeCluster(cluster, replace, confirm, addonsFollow),
+    );
+    return { ...findings, apply: [converge], remove: [] };
+  }
+
+  async function planAbsent(name: string): Promise<PartPlan> {
+    const destroy = workOn(name, "take the cluster down", removalOf(await open(name)), destroyCluster);
+    return { diagnostics: [], apply: [], remove: [destroy] };
+  }
+
+  async function plan(goal: Goal): Promise<KubeadmPlan> {
     const network: AddonSource = {
       id: `addons/${platform}/network`,
-      clusters: [...specs.keys()],
-      needs: (name) => [unitId(name)],
       addons: (name) => networkAddons(specOf(name)),
       access: ownAccess,
       goWithCluster: true,
@@ -98,8 +138,6 @@ export function openKubeadm(run: Run, source: MachineSource): KubeadmRuntime {
     };
     const rest: AddonSource = {
       id: `addons/${platform}`,
-      clusters: network.clusters,
-      needs: (name) => [unitId(name), network.id],
       async addons(name) {
         const described = await desired(name);
         const workers = described.machines.filter(({ role }) => role === "worker").length;
@@ -110,14 +148,14 @@ export function openKubeadm(run: Run, source: MachineSource): KubeadmRuntime {
       goWithCluster: disposable,
       afterApply,
     };
-    return [addonsUnit(run, network), addonsUnit(run, rest)].map((unit) => ({
-      ...unit,
-      async plan(goal): ReturnType<Unit["plan"]> {
-        const plan = await unit.plan(goal);
-        for (const { cluster } of plan.changes) withAddonChanges.add(cluster);
-        return plan;
-      },
-    }));
+    const [podNetworks, addons] = await Promise.all([planAddons(run, network, goal), planAddons(run, rest, goal)]);
+    const withAddonChanges = clustersIn(changesOf([...podNetworks.apply, ...addons.apply]));
+    const planning = [
+      ...goal.present.map((name) => planPresent(name, goal, withAddonChanges.includes(name))),
+      ...goal.absent.map(planAbsent),
+    ];
+    const clusters = joinParts(await Promise.all(planning.map((part) => part.catch(failedPart))));
+    return { clusters, podNetworks, addons };
   }
 
   async function statusOf(name: string): Promise<Required<Omit<PlatformStatus, "shared">>> {
@@ -134,17 +172,7 @@ export function openKubeadm(run: Run, source: MachineSource): KubeadmRuntime {
   }
 
   return {
-    units: async () => [
-      ...[...specs.keys()].map((name) =>
-        kubeadmUnit(
-          name,
-          source.needs(name),
-          () => open(name),
-          () => withAddonChanges.has(name),
-        ),
-      ),
-      ...addonUnits(),
-    ],
+    plan,
     async status(names) {
       const each = await Promise.all(names.map(statusOf));
       return { clusters: each.flatMap((one) => one.clusters), diagnostics: each.flatMap((one) => one.diagnostics) };

@@ -1,7 +1,7 @@
 import { type Diagnostic, hasErrors, warning } from "../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../diagnostics/failure.ts";
 import type { Change } from "../engine/change.ts";
-import type { UnitPlan } from "../engine/unit.ts";
+import type { Findings } from "../engine/plan.ts";
 import { secretsNeedPassphrase } from "../state/problems.ts";
 import { apiDown, findLeader, hasPodNetwork } from "./api.ts";
 import { changesOf } from "./changes.ts";
@@ -134,7 +134,10 @@ async function inspectServices(cluster: Cluster): Promise<string[]> {
   return health.flatMap(({ problems }) => problems);
 }
 
-export async function planCluster(cluster: Cluster, replace: readonly string[]): Promise<UnitPlan> {
+export async function planCluster(
+  cluster: Cluster,
+  replace: readonly string[],
+): Promise<Findings & { changes: Change[] }> {
   markRebuilds(cluster, replace);
   // A VM that we made and have not begun on may still be booting, and has nothing to tell.
   const hosts = cluster.hosts.filter((host) => host.recorded || !cluster.declared.disposable);

@@ -1,32 +1,36 @@
+import type { Goal, PartPlan } from "../engine/plan.ts";
 import type { PlatformStatus } from "../engine/status.ts";
-import type { Unit } from "../engine/unit.ts";
-import type { PlatformRuntime } from "../platforms/platform.ts";
+import type { ClusterAccess } from "../kubernetes/access.ts";
 import type { DesiredCluster, Machines } from "./machine.ts";
 
-/** What a platform tells `openKubeadm`. The clusters' settings are read from the fleet. */
+/** What a platform tells `connectKubeadm`. The clusters' settings are read from the fleet. */
 export interface MachineSource {
   platform: string;
   /** The platform makes the machines and deletes them, so nothing on them is reset when the cluster goes. */
   disposable: boolean;
-  /** The units that make this cluster's machines. */
-  needs(cluster: string): readonly string[];
   /**
-   * The machines that the file asks for, as they are now. It is called when planning, and again after `needs` have
-   * applied. For a cluster that has left the file, they are those of `run.applied`.
+   * The machines that the file asks for, as they are now. It is called when planning, and again once they
+   * have been made. For a cluster that has left the file, they are those of `run.applied`.
    */
   describe(cluster: string): Promise<Machines>;
 }
 
-/** The kubeadm clusters of one platform. In a rehearsal every method skips its SSH steps aloud. */
-export interface KubeadmRuntime {
-  /** Each cluster's own unit, its pod network and its add-ons. */
-  units(): Promise<Unit[]>;
+/** In the order in which they are applied. */
+export interface KubeadmPlan {
+  clusters: PartPlan;
+  podNetworks: PartPlan;
+  addons: PartPlan;
+}
+
+/** The kubeadm clusters of one platform. In a rehearsal every method reports its SSH steps as skipped. */
+export interface KubeadmConnection {
+  plan(goal: Goal): Promise<KubeadmPlan>;
   status(clusters: readonly string[]): Promise<PlatformStatus>;
-  access: NonNullable<PlatformRuntime["access"]>;
+  access(cluster: string, use?: "own"): Promise<ClusterAccess | undefined>;
   desired(cluster: string): Promise<DesiredCluster>;
   /**
    * The `authorized_keys` lines for a new machine. A key that Keelyard has to make is made and stored on the first call
-   * that holds the lock; before that, the list is empty.
+   * after approval; before that, the list is empty.
    */
   authorizedKeys(cluster: string): Promise<string[]>;
   /**

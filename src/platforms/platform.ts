@@ -3,16 +3,17 @@ import type { Choices } from "../addresses/choices.ts";
 import type { AddressPlan } from "../addresses/report.ts";
 import type { Diagnostic } from "../diagnostics/diagnostic.ts";
 import type { Change } from "../engine/change.ts";
+import type { Goal, Plan } from "../engine/plan.ts";
 import type { Run } from "../engine/run.ts";
 import type { PlatformStatus } from "../engine/status.ts";
-import type { Unit } from "../engine/unit.ts";
+import type { ClusterSummary } from "../engine/summary.ts";
 import type { DesiredCluster } from "../kubeadm/machine.ts";
 import type { ClusterAccess } from "../kubernetes/access.ts";
-import type { Fleet } from "../spec/fleet.ts";
+import type { Cluster, Fleet } from "../spec/fleet.ts";
 
 /** The addresses and placements of a platform's part of the fleet. */
 export interface Layout extends Partial<AddressPlan> {
-  /** The platform's own kinds: all that it was given, and the new choices. Its unit drops one once the owner is gone. */
+  /** The platform's own kinds: all that it was given, and the new choices. One is dropped once its owner is gone. */
   choices: Choices;
   diagnostics: Diagnostic[];
 }
@@ -74,40 +75,56 @@ export interface Export {
   leftOut: string[];
 }
 
-/** The part of a platform that has effects. It is made once a command, and only if the fleet uses the platform. */
-export interface PlatformRuntime {
-  /** Lays the fleet out again with what exists in view, before `units`. `chosen` has no choice of this run. */
-  survey?(chosen: Choices): Promise<Layout>;
-  units(): Promise<Unit[]>;
+/** What a platform has read of the world, and what can be worked out from it. */
+export interface Observation {
+  /** The fleet laid out around what exists. */
+  layout: Layout;
+  /** Changes nothing. Where what it needs does not exist yet, it plans from the file alone. */
+  plan(goal: Goal): Promise<Plan>;
+  /** The record's choices without those whose owner is gone. It is asked after an apply or destroy, failed or not. */
+  choicesAfter(goal: Goal): Promise<Choices>;
+  adopt(request: AdoptionRequest): Promise<Adoption>;
+  /** Left out by a platform that does not use OpenTofu. */
+  export?(): Promise<Export>;
+}
+
+/** One command's way into a platform. It owns the clients and the limits that the command's calls share. */
+export interface Connection {
+  /** `chosen` is what the lock file and the record hold, without this run's new choices. */
+  observe(chosen: Choices): Promise<Observation>;
   /** From live data, for those of its clusters that are named; they may be declared or only recorded. */
   status(clusters: readonly string[]): Promise<PlatformStatus>;
   /** Undefined while the cluster does not exist. For Keelyard's `own` use it may hold only until the command ends. */
-  access?(cluster: string, use?: "own"): Promise<ClusterAccess | undefined>;
+  access(cluster: string, use?: "own"): Promise<ClusterAccess | undefined>;
+  doctor(): Promise<Checkup[]>;
+  /** The ids in the live marks that bear this fleet's name and environment. It must not rely on `run.mark.id`. */
+  markIds(): Promise<string[]>;
   /** For a platform that runs kubeadm: the cluster as the file wants it, with its machines. */
   desired?(cluster: string): Promise<DesiredCluster>;
   /** Undefined until the cluster has a web console. */
   consoleLogin?(cluster: string): Promise<ConsoleLogin | undefined>;
-  doctor?(): Promise<Checkup[]>;
-  /** Called at the end of an apply or destroy, failed or not: the time to release choices whose owner is gone. */
-  finish?(): Promise<void>;
-  /** The ids in the live marks that bear this fleet's name and environment. It must not rely on `run.mark.id`. */
-  markIds?(): Promise<string[]>;
-  adopt?(request: AdoptionRequest): Promise<Adoption>;
-  export?(): Promise<Export>;
 }
 
-/** What a folder under `platforms/` supplies. All but `open` is pure, and imports nothing heavy. */
+/** What a cluster's `platform` key can name. */
+export interface ClusterKind<Spec = unknown> {
+  name: string;
+  schema: z.ZodObject;
+  summary(cluster: Cluster<Spec>, fleet: Fleet): ClusterSummary;
+}
+
+/** What a folder under `platforms/` supplies. All but `connect` is pure, and imports nothing heavy. */
 export interface Platform {
   name: string;
   /** Its top-level keys in the fleet file. A fleet uses the platform if it has one of them, or one of its clusters. */
-  sections?: z.ZodRawShape;
-  /** The schema of a cluster with `platform: NAME`. Left out by `gcp`, which only holds what others share. */
-  cluster?: z.ZodObject;
-  /** The platforms whose clusters use this one too. */
-  usedBy?: readonly string[];
-  layout?(fleet: Fleet, chosen: Choices): Layout;
-  check?(fleet: Fleet): Diagnostic[];
+  sections: z.ZodRawShape;
+  /** Those of the keys whose entries the record keeps after they leave the file, until a whole run has removed them. */
+  mergedSections?: readonly string[];
+  kinds: readonly ClusterKind[];
+  layout(fleet: Fleet, chosen: Choices): Layout;
+  check(fleet: Fleet): Diagnostic[];
+  /** The guarded names that the file declares, beside its clusters and their pools. */
+  declaredNames(fleet: Fleet): string[];
   /** What the file takes for granted, for the sandbox to hold before a rehearsal: a part of `SandboxSeed`. */
-  seed?(fleet: Fleet): Record<string, unknown>;
-  open(run: Run): Promise<PlatformRuntime>;
+  seed(fleet: Fleet): Record<string, unknown>;
+  connect(run: Run): Promise<Connection>;
 }

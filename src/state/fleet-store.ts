@@ -6,13 +6,13 @@ import { breakLock, type Lock, takeLock } from "./lock.ts";
 import { finishMoves, migrate } from "./migrate.ts";
 import { changedMeanwhile, secretsNeedPassphrase } from "./problems.ts";
 import type { FleetRecord } from "./record.ts";
-import type { HeldLock, LockRequest, StateStore, TofuBackend } from "./store.ts";
-import { keepEarlierRecord, openRecord, readSlot } from "./stored-record.ts";
+import type { HeldLock, LockRequest, StateMove, StateStore, TofuBackend } from "./store.ts";
+import { keepEarlierRecord, openRecord } from "./stored-record.ts";
 import { encryptionConfig, headOf } from "./tofu-encryption.ts";
 
 const placeholderLineage = "keelyard-";
 
-/** Reads the state wherever and however it is kept now. Taking the lock brings it to where the fleet file wants it. */
+/** Reads the state wherever and however it is kept now. `beginWrites` brings it to where the fleet file wants it. */
 export class FleetStore implements StateStore {
   readonly keepsSecrets: boolean;
   readonly close: () => Promise<void>;
@@ -20,7 +20,8 @@ export class FleetStore implements StateStore {
   readonly #home: Backend;
   readonly #localDir: string;
   #location: Promise<StateLocation> | undefined;
-  #held: Lock | undefined;
+  #held: { locks: Lock[]; onWait: LockRequest["onWait"] } | undefined;
+  #writable = false;
   /** The version of the record that the next write replaces. */
   #version: string | null = null;
   /** The record as this run found it, until its first write has kept a copy. */
@@ -39,9 +40,42 @@ export class FleetStore implements StateStore {
     return this.#home.title;
   }
 
-  async leaving(): Promise<string | undefined> {
-    const { backend } = await this.#located();
-    return backend === this.#home ? undefined : backend.title;
+  get writable(): boolean {
+    return this.#writable;
+  }
+
+  async pendingMove(): Promise<StateMove | undefined> {
+    const { backend, slot } = await this.#located();
+    if (!slot?.record) return undefined;
+    const { keyring } = this.#search;
+    const { passphrase } = await openRecord(slot.record, keyring, backend.title);
+    const move: StateMove = {};
+    if (backend !== this.#home) move.place = { from: backend.title, to: this.place };
+    if (passphrase !== keyring.passphrase) {
+      move.encryption = {
+        from: passphrase === undefined ? "none" : "the previous passphrase",
+        to: keyring.passphrase === undefined ? "none" : "the passphrase",
+      };
+    }
+    return move.place || move.encryption ? move : undefined;
+  }
+
+  async beginWrites(): Promise<void> {
+    await this.#assertLockHeld();
+    const location = await this.#located();
+    const move = await this.pendingMove();
+    const { keyring, home: place } = this.#search;
+    if (location.slot?.record && !location.slot.movedTo && !move?.place) await finishMoves(this.#search);
+    // A move that was cut short leaves a pointer that still carries the record.
+    if (move || (location.slot?.record && location.slot.movedTo)) {
+      const encryption = keyring.passphrase === undefined ? "unencrypted" : "under its passphrase";
+      this.#held?.onWait(
+        move?.place ? `moving the state from ${move.place.from} to ${this.place}` : `storing the state ${encryption}`,
+      );
+      await migrate(location, { place, backend: this.#home }, keyring);
+      await this.readRecord();
+    }
+    this.#writable = true;
   }
 
   async readRecord(): Promise<FleetRecord | undefined> {
@@ -55,7 +89,7 @@ export class FleetStore implements StateStore {
   }
 
   async writeRecord(record: FleetRecord): Promise<void> {
-    const backend = await this.#writable();
+    const backend = await this.#backendToWrite();
     const { keyring } = this.#search;
     const content = await keyring.seal(recordKey, toJson(record));
     if (this.#earlier) {
@@ -80,7 +114,7 @@ export class FleetStore implements StateStore {
 
   async writeFile(name: string, content: Buffer | string, options: { secret?: boolean } = {}): Promise<void> {
     if (options.secret && !this.keepsSecrets) throw secretsNeedPassphrase(name, this.place);
-    const backend = await this.#writable();
+    const backend = await this.#backendToWrite();
     const [folder, other] = options.secret ? [folders.secrets, folders.files] : [folders.files, folders.secrets];
     const key = folder + checkedName(name);
     await backend.write(key, await this.#search.keyring.seal(key, Buffer.from(content)));
@@ -88,7 +122,7 @@ export class FleetStore implements StateStore {
   }
 
   async removeFile(name: string): Promise<void> {
-    const backend = await this.#writable();
+    const backend = await this.#backendToWrite();
     for (const folder of [folders.files, folders.secrets]) await backend.remove(folder + checkedName(name));
   }
 
@@ -99,15 +133,15 @@ export class FleetStore implements StateStore {
     const stored = await backend.read(key);
     if (!stored && backend.remote) {
       // Where there is no state, `init` would create one under a lock of OpenTofu's own, which a kill leaves behind.
-      if (!this.#held) return { config: { local: { path: join(this.#localDir, "absent.tfstate") } }, env: {} };
+      if (!this.#writable) return { config: { local: { path: join(this.#localDir, "absent.tfstate") } }, env: {} };
       await backend.write(key, await keyring.seal(key, placeholderState()), null);
     }
     const opened = stored && (await keyring.open(key, stored.content, backend.title));
-    if (opened && this.#held && opened.passphrase !== keyring.passphrase) {
+    if (opened && this.#writable && opened.passphrase !== keyring.passphrase) {
       await backend.write(key, await keyring.seal(key, opened.content));
     }
-    const passphrase = opened && !this.#held ? opened.passphrase : keyring.passphrase;
-    const { config, env } = await backend.tofu(root, this.#held !== undefined);
+    const passphrase = opened && !this.#writable ? opened.passphrase : keyring.passphrase;
+    const { config, env } = await backend.tofu(root, this.#writable);
     return { config, env: passphrase === undefined ? env : { ...env, TF_ENCRYPTION: encryptionConfig(passphrase) } };
   }
 
@@ -117,26 +151,37 @@ export class FleetStore implements StateStore {
   }
 
   async removeTofuState(root: string): Promise<void> {
-    await (await this.#writable()).remove(tofuKey(root));
+    await (await this.#backendToWrite()).remove(tofuKey(root));
   }
 
   async lock(request: LockRequest): Promise<HeldLock> {
     // A run that is going to be refused should leave nothing in a mistyped place.
     await this.#located();
-    const held = await takeLock(this.#home, this.#localDir, request);
+    const atHome = await takeLock(this.#home, this.#localDir, request);
+    const locks = [atHome];
+    const release = async (): Promise<void> => {
+      this.#held = undefined;
+      this.#writable = false;
+      await Promise.all(locks.map((lock) => lock.release()));
+    };
     try {
-      await this.#settle(request);
+      this.#location = locate(this.#search);
+      const { backend } = await this.#location;
+      // Runs of the earlier fleet file take the lock where the state still is.
+      if (backend !== this.#home) locks.push(await takeLock(backend, this.#localDir, request));
     } catch (thrown) {
-      await held.release().catch(() => undefined);
+      await release().catch(() => undefined);
       throw thrown;
     }
-    this.#held = held;
+    // The state may have changed while this run waited for the second lock.
+    if (locks.length > 1) this.#location = undefined;
+    this.#held = { locks, onWait: request.onWait };
     this.#hasWritten = false;
-    const release = (): Promise<void> => {
-      this.#held = undefined;
-      return held.release();
+    return {
+      lost: AbortSignal.any(locks.map(({ lost }) => lost)),
+      cover: atHome.cover,
+      release,
     };
-    return { ...held, release };
   }
 
   async breakLock(): Promise<string | undefined> {
@@ -147,40 +192,21 @@ export class FleetStore implements StateStore {
     return holder ?? mover;
   }
 
-  async #settle(request: LockRequest): Promise<void> {
-    const { keyring, home: place } = this.#search;
-    const home = { place, backend: this.#home };
-    const location = await locate(this.#search);
-    this.#location = Promise.resolve(location);
-    if (!location.slot?.record) return;
-    const { passphrase } = await openRecord(location.slot.record, keyring, location.backend.title);
-
-    if (location.backend === home.backend && !location.slot.movedTo) await finishMoves(this.#search);
-    if (location.backend !== home.backend) {
-      const old = await takeLock(location.backend, this.#localDir, request);
-      try {
-        const slot = await readSlot(location.backend);
-        if (!slot?.record) throw changedMeanwhile(location.backend.title);
-        request.onWait(`moving the state from ${location.backend.title} to ${this.place}`);
-        await migrate({ ...location, slot }, home, keyring);
-      } finally {
-        await old.release();
-      }
-    } else if (passphrase !== keyring.passphrase || location.slot.movedTo) {
-      request.onWait(`storing the state ${keyring.passphrase === undefined ? "unencrypted" : "under its passphrase"}`);
-      await migrate(location, home, keyring);
-    } else return;
-    await this.readRecord();
-  }
-
   #located(): Promise<StateLocation> {
     this.#location ??= locate(this.#search);
     return this.#location;
   }
 
-  async #writable(): Promise<Backend> {
-    await this.#held?.check();
-    this.#held?.lost.throwIfAborted();
+  async #assertLockHeld(): Promise<void> {
+    for (const lock of this.#held?.locks ?? []) {
+      await lock.check();
+      lock.lost.throwIfAborted();
+    }
+  }
+
+  async #backendToWrite(): Promise<Backend> {
+    if (!this.#writable) throw new Error("the state may not be written before the run is approved");
+    await this.#assertLockHeld();
     return (await this.#located()).backend;
   }
 }

@@ -6,10 +6,20 @@ export const recordVersion = 1;
 export interface ClusterRecord {
   platform: string;
   protect: boolean;
-  /** Whether it has ever been ready. One that never was may be rebuilt without `--allow-delete`. */
+  /** Whether it has ever been ready. */
   wasReady: boolean;
   /** How the last run that touched it ended; `begun` while one is under way, or after a kill. */
   last: "begun" | "done" | "failed";
+}
+
+/** One use of an entry of the fleet file's `removed` or `replaced`. */
+export interface ApprovalUse {
+  list: "removed" | "replaced";
+  entry: string;
+  /** The guarded name that it allowed. `*` stands for all that it matches. */
+  name: string;
+  /** The deletion or replacement has finished, so the entry does not allow another. */
+  spent: boolean;
 }
 
 /** What an environment was last applied from. It is written before a create, and holds secrets only as references. */
@@ -25,8 +35,9 @@ export interface FleetRecord {
   document: FleetDocument;
   clusters: Record<string, ClusterRecord>;
   choices: Choices;
-  /** Each unit's own notes, by its id. Plain JSON. */
+  /** Each unit's own state, by its id. Plain JSON. */
   units: Record<string, unknown>;
   /** Clusters that were changed in a wave and have not passed its health gate yet. */
   ungated?: string[];
+  approvals?: ApprovalUse[];
 }

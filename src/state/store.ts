@@ -25,14 +25,26 @@ export interface LockRequest {
   onWait(message: string): void;
 }
 
+/** What it takes to keep the state as the fleet file says. */
+export interface StateMove {
+  /** Set if the state changes place. */
+  place?: { from: string; to: string };
+  /** Set if its encryption changes. */
+  encryption?: { from: "none" | "the previous passphrase"; to: "none" | "the passphrase" };
+}
+
 /** Where one environment's record, files and OpenTofu state live. Reading never creates anything. */
 export interface StateStore {
   /** For messages, such as `gs://bucket/prefix`. It holds no secret. */
   readonly place: string;
   /** False for remote state without a passphrase, where `writeFile` refuses a secret. */
   readonly keepsSecrets: boolean;
-  /** The place that still holds the state, if the next run to take the lock will move it from there. */
-  leaving(): Promise<string | undefined>;
+  /** False until `beginWrites`. Until then every write throws, and OpenTofu gets the state to read only. */
+  readonly writable: boolean;
+  /** Undefined if the state is where the fleet file wants it, and under its passphrase. */
+  pendingMove(): Promise<StateMove | undefined>;
+  /** Call it with the lock, once the run is approved. It makes the pending move first. */
+  beginWrites(): Promise<void>;
   readRecord(): Promise<FleetRecord | undefined>;
   writeRecord(record: FleetRecord): Promise<void>;
   /** A named file of a unit, such as `kubeadm/lab/ssh-key`. */

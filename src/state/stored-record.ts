@@ -29,6 +29,9 @@ const recordSchema = z.looseObject({
   choices: z.record(z.string(), z.record(z.string(), z.record(z.string(), z.string()))),
   units: z.record(z.string(), z.unknown()),
   ungated: z.array(z.string()).optional(),
+  approvals: z
+    .array(z.object({ list: z.enum(["removed", "replaced"]), entry: z.string(), name: z.string(), spent: z.boolean() }))
+    .optional(),
 }) satisfies z.ZodType<FleetRecord>;
 
 /** Takes the record's place when the state moves. Until the move is complete it carries the record, in base64. */

@@ -1,6 +1,6 @@
 import { isMap } from "../base/json.ts";
 import { Expression, escapeTemplate, knownValue } from "./expression.ts";
-import { addressOf, type Resource } from "./resource.ts";
+import { addressesIn, addressOf, type Resource } from "./resource.ts";
 
 export type Arguments = Record<string, unknown>;
 
@@ -48,7 +48,7 @@ export function dependenciesOf(resource: Resource): string[] {
   const found = new Set(resource.dependsOn?.map(addressOf));
   toJson([resource.body, resource.replaceWith], ({ source }) => {
     const code = source.replace(/"(\\.|[^"\\])*"/g, "");
-    for (const [address] of code.matchAll(/\bgoogle_\w+\.[\w-]+/g)) found.add(address);
+    for (const address of addressesIn(code)) found.add(address);
     return source;
   });
   return [...found];

@@ -1,4 +1,4 @@
-import { providerAddress } from "../toolchain/pins.ts";
+import { providerAddress, providerName } from "../toolchain/pins.ts";
 import { type Arguments, argumentsOf, toJson } from "./arguments.ts";
 import { addressOf, labelOf, type Resource } from "./resource.ts";
 
@@ -6,12 +6,6 @@ export interface Block {
   type: string;
   name: string;
   json: unknown;
-}
-
-export interface Provider {
-  arguments: Arguments;
-  /** Credentials, which reach no file. */
-  env: Record<string, string>;
 }
 
 export interface Configuration {
@@ -36,7 +30,9 @@ export function blockOf(resource: Resource): Block {
 }
 
 export function renderSettings(backend: Arguments): string {
-  return JSON.stringify({ terraform: { required_providers: { google: { source: providerAddress } }, backend } });
+  return JSON.stringify({
+    terraform: { required_providers: { [providerName]: { source: providerAddress } }, backend },
+  });
 }
 
 export function renderConfiguration({ provider, blocks, variables = [], imports = [] }: Configuration): string {
@@ -51,7 +47,7 @@ export function renderConfiguration({ provider, blocks, variables = [], imports 
   const literal = (value: unknown): unknown => toJson(value, ({ source }) => source);
   return JSON.stringify(
     {
-      provider: { google: literal(provider) },
+      provider: { [providerName]: literal(provider) },
       variable: declared.length > 0 ? Object.fromEntries(declared) : undefined,
       resource: blocks.length > 0 ? resources : undefined,
       import: imports.length > 0 ? imports.map(({ to, id }) => ({ to, id: literal(id) })) : undefined,

@@ -1,10 +1,10 @@
 import { KeelyardError } from "../diagnostics/failure.ts";
 import type { Run } from "../engine/run.ts";
 import type { Arguments } from "./arguments.ts";
-import type { Provider } from "./configuration.ts";
 import type { Sighting } from "./inventory.ts";
 import type { PlanFile } from "./plan-file.ts";
 import { describeProblem } from "./problems.ts";
+import type { Provider } from "./provider.ts";
 import type { Instance } from "./state-file.ts";
 import { openWorkspace, throwawayBackend } from "./workspace.ts";
 
@@ -34,7 +34,7 @@ export async function readForImport(
   const { errors } = await workspace.stream("plan", ["-parallelism=64", "-out=plan"], () => {});
   run.signal.throwIfAborted();
   const entries = new Map(imports.map(({ entry }) => [entry.address, entry]));
-  if (errors.length > 0) throw new KeelyardError(errors.map((problem) => describeProblem(problem, entries)));
+  if (errors.length > 0) throw new KeelyardError(errors.map((problem) => describeProblem(problem, entries, provider)));
   const plan = JSON.parse(await workspace.output(["show", "-json", "plan"])) as PlanFile;
   return new Map(
     plan.prior_state?.values?.root_module.resources?.map(({ address, schema_version, values }) => [

@@ -11,8 +11,10 @@ export interface Found {
   owner: "ours" | "namesake" | "foreign" | "unmarked" | "unmarkable" | "shared";
   /** Who its mark names. */
   markedBy?: string;
-  /** Its creation failed, and only a replacement mends that. */
+  /** Its creation failed, and only a replacement fixes that. */
   broken?: boolean;
+  /** What the service says is wrong with it. */
+  problem?: string;
   /** An operation is running on it. */
   busy?: boolean;
   /** Attributes to put in state, so that the next plan finishes what was left undone. */
@@ -30,7 +32,7 @@ export interface Inventory {
   /** Whether it went with its parent, in a way that fails the provider's refresh. */
   isOrphan(entry: Entry): Promise<boolean>;
   /** Waits until no operation is running on any of these. */
-  settle(entries: readonly Entry[]): Promise<void>;
+  waitIdle(entries: readonly Entry[]): Promise<void>;
   /** Adds to an import what the provider keeps in state and can't read back, as far as it is true of the resource. */
   complete(attributes: Arguments, wanted: Arguments): Arguments;
 }

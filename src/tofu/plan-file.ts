@@ -25,7 +25,9 @@ export interface PlanFile {
   resource_changes?: ResourceChange[];
   resource_drift?: ResourceChange[];
   prior_state?: {
-    values?: { root_module: { resources?: { address: string; schema_version: number; values: Arguments }[] } };
+    values?: {
+      root_module: { resources?: { address: string; schema_version: number; values: Arguments; tainted?: boolean }[] };
+    };
   };
 }
 
@@ -37,7 +39,7 @@ export interface PlannedChange {
   fields?: FieldChange[];
   reason?: string;
   drift?: boolean;
-  /** It is replaced because its creation failed. */
+  /** Its creation failed. */
   tainted: boolean;
 }
 
@@ -109,6 +111,8 @@ function actionOf({ actions }: Difference): Action | undefined {
 }
 
 export function plannedChanges(plan: PlanFile): PlannedChange[] {
+  const stored = plan.prior_state?.values?.root_module.resources ?? [];
+  const failed = new Set(stored.filter(({ tainted }) => tainted).map(({ address }) => address));
   const drifted = new Map(plan.resource_drift?.map(({ address, change }) => [address, change]));
   return (plan.resource_changes ?? []).flatMap(({ address, type, name, change, action_reason }): PlannedChange[] => {
     const action = actionOf(change);
@@ -120,7 +124,7 @@ export function plannedChanges(plan: PlanFile): PlannedChange[] {
       (action === "create" && outside !== undefined) ||
       fields?.some((field) => moved.some((other) => overlap(field.path, other.path)));
     const reason = reasons[action_reason ?? ""];
-    const tainted = action_reason === "replace_because_tainted";
+    const tainted = failed.has(address);
     return [{ address, type, label: name, action, fields, reason, tainted, drift: drift || undefined }];
   });
 }

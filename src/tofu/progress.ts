@@ -1,9 +1,10 @@
 import type { Diagnostic } from "../diagnostics/diagnostic.ts";
+import type { Change } from "../engine/change.ts";
+import type { Outcome } from "../engine/plan.ts";
 import type { Run } from "../engine/run.ts";
-import type { Outcome } from "../engine/unit.ts";
 import type { Entry } from "./ledger.ts";
 import type { PlannedChange } from "./plan-file.ts";
-import { kindOf } from "./problems.ts";
+import type { Provider } from "./provider.ts";
 import type { StreamMessage } from "./stream.ts";
 
 const verbs: Record<string, string> = { create: "creating", update: "updating", delete: "deleting" };
@@ -26,6 +27,7 @@ export interface Progress {
 export function trackProgress(
   run: Run,
   unit: string,
+  provider: Provider,
   planned: readonly PlannedChange[],
   entries: ReadonlyMap<string, Entry>,
 ): Progress {
@@ -41,9 +43,9 @@ export function trackProgress(
       const address = hook.resource.addr;
       if (state === "done" && lastSteps.get(address) === hook.action) finished.add(address);
       const entry = entries.get(address);
-      if (!entry || (entry.abandoned && hook.action === "delete")) return;
+      if (!entry) return;
       if (entry.cluster !== undefined) begun.add(entry.cluster);
-      const step = `${verbs[hook.action] ?? hook.action} ${kindOf(entry)} ${entry.name}`;
+      const step = `${verbs[hook.action] ?? hook.action} ${provider.kindOf(entry)} ${entry.name}`;
       run.emit({ kind: "step", unit, cluster: entry.cluster, step, state });
     },
   };
@@ -51,6 +53,7 @@ export function trackProgress(
 
 /** One outcome for each cluster that had a change, and one for the shared resources. */
 export function outcomesOf(
+  due: readonly Change[],
   entries: readonly Entry[],
   finished: ReadonlySet<string>,
   diagnostics: readonly Diagnostic[],
@@ -61,6 +64,7 @@ export function outcomesOf(
     outcomes.set(cluster, outcome);
     return outcome;
   };
+  for (const { cluster } of due) outcomeOf(cluster);
   for (const { address, cluster } of entries) outcomeOf(cluster).ok &&= finished.has(address);
   for (const diagnostic of diagnostics) {
     outcomeOf(diagnostic.cluster).diagnostics.push(diagnostic);

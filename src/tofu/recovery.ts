@@ -1,16 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Run } from "../engine/run.ts";
 import type { Arguments } from "./arguments.ts";
-import type { Provider } from "./configuration.ts";
 import { readForImport } from "./import.ts";
 import type { Inventory, Sighting } from "./inventory.ts";
 import { ancestorsOf, type Entry, type Ledger } from "./ledger.ts";
+import type { Provider } from "./provider.ts";
 import { type Instance, instancesOf, type StateFile, withInstances } from "./state-file.ts";
 
 export interface Recovery {
   run: Run;
   provider: Provider;
-  inventory: Inventory;
   ledger: Ledger;
 }
 
@@ -20,15 +19,15 @@ export async function lookFor(inventory: Inventory, entries: readonly Entry[]): 
 }
 
 /** The addresses that have to leave state before OpenTofu can plan. */
-export async function orphansOf({ inventory, ledger }: Recovery): Promise<string[]> {
+export async function orphansOf({ provider, ledger }: Recovery): Promise<string[]> {
   const entries = [...ledger.entries.values()];
-  const orphaned = await Promise.all(entries.map((entry) => inventory.isOrphan(entry)));
+  const orphaned = await Promise.all(entries.map((entry) => provider.inventory.isOrphan(entry)));
   return entries.filter((_, index) => orphaned[index]).map(({ address }) => address);
 }
 
 /** An import waits for a running operation. A command without the lock must not: that may be another's apply. */
 export function isImportable({ found }: Sighting, { run }: Recovery): boolean {
-  return run.writable || !found.busy;
+  return run.holdsLock || !found.busy;
 }
 
 /** Whether a resource that is missing from state may be taken back into it. */
@@ -55,7 +54,7 @@ export async function withImports(
     instances.set(entry.address, {
       ...instance,
       attributes: {
-        ...recovery.inventory.complete(instance.attributes, entry.standalone as Arguments),
+        ...recovery.provider.inventory.complete(instance.attributes, entry.standalone as Arguments),
         ...found.unfinished,
       },
       dependencies: [...ancestorsOf(entry, entries)],
@@ -72,36 +71,39 @@ function describes(instance: Instance | undefined, { known }: Entry): boolean {
 }
 
 /** Once state is right again, only a broken resource is left to watch: it may yet heal before it is replaced. */
-export function closeLedger({ entries, pending }: Ledger, state: StateFile): void {
+export function closeLedger({ entries, pending, creating }: Ledger, state: StateFile): void {
   const instances = instancesOf(state);
   for (const address of entries.keys()) {
     if (!instances.has(address)) entries.delete(address);
-    if (instances.get(address)?.status !== "tainted") pending.delete(address);
+    if (instances.get(address)?.status === "tainted") continue;
+    pending.delete(address);
+    creating.delete(address);
   }
 }
 
 /**
- * Mends state after an apply that did not end well. It waits for what is still running, takes back what was made and
+ * Repairs the state after an apply that did not end well. It waits for what is still running, takes back what was made and
  * not saved, and marks for replacement only what is really broken: OpenTofu taints whatever it lost sight of.
  */
 export async function recoverState(state: StateFile, recovery: Recovery): Promise<StateFile | undefined> {
-  const { inventory, ledger } = recovery;
+  const { ledger } = recovery;
+  const { inventory } = recovery.provider;
   const saved = instancesOf(state);
   const doubtful = [...ledger.entries.values()].filter(
     ({ address }) => ledger.pending.has(address) || !saved.has(address) || saved.get(address)?.status === "tainted",
   );
-  if (recovery.run.writable) await inventory.settle(doubtful);
+  if (recovery.run.holdsLock) await inventory.waitIdle(doubtful);
   const ours = (await lookFor(inventory, doubtful)).filter((sighting) => isReclaimable(sighting, recovery));
   const isSaved = (entry: Entry): boolean => describes(saved.get(entry.address), entry);
   const lost = ours.filter((sighting) => !isSaved(sighting.entry) && isImportable(sighting, recovery));
-  const mended = await withImports(structuredClone(state), lost, recovery);
-  const instances = instancesOf(mended);
+  const repaired = await withImports(structuredClone(state), lost, recovery);
+  const instances = instancesOf(repaired);
   for (const address of await orphansOf(recovery)) instances.delete(address);
   for (const { entry, found } of ours) {
     const instance = instances.get(entry.address);
     if (!instance) continue;
     const neverFinished =
-      (!isSaved(entry) && ledger.pending.has(entry.address)) ||
+      (!isSaved(entry) && ledger.creating.has(entry.address)) ||
       instance.status === "tainted" ||
       !!instance.attributes.operation;
     if (found.broken && neverFinished) instance.status = "tainted";
@@ -110,5 +112,5 @@ export async function recoverState(state: StateFile, recovery: Recovery): Promis
     if (instance.attributes.operation) instance.attributes.operation = null;
     Object.assign(instance.attributes, found.unfinished);
   }
-  return isDeepStrictEqual(instances, saved) ? undefined : withInstances(mended, instances);
+  return isDeepStrictEqual(instances, saved) ? undefined : withInstances(repaired, instances);
 }

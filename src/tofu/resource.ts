@@ -1,8 +1,12 @@
 import type { Path } from "../diagnostics/diagnostic.ts";
-import type { GoogleResources } from "../platforms/gcp/provider.generated.ts";
+import { providerName } from "../toolchain/pins.ts";
 import { Expression, knownValue } from "./expression.ts";
 
-export type ResourceType = keyof GoogleResources;
+/** The arguments of each resource type. A provider adds its types to this interface. */
+// biome-ignore lint/suspicious/noEmptyInterface: it is extended by declaration merging
+export interface ResourceBodies {}
+
+export type ResourceType = keyof ResourceBodies;
 
 export interface Resource<Type extends ResourceType = ResourceType> {
   type: Type;
@@ -11,7 +15,7 @@ export interface Resource<Type extends ResourceType = ResourceType> {
   /** Left out for what clusters share. */
   cluster?: string;
   /** Always names `project`, `region` and `zone` where the type has them: recovery finds the resource by them. */
-  body: GoogleResources[Type];
+  body: ResourceBodies[Type];
   /** Where the fleet file declares it, for the provider's errors. */
   at?: Path;
   /** The user's own arguments, merged over `body`. */
@@ -22,7 +26,7 @@ export interface Resource<Type extends ResourceType = ResourceType> {
   /** See `Change.guard`. */
   guard?: string;
   pool?: boolean;
-  /** Deleting it only takes it out of state. */
+  /** It is never deleted. When it leaves the file it only leaves the state, with no line in the plan. */
   abandoned?: boolean;
 }
 
@@ -37,6 +41,18 @@ export function labelOf(name: string): string {
     character === "/" ? "__" : `_${character.charCodeAt(0).toString(16)}_`,
   );
   return /^[a-zA-Z]/.test(label) ? label : `_n${label}`;
+}
+
+/** The name that `labelOf` made this label from. */
+export function nameOfLabel(label: string): string {
+  return label
+    .replace(/^_n/, "")
+    .replace(/_([0-9a-f]*)_/g, (_match, code: string) => (code ? String.fromCharCode(Number.parseInt(code, 16)) : "/"));
+}
+
+/** The addresses of resources that a piece of OpenTofu's language mentions. */
+export function addressesIn(code: string): string[] {
+  return code.match(new RegExp(`\\b${providerName}_\\w+\\.[\\w-]+`, "g")) ?? [];
 }
 
 export function addressOf({ type, name }: { type: string; name: string }): string {

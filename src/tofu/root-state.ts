@@ -1,56 +1,76 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { parseJson } from "../base/json.ts";
 import type { Run } from "../engine/run.ts";
+import type { TofuBackend } from "../state/store.ts";
 import { parseState, type StateFile } from "./state-file.ts";
 import { openWorkspace, throwawayBackend, type Workspace } from "./workspace.ts";
 
-/** A root's state, and the workspace that runs against it. */
-export interface RootState {
-  workspace(): Promise<Workspace>;
-  read(): Promise<StateFile>;
-  /** Without the lock, this changes only a copy, which later plans then run against. */
-  write(state: StateFile): Promise<void>;
-}
-
 /** OpenTofu rewrites a local state file in place, so a kill or a full disk can leave half of one. */
-function isTorn(content: Buffer): boolean {
-  return parseJson(content) === undefined;
+function isTorn(content: Buffer | undefined): boolean {
+  return content !== undefined && parseJson(content) === undefined;
 }
 
-export function rootState(run: Run, id: string, env: Readonly<Record<string, string>>): RootState {
-  let opened: Promise<Workspace> | undefined;
-  let isCopy = false;
+interface Opened {
+  backend: TofuBackend;
+  workspace: Workspace;
+}
 
-  async function open(): Promise<Workspace> {
-    const stored = await run.store.readTofuState(id);
-    const usable = stored !== undefined && !isTorn(stored);
+/** A root's state, and the workspace that runs against it. Until the run is approved, writes go to a copy. */
+export class RootState {
+  readonly #run: Run;
+  readonly #id: string;
+  readonly #env: Readonly<Record<string, string>>;
+  #opened: Opened | undefined;
+  /** What was written to the copy, and is not stored yet. */
+  #unsaved: StateFile | undefined;
+  /** Whether `#opened` was made, or checked, for writing. */
+  #isForWriting = false;
+
+  constructor(run: Run, id: string, env: Readonly<Record<string, string>>) {
+    this.#run = run;
+    this.#id = id;
+    this.#env = env;
+  }
+
+  /** Once the run is approved, this stores what was written to the copy. A plan file holds only in its own workspace. */
+  async workspace(): Promise<Workspace> {
+    const { store } = this.#run;
+    if (this.#opened && this.#isForWriting === store.writable) return this.#opened.workspace;
+    const torn = isTorn(await store.readTofuState(this.#id));
     // The ledger rebuilds all that a torn state held.
-    if (run.writable && stored && !usable) await run.store.removeTofuState(id);
-    isCopy = !run.writable && !usable;
-    return openWorkspace(run, isCopy ? throwawayBackend : await run.store.tofuBackend(id), env);
+    if (torn && store.writable) await store.removeTofuState(this.#id);
+    const workspace = await this.#open(torn && !store.writable ? throwawayBackend : await store.tofuBackend(this.#id));
+    this.#isForWriting = store.writable;
+    if (this.#unsaved) await this.write(this.#unsaved);
+    return workspace;
   }
 
-  function workspace(): Promise<Workspace> {
-    opened ??= open();
-    return opened;
+  async read(): Promise<StateFile> {
+    const { version } = await this.#run.tools.tofu();
+    const workspace = await this.workspace();
+    return parseState(await workspace.output(["state", "pull"]), version);
   }
 
-  return {
-    workspace,
-    async read(): Promise<StateFile> {
-      const { version } = await run.tools.tofu();
-      return parseState(await (await workspace()).output(["state", "pull"]), version);
-    },
-    async write(state: StateFile): Promise<void> {
-      await workspace();
-      if (!run.writable && !isCopy) {
-        isCopy = true;
-        opened = openWorkspace(run, throwawayBackend, env);
-      }
-      const { dir, output } = await workspace();
-      await writeFile(join(dir, isCopy ? "terraform.tfstate" : "mended.json"), JSON.stringify(state), { mode: 0o600 });
-      if (!isCopy) await output(["state", "push", "-lock=false", "-force", "mended.json"]);
-    },
-  };
+  async write(state: StateFile): Promise<void> {
+    const text = JSON.stringify(state);
+    if (this.#run.store.writable) {
+      this.#unsaved = undefined;
+      const { dir, output } = await this.workspace();
+      await writeFile(join(dir, "next.json"), text, { mode: 0o600 });
+      await output(["state", "push", "-lock=false", "-force", "next.json"]);
+    } else {
+      const { dir } = await this.#open(throwawayBackend);
+      await writeFile(join(dir, "terraform.tfstate"), text, { mode: 0o600 });
+      this.#unsaved = state;
+    }
+  }
+
+  async #open(backend: TofuBackend): Promise<Workspace> {
+    if (!this.#opened || !isDeepStrictEqual(this.#opened.backend, backend)) {
+      this.#opened = { backend, workspace: await openWorkspace(this.#run, backend, this.#env) };
+    }
+    return this.#opened.workspace;
+  }
 }

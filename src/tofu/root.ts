@@ -1,188 +1,308 @@
+import { partition } from "../base/collections.ts";
 import { interrupted, KeelyardError } from "../diagnostics/failure.ts";
-import type { Change } from "../engine/change.ts";
+import { type Change, destroys } from "../engine/change.ts";
+import type { Confirm, Outcome } from "../engine/plan.ts";
 import type { Run } from "../engine/run.ts";
-import type { Outcome, Pass } from "../engine/unit.ts";
 import type { Arguments } from "./arguments.ts";
 import { assertStillOurs, claimNames } from "./claims.ts";
-import { blockOf, type Provider } from "./configuration.ts";
-import type { Inventory, Sighting } from "./inventory.ts";
-import { type Entry, entryOf, readLedger, writeLedger } from "./ledger.ts";
-import { type PlanFile, type PlannedChange, plannedChanges } from "./plan-file.ts";
-import { describeProblem } from "./problems.ts";
+import { blockOf } from "./configuration.ts";
+import type { Sighting } from "./inventory.ts";
+import { beginChange, type Entry, endChange, entryOf, type Ledger, readLedger, writeLedger } from "./ledger.ts";
+import { type PlannedChange, plannedChanges } from "./plan-file.ts";
+import { describeProblem, withServiceReason } from "./problems.ts";
 import { outcomesOf, trackProgress } from "./progress.ts";
+import type { Provider } from "./provider.ts";
 import { closeLedger, orphansOf, type Recovery, recoverState, withImports } from "./recovery.ts";
-import { addressOf, type Resource } from "./resource.ts";
-import { rootState } from "./root-state.ts";
-import { instancesOf } from "./state-file.ts";
+import { addressOf, nameOfLabel, type Resource } from "./resource.ts";
+import { RootState } from "./root-state.ts";
+import { type Instance, instancesOf, withInstances } from "./state-file.ts";
+import type { Workspace } from "./workspace.ts";
 
 export interface RootDefinition {
   /** Names its state. */
   id: string;
-  /** The `unit` of its changes and events. @default id */
-  unit?: string;
+  /** The `unit` of its changes and events. */
+  unit: string;
+  /** Set where the whole root belongs to one cluster. */
+  cluster?: string;
   /** What should exist. With none, the plan deletes all that the root has made. */
   resources: readonly Resource[];
   /** Secret values for `variable()`. */
   variables?: Record<string, string>;
   provider: Provider;
-  inventory: Inventory;
-}
-
-/** An OpenTofu root with its state. */
-export interface Root {
-  /** What should exist, by address. */
-  declared: ReadonlyMap<string, Entry>;
-  /** What has been made or begun, by address. */
-  recorded: ReadonlyMap<string, Entry>;
-  /** Recovers from an earlier run, and throws if a name is taken. `targets` narrows it to these and what they need. */
-  plan(targets?: readonly string[]): Promise<Change[]>;
-  /** Makes these changes of the last plan, and whichever approved ones they need. */
-  apply(changes: readonly Change[], confirm: Pass["confirm"]): Promise<Outcome[]>;
-  /** Has the next `apply` plan again. */
-  discardPlan(): void;
-  /** Each resource's attributes in state, by address. They may hold secrets. */
-  values(): Promise<Map<string, Arguments>>;
-  /** Takes existing resources into state. */
-  adopt(imports: readonly Sighting[]): Promise<void>;
+  /** Runs each apply, for a caller that has to keep some from running side by side. */
+  inTurn?<Result>(changes: readonly Change[], apply: () => Promise<Result>): Promise<Result>;
 }
 
 /** Nearly all of the time goes to waiting on the cloud. */
 const parallelism = "-parallelism=256";
 
-export async function openRoot(run: Run, definition: RootDefinition): Promise<Root> {
-  const { id, unit = id, resources, variables = {}, provider, inventory } = definition;
-  const declared = new Map(resources.map((resource) => [addressOf(resource), entryOf(resource)]));
-  const ledger = await readLedger(run.store, id);
-  const inputs = Object.entries(variables).map(([name, value]) => [`TF_VAR_${name}`, value]);
-  const state = rootState(run, id, { ...provider.env, ...Object.fromEntries(inputs) });
-  const recovery: Recovery = { run, provider, inventory, ledger };
-  const known = new Map([...ledger.entries, ...declared]);
-  const configuration = {
-    provider: provider.arguments,
-    blocks: resources.map(blockOf),
-    variables: Object.keys(variables),
-  };
-  /** What the saved plan file would do, until it is applied. */
-  let saved: PlannedChange[] | undefined;
-  let recovered = false;
+/** A plan file, which OpenTofu can apply as long as nothing else has happened in its workspace. */
+interface SavedPlan {
+  workspace: Workspace;
+  changes: PlannedChange[];
+}
 
-  function entryFor({ address, type, label }: PlannedChange): Entry {
-    // Whatever the ledger has lost is guarded under its own name.
-    return (
-      known.get(address) ?? { address, type, name: label, guard: label, known: {}, dependencies: [], standalone: {} }
-    );
+function byAddress(resources: readonly Resource[]): Map<string, Entry> {
+  return new Map(resources.map((resource) => [addressOf(resource), entryOf(resource)]));
+}
+
+/** An OpenTofu root with its state. Before the run is approved it reads, and repairs only a copy of the state. */
+export class Root {
+  /** What should exist, by address. */
+  readonly declared: ReadonlyMap<string, Entry>;
+  readonly #run: Run;
+  readonly #definition: RootDefinition;
+  readonly #ledger: Ledger;
+  readonly #state: RootState;
+  readonly #recovery: Recovery;
+  #saved: SavedPlan | undefined;
+  #isRecovered = false;
+  /** The ledger and the state have changed in memory, before the run was approved. */
+  #hasRepairs = false;
+
+  private constructor(run: Run, definition: RootDefinition, ledger: Ledger) {
+    const { id, resources, variables = {}, provider } = definition;
+    const inputs = Object.entries(variables).map(([name, value]) => [`TF_VAR_${name}`, value]);
+    this.declared = byAddress(resources);
+    this.#run = run;
+    this.#definition = definition;
+    this.#ledger = ledger;
+    this.#state = new RootState(run, id, { ...provider.env, ...Object.fromEntries(inputs) });
+    this.#recovery = { run, provider, ledger };
   }
 
-  function changesOf(planned: readonly PlannedChange[]): Change[] {
-    return planned.flatMap((change): Change[] => {
-      const { type, name, cluster, guard, pool, abandoned } = entryFor(change);
-      const { action, fields, reason, drift } = change;
-      if (abandoned && action === "delete") return [];
-      // Repeating a failed creation destroys nothing of value, but a cluster that has been ready is never taken for one.
-      const repeats = change.tainted && !(guard === cluster && run.record.clusters[cluster ?? ""]?.wasReady);
-      const destroys = action === "delete" || (action === "replace" && !repeats);
-      return [{ unit, cluster, type, name, action, fields, reason, drift, ...(destroys && { guard, pool }) }];
-    });
-  }
-
-  async function runPlan(targets: readonly string[] | undefined): Promise<PlannedChange[]> {
-    const workspace = await state.workspace();
-    await workspace.configure(configuration, known.size);
-    let changed = false;
-    const args = [parallelism, "-out=plan", ...(targets ?? []).map((address) => `-target=${address}`)];
-    const { errors } = await workspace.stream("plan", args, ({ type }) => {
-      changed ||= type === "planned_change";
-    });
-    run.signal.throwIfAborted();
-    if (errors.length > 0) throw new KeelyardError(errors.map((problem) => describeProblem(problem, known)));
-    saved = changed ? plannedChanges(JSON.parse(await workspace.output(["show", "-json", "plan"])) as PlanFile) : [];
-    return saved;
-  }
-
-  async function adopt(imports: readonly Sighting[]): Promise<void> {
-    await recover();
-    if (imports.length === 0) return;
-    const adopted = await withImports(await state.read(), imports, recovery);
-    for (const { entry, found } of imports) {
-      ledger.entries.set(entry.address, entry);
-      ledger.pending.add(entry.address);
-      if (found.owner === "unmarked") ledger.adopted.add(entry.address);
+  static async open(run: Run, definition: RootDefinition): Promise<Root> {
+    const root = new Root(run, definition, await readLedger(run.store, definition.id));
+    await root.#rebuildLostLedger();
+    // A resource that was still in use has outlived its cluster.
+    for (const entry of root.recorded.values()) {
+      const { cluster = "" } = entry;
+      if (!run.fleet.clusters.has(cluster) && !Object.hasOwn(run.record.clusters, cluster)) delete entry.cluster;
     }
-    if (run.writable) await writeLedger(run.store, id, ledger);
-    await state.write(adopted);
-    for (const { entry } of imports) ledger.pending.delete(entry.address);
-    if (run.writable) await writeLedger(run.store, id, ledger);
+    return root;
   }
 
-  async function recover(): Promise<void> {
-    if (recovered) return;
-    recovered = true;
-    const stateIsGone = ledger.entries.size > 0 && !(await run.store.readTofuState(id))?.length;
-    if (ledger.pending.size === 0 && !stateIsGone && (await orphansOf(recovery)).length === 0) return;
-    run.emit({ kind: "note", message: "looking for what an earlier run left unfinished" });
-    const stored = await state.read();
-    const mended = await recoverState(stored, recovery);
-    if (mended) await state.write(mended);
-    if (!run.writable) return;
-    closeLedger(ledger, mended ?? stored);
-    await writeLedger(run.store, id, ledger);
+  /** What has been made or begun, by address. */
+  get recorded(): ReadonlyMap<string, Entry> {
+    return this.#ledger.entries;
   }
 
-  async function plan(targets?: readonly string[]): Promise<Change[]> {
+  /** Recovers from an earlier run, and throws if a name is taken. `targets` narrows it to these and what they need. */
+  async plan(targets?: readonly string[]): Promise<Change[]> {
+    const known = this.#known();
     if (targets?.length === 0 || known.size === 0) return [];
-    await recover();
-    const planned = await runPlan(targets);
-    const altered = planned.filter(({ action }) => action !== "create").map(({ address }) => address);
-    await assertStillOurs(altered, recovery);
-    const ours = await claimNames(planned.filter(({ action }) => action === "create").map(entryFor), recovery);
-    if (ours.length === 0) return changesOf(planned);
-    await adopt(ours);
-    return changesOf(await runPlan(targets));
+    await this.#recover();
+    const planned = await this.#runPlan(targets);
+    const [creations, others] = partition(planned, ({ action }) => action === "create");
+    await assertStillOurs(
+      others.map(({ address }) => address),
+      this.#recovery,
+    );
+    const ours = await claimNames(
+      creations.flatMap(({ address }) => known.get(address) ?? []),
+      this.#recovery,
+    );
+    if (ours.length === 0) return this.#changesOf(planned, known);
+    await this.adopt(ours);
+    return this.#changesOf(await this.#runPlan(targets), known);
   }
 
-  async function apply(changes: readonly Change[], confirm: Pass["confirm"]): Promise<Outcome[]> {
-    const wanted = new Set(changes.map(addressOf));
-    const asSaved = saved && changesOf(saved).map(addressOf);
-    const reusable = asSaved?.length === wanted.size && asSaved.every((address) => wanted.has(address));
-    const planned = reusable && saved ? saved : wanted.size > 0 ? await runPlan([...wanted]) : [];
-    confirm(changesOf(planned));
-    const clusters = [...new Set(changes.map((change) => change.cluster))];
-    if (planned.length === 0) return clusters.map((cluster) => ({ cluster, ok: true, diagnostics: [] }));
-    saved = undefined;
-    for (const change of planned) {
-      ledger.entries.set(change.address, entryFor(change));
-      ledger.pending.add(change.address);
-    }
-    await writeLedger(run.store, id, ledger);
-    recovered = false;
-    const { finished, begun, onMessage } = trackProgress(run, unit, planned, known);
-    const { errors } = await (await state.workspace()).stream("apply", [parallelism, "plan"], onMessage);
-    const diagnostics = errors.map((problem) => describeProblem(problem, known));
-    // After an error about no resource, or an interrupt, what looked finished may be neither finished nor saved.
-    if (run.signal.aborted) finished.clear();
-    if (errors.every((problem) => problem.address)) {
-      for (const { address, action } of planned.filter((change) => finished.has(change.address))) {
-        ledger.pending.delete(address);
-        if (action === "delete") ledger.entries.delete(address);
-        if (action !== "update") ledger.adopted.delete(address);
-      }
-      await writeLedger(run.store, id, ledger);
-    }
-    const problems = run.signal.aborted ? [...begun].map((cluster) => ({ ...interrupted(), cluster })) : diagnostics;
-    const outcomes = outcomesOf(planned.map(entryFor), finished, problems);
-    const reported = new Set(outcomes.map((outcome) => outcome.cluster));
-    const untouched = clusters.filter((cluster) => !reported.has(cluster));
-    return [...outcomes, ...untouched.map((cluster) => ({ cluster, ok: true, diagnostics: [] }))];
+  /** Stores what planning repaired. Every write does this first, so only a run with nothing to change has to call it. */
+  async storeRepairs(): Promise<void> {
+    if (!this.#hasRepairs) return;
+    this.#hasRepairs = false;
+    // The state goes first: until the ledger follows, a later run repairs the same again.
+    await this.#state.workspace();
+    await this.#storeLedger();
   }
 
-  async function values(): Promise<Map<string, Arguments>> {
-    const instances = instancesOf(await state.read());
+  /**
+   * Makes these changes, and the approved ones that they need. `interim` resources are added to the configuration for
+   * this one apply, or take the place of those at their addresses.
+   */
+  async apply(due: readonly Change[], confirm: Confirm, interim: readonly Resource[] = []): Promise<Outcome[]> {
+    if (due.length === 0) return [];
+    const { inTurn = (_changes, apply) => apply() } = this.#definition;
+    await this.storeRepairs();
+    return inTurn(due, async () => {
+      const known = new Map([...this.#known(), ...byAddress(interim)]);
+      const targets = new Set(due.map(addressOf));
+      const planned = (await this.#savedPlanOf(targets, interim)) ?? (await this.#runPlan([...targets], interim));
+      const changes = this.#changesOf(planned, known);
+      confirm(changes);
+      const early = changes.find((change) => change.action === "delete" && !targets.has(addressOf(change)));
+      if (early) throw new Error(`OpenTofu would delete ${early.type} ${early.name} before its turn`);
+      return this.#runApply(due, planned, known);
+    });
+  }
+
+  /** Has the next `apply` plan again. */
+  discardPlan(): void {
+    this.#saved = undefined;
+  }
+
+  /** Each resource's attributes in state, by address. They may hold secrets. */
+  async values(): Promise<Map<string, Arguments>> {
+    const instances = instancesOf(await this.#state.read());
     return new Map([...instances].map(([address, { attributes }]) => [address, attributes]));
   }
 
-  function discardPlan(): void {
-    saved = undefined;
+  /** Takes existing resources into state. */
+  async adopt(imports: readonly Sighting[]): Promise<void> {
+    await this.#recover();
+    if (imports.length === 0) return;
+    const { entries, pending, creating, adopted } = this.#ledger;
+    const state = await withImports(await this.#state.read(), imports, this.#recovery);
+    for (const { entry, found } of imports) {
+      entries.set(entry.address, entry);
+      pending.add(entry.address);
+      creating.delete(entry.address);
+      if (found.owner === "unmarked") adopted.add(entry.address);
+    }
+    await this.#storeLedger();
+    await this.#state.write(state);
+    for (const { entry } of imports) pending.delete(entry.address);
+    await this.#storeLedger();
   }
 
-  return { declared, discardPlan, recorded: ledger.entries, plan, apply, values, adopt };
+  /** Takes resources out of state, and leaves them in the world. */
+  async release(addresses: readonly string[]): Promise<void> {
+    if (addresses.length === 0) return;
+    await this.storeRepairs();
+    this.discardPlan();
+    const state = await this.#state.read();
+    const instances = instancesOf(state);
+    for (const address of addresses) instances.delete(address);
+    await this.#state.write(withInstances(state, instances));
+    for (const address of addresses) endChange(this.#ledger, address, "delete");
+    await this.#storeLedger();
+  }
+
+  #known(): Map<string, Entry> {
+    return new Map([...this.recorded, ...this.declared]);
+  }
+
+  async #storeLedger(): Promise<void> {
+    if (this.#run.store.writable) await writeLedger(this.#run.store, this.#definition.id, this.#ledger);
+    else this.#hasRepairs = true;
+  }
+
+  /** An entry for a resource that is in state, and neither in the ledger nor in the file. */
+  #describe(address: string, { attributes = {}, dependencies = [] }: Partial<Instance> = {}): Entry {
+    const { cluster, provider } = this.#definition;
+    const [type = "", label = ""] = address.split(".");
+    const name = nameOfLabel(label);
+    return {
+      address,
+      type,
+      name,
+      cluster,
+      known: {},
+      dependencies,
+      standalone: {},
+      ...provider.describe(type, name, attributes),
+    };
+  }
+
+  async #rebuildLostLedger(): Promise<void> {
+    if (this.recorded.size > 0 || !(await this.#run.store.readTofuState(this.#definition.id))?.length) return;
+    for (const [address, instance] of instancesOf(await this.#state.read())) {
+      const described = this.#describe(address, instance);
+      const declared = this.declared.get(address);
+      this.#ledger.entries.set(address, declared ? { ...declared, known: described.known } : described);
+      // Only a look at the cloud tells whether a creation that OpenTofu lost sight of has failed.
+      if (instance.status === "tainted") this.#ledger.pending.add(address);
+    }
+    if (this.recorded.size > 0) await this.#storeLedger();
+  }
+
+  async #recover(): Promise<void> {
+    if (this.#isRecovered) return;
+    this.#isRecovered = true;
+    const stateIsGone = this.recorded.size > 0 && !(await this.#run.store.readTofuState(this.#definition.id))?.length;
+    if (this.#ledger.pending.size === 0 && !stateIsGone && (await orphansOf(this.#recovery)).length === 0) return;
+    this.#run.emit({ kind: "note", message: "looking for what an earlier run left unfinished" });
+    const stored = await this.#state.read();
+    const repaired = await recoverState(stored, this.#recovery);
+    if (repaired) await this.#state.write(repaired);
+    closeLedger(this.#ledger, repaired ?? stored);
+    await this.#storeLedger();
+  }
+
+  #changesOf(planned: readonly PlannedChange[], known: ReadonlyMap<string, Entry>): Change[] {
+    const { unit, provider } = this.#definition;
+    return planned.flatMap(({ address, action, fields, reason, drift, tainted }): Change[] => {
+      const entry = known.get(address) ?? this.#describe(address);
+      const { cluster, type, name } = entry;
+      if (entry.abandoned && action === "delete") return [];
+      const change = { unit, cluster, type, name, action, fields, reason, drift };
+      if (!destroys(change)) return [change];
+      // A cluster that has been ready is never taken for a failed creation, whatever the state says.
+      const hasWorked = entry.guard === cluster && this.#run.record.clusters[cluster ?? ""]?.wasReady;
+      return [{ ...change, ...provider.classify(entry), neverWorked: tainted && !hasWorked }];
+    });
+  }
+
+  /** The changes of the last plan, if they are exactly these and its file can still be applied. */
+  async #savedPlanOf(targets: ReadonlySet<string>, interim: readonly Resource[]): Promise<PlannedChange[] | undefined> {
+    const saved = this.#saved;
+    if (interim.length > 0 || saved?.workspace !== (await this.#state.workspace())) return undefined;
+    const isSame = saved.changes.length === targets.size && saved.changes.every(({ address }) => targets.has(address));
+    return isSame ? saved.changes : undefined;
+  }
+
+  async #runPlan(targets: readonly string[] | undefined, interim: readonly Resource[] = []): Promise<PlannedChange[]> {
+    const { provider, resources, variables = {} } = this.#definition;
+    const known = new Map([...this.#known(), ...byAddress(interim)]);
+    const configured = new Map([...resources, ...interim].map((resource) => [addressOf(resource), resource]));
+    const blocks = [...configured.values()].map(blockOf);
+    const workspace = await this.#state.workspace();
+    await workspace.configure({ provider: provider.arguments, blocks, variables: Object.keys(variables) }, known.size);
+
+    this.discardPlan();
+    let isEmpty = true;
+    const args = [parallelism, "-out=plan", ...(targets ?? []).map((address) => `-target=${address}`)];
+    const { errors } = await workspace.stream("plan", args, ({ type }) => {
+      if (type === "planned_change") isEmpty = false;
+    });
+    this.#run.signal.throwIfAborted();
+    if (errors.length > 0) throw new KeelyardError(errors.map((problem) => describeProblem(problem, known, provider)));
+    const changes = isEmpty ? [] : plannedChanges(JSON.parse(await workspace.output(["show", "-json", "plan"])));
+    if (interim.length === 0) this.#saved = { workspace, changes };
+    return changes;
+  }
+
+  async #runApply(
+    due: readonly Change[],
+    planned: readonly PlannedChange[],
+    known: ReadonlyMap<string, Entry>,
+  ): Promise<Outcome[]> {
+    if (planned.length === 0) return outcomesOf(due, [], new Set(), []);
+    const run = this.#run;
+    const ledger = this.#ledger;
+    const { unit, provider } = this.#definition;
+    const entryAt = (address: string): Entry => known.get(address) ?? this.#describe(address);
+    this.discardPlan();
+    for (const { address, action } of planned) beginChange(ledger, entryAt(address), action);
+    await this.#storeLedger();
+    this.#isRecovered = false;
+
+    const { finished, begun, onMessage } = trackProgress(run, unit, provider, planned, known);
+    const workspace = await this.#state.workspace();
+    const { errors } = await workspace.stream("apply", [parallelism, "plan"], onMessage);
+
+    // After an interrupt, or an error about no resource, what looked finished may be neither finished nor saved.
+    if (run.signal.aborted) finished.clear();
+    if (errors.every((problem) => problem.address)) {
+      for (const { address, action } of planned) if (finished.has(address)) endChange(ledger, address, action);
+      await this.#storeLedger();
+    }
+    const explained = await Promise.all(errors.map((problem) => withServiceReason(problem, known, provider)));
+    const problems = run.signal.aborted
+      ? [...begun].map((cluster) => ({ ...interrupted(), cluster }))
+      : explained.map((problem) => describeProblem(problem, known, provider));
+    const entries = planned.map(({ address }) => entryAt(address));
+    return outcomesOf(due, entries, finished, problems);
+  }
 }

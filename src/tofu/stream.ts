@@ -1,3 +1,5 @@
+import { addressesIn } from "./resource.ts";
+
 /** One line of OpenTofu's machine-readable output: https://opentofu.org/docs/internals/machine-readable-ui/ */
 export interface StreamMessage {
   type: string;
@@ -26,5 +28,5 @@ export function parseMessage(line: string): StreamMessage | undefined {
 
 /** The resource that a problem is about. An error in the configuration names it only in its snippet. */
 export function subjectOf(problem: TofuProblem): string | undefined {
-  return problem.address ?? /google_\w+\.[\w-]+/.exec(problem.snippet?.context ?? "")?.[0];
+  return problem.address ?? addressesIn(problem.snippet?.context ?? "")[0];
 }

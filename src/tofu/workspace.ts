@@ -37,7 +37,7 @@ function failure(command: string | undefined, { stderr, stdout }: TofuExit): Kee
   return new KeelyardError(
     error("tofu-failed", `tofu ${command} failed`, {
       notes: lines.slice(0, Math.min(12, traceAt < 0 ? 12 : traceAt)),
-      hint: "mend the cause, then run the same command again",
+      hint: "fix the cause, then run the same command again",
     }),
   );
 }

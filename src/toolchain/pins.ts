@@ -36,7 +36,9 @@ export const tofuPin: ProgramPin = {
   release: { archive: `${tofuRelease}_${target}.tar.gz`, sums: `${tofuRelease}_SHA256SUMS`, member: "tofu" },
 };
 
-export const providerAddress = "registry.terraform.io/hashicorp/google";
+/** The one provider that Keelyard installs. Its resource types start with its name. */
+export const providerName = "google";
+export const providerAddress = `registry.terraform.io/hashicorp/${providerName}`;
 const providerVersion = "7.33.0";
 const providerRelease = `releases.hashicorp.com/terraform-provider-google/${providerVersion}/terraform-provider-google_${providerVersion}`;
 

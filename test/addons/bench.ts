@@ -1,9 +1,9 @@
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { addonsUnit } from "../../src/addons/plan.ts";
 import { portableAddonsOf } from "../../src/addons/portable.ts";
 import { portableAddons } from "../../src/addons/schema.ts";
-import { addonsUnit } from "../../src/addons/unit.ts";
 import type { Change } from "../../src/engine/change.ts";
 import type { FleetEvent } from "../../src/engine/events.ts";
 import type { Run } from "../../src/engine/run.ts";

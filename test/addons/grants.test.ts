@@ -1,16 +1,16 @@
 import { expect, it } from "vitest";
 import { assemble } from "../../src/platforms/gcp/assemble.ts";
-import type { Scene } from "../../src/platforms/gcp/build-input.ts";
-import { gkeTenant } from "../../src/platforms/gcp/gke/platform.ts";
+import type { Selection } from "../../src/platforms/gcp/build-input.ts";
+import { gkeTenant } from "../../src/platforms/gcp/gke/kind.ts";
 import { layoutNetworks } from "../../src/platforms/gcp/network/layout.ts";
 import { entryOf } from "../../src/tofu/ledger.ts";
 import { cluster, fleetOf, fleetText, mark } from "./gke-fleet.ts";
 
-function grantsOf(addons: unknown, scene?: Scene) {
+function grantsOf(addons: unknown, selection?: Selection) {
   const dnsZones = { apps: { domain: "example.com", existing: true, project: "example-dns", name: "main" } };
   const fleet = fleetOf(fleetText({ "c{1..3}": cluster(addons) }, { dnsZones }));
   const layout = layoutNetworks(fleet, gkeTenant.demands(fleet), {});
-  return assemble({ fleet, mark, projectNumber: "42", layout, tenants: [gkeTenant], scene })
+  return assemble({ fleet, mark, projectNumber: "42", layout, tenants: [gkeTenant], selection })
     .map(entryOf)
     .filter(({ type, name }) => type.endsWith("_iam_member") && !name.includes("nodes"));
 }
@@ -46,8 +46,8 @@ it.each([
   [undefined, ["google_container_cluster.c1"]],
   [{ selected: ["c2", "c3"], hasIdentityPool: false }, ["google_container_cluster.c2"]],
   [{ selected: ["c1"], hasIdentityPool: true }, []],
-])("with %j, a grant waits for %j", (scene, clusters) => {
-  const waits = grantsOf({ externalDns }, scene).map(({ dependencies }) =>
+])("with %j, a grant waits for %j", (selection, clusters) => {
+  const waits = grantsOf({ externalDns }, selection).map(({ dependencies }) =>
     dependencies.filter((to) => to.includes("_cluster.")),
   );
   expect(waits).toEqual([clusters, clusters]);

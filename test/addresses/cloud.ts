@@ -2,7 +2,7 @@ import { onTestFinished } from "vitest";
 import type { Choices } from "../../src/addresses/choices.ts";
 import { createClient } from "../../src/platforms/gcp/api/client.ts";
 import { assemble } from "../../src/platforms/gcp/assemble.ts";
-import { gkeTenant } from "../../src/platforms/gcp/gke/platform.ts";
+import { gkeTenant } from "../../src/platforms/gcp/gke/kind.ts";
 import type { NetworkLayout } from "../../src/platforms/gcp/network/layout.ts";
 import { readNetworks } from "../../src/platforms/gcp/network/read-live.ts";
 import type { Fleet } from "../../src/spec/fleet.ts";

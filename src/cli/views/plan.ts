@@ -9,6 +9,7 @@ const marks: Record<Action, [sign: string, style: Style]> = {
   update: ["~", "yellow"],
   replace: ["!", "magenta"],
   delete: ["-", "red"],
+  release: ["/", "cyan"],
 };
 
 /** A plan never shortens a list of names, since the user approves each one. */

@@ -16,6 +16,10 @@ export const engineCodes = {
     meaning: "The run would delete or replace something that holds data, and it was not named.",
     fix: "Name it in `--allow-delete`, at the prompt or under `removed`.",
   },
+  "listener-failed": {
+    meaning: "The library's `onEvent` threw. The run went on.",
+    fix: "Fix the listener.",
+  },
   "not-approved": {
     meaning: "A change was not approved: no answer, a refusal, or a change that came up after the plan.",
     fix: "Plan again and review it. Without a terminal, pass `--yes` or `--plan`.",
@@ -71,6 +75,18 @@ export const engineCodes = {
   "name-taken": {
     meaning: "Something with the name of a resource to create exists, without this fleet's mark.",
     fix: "Choose another name, declare it `existing`, or adopt it.",
+  },
+  "in-use": {
+    meaning: "Something that has left the file stays, because a cluster, a pool or a VM still uses it.",
+    fix: "Run again once that use has ended, or declare it as one that exists.",
+  },
+  "no-room-to-replace": {
+    meaning: "A range can't hold a pool and the one that takes over from it at the same time.",
+    fix: "Give the new pool a `podRange` of its own, widen the node range, or shrink the old pool first.",
+  },
+  "pool-unhealthy": {
+    meaning: "An old pool stays, because a pool that is to take its load is missing or has failed.",
+    fix: "Repair that pool, or take it out of the file, and run again.",
   },
   "mark-lost": {
     meaning: "A resource that the run would change or delete no longer bears the fleet's mark.",

@@ -38,8 +38,9 @@ export const stateCodes = {
     fix: "Update the fleet file and its lock file from version control.",
   },
   "state-will-move": {
-    meaning: "`state` names another place than the one that holds the state, so the next apply moves it.",
-    fix: "Nothing, if that is meant. Otherwise put `state` back as it was.",
+    meaning:
+      "The file asks for the state to be moved or re-encrypted, and this command shows no plan to approve that in.",
+    fix: "Run `keelyard apply` first, or put `state` back as it was.",
   },
   "state-conflict": {
     meaning: "Two places hold different state under this fleet's name and environment.",

@@ -5,7 +5,7 @@ import { type Fleet, sectionsOf } from "../../spec/fleet.ts";
 import { withDeclaredPlace } from "../../state/place.ts";
 import { checkFleet, choicesOf, type Layouts, layOut } from "../checks.ts";
 import { runSections } from "../format.ts";
-import { newId, readLocked } from "../locked.ts";
+import { newId, readLockFileSection } from "../lock-file-section.ts";
 import type { AddressesOptions } from "../options.ts";
 import type { AddressesResult } from "../results.ts";
 import { select } from "../selection.ts";
@@ -27,15 +27,15 @@ export async function addresses(fleet: Fleet, options: AddressesOptions = {}): P
   let diagnostics: Diagnostic[] = [];
   let wrote: string | undefined;
   try {
-    const locked = await readLocked(fleet, sandbox);
-    const layouts = layOut(fleet, locked.choices);
+    const lockFile = await readLockFileSection(fleet, sandbox);
+    const layouts = layOut(fleet, lockFile.choices);
     plan = planOf(layouts, options.only && new Set(select([...fleet.clusters.keys()], options.only)));
     diagnostics = checkFleet(fleet, layouts);
-    const choices = choicesOf(locked.choices, layouts);
-    if (options.frozenLock) locked.assertHolds(locked.id, choices);
+    const choices = choicesOf(lockFile.choices, layouts);
+    if (options.frozenLock) lockFile.assertHolds(lockFile.id, choices);
     else if (options.write && !hasErrors(diagnostics)) {
-      const state = withDeclaredPlace(locked.places, sandbox ? undefined : sectionsOf(fleet, runSections).state);
-      if (await locked.write({ id: locked.id ?? newId(), choices: { ...choices, state } })) wrote = locked.path;
+      const state = withDeclaredPlace(lockFile.places, sandbox ? undefined : sectionsOf(fleet, runSections).state);
+      if (await lockFile.write({ id: lockFile.id ?? newId(), choices: { ...choices, state } })) wrote = lockFile.path;
     }
   } catch (thrown) {
     diagnostics = diagnostics.concat(diagnosticsOf(thrown));

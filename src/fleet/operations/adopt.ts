@@ -2,26 +2,28 @@ import { stringify } from "yaml";
 import { mergeChoices } from "../../addresses/choices.ts";
 import { type Diagnostic, error, hasErrors, warning } from "../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../diagnostics/failure.ts";
+import { published } from "../../engine/change.ts";
+import { recordCluster, recordSections } from "../../engine/record-updates.ts";
 import type { Adoption, AdoptionRequest } from "../../platforms/platform.ts";
 import type { Fleet, FleetDocument } from "../../spec/fleet.ts";
 import { listNames, matchNames, splitNames } from "../../spec/names.ts";
 import { fleetFromDocument } from "../../spec/resolve.ts";
 import { merge } from "../../tofu/arguments.ts";
-import { fleetFormat } from "../format.ts";
-import { recordCluster, recordSections } from "../journal.ts";
+import { fleetFormat, mergedSections } from "../format.ts";
+import { observeChecked } from "../observe.ts";
 import type { AdoptOptions } from "../options.ts";
 import type { AdoptResult, RunResult } from "../results.ts";
 import { type Session, withSession } from "../session.ts";
-import { survey } from "../survey.ts";
+import { beginWritesInPlace } from "../state-move.ts";
 
 type Fields = Omit<AdoptResult, keyof RunResult>;
 
 /** Without a record, the id is the lock file's, or else that of the live marks. Tells whether any bears it. */
-async function recoverId({ run, keeper, locked, runtimes }: Session): Promise<boolean> {
+async function recoverId({ run, recordWriter, lockFile, connections }: Session): Promise<boolean> {
   if (run.record.serial > 0) return false;
-  const found = await Promise.all([...(await runtimes()).values()].map((runtime) => runtime.markIds?.() ?? []));
+  const found = await Promise.all((await connections()).map(({ connection }) => connection.markIds()));
   const [id, ...rivals] = new Set(found.flat());
-  if (locked.id !== undefined) return found.flat().includes(locked.id);
+  if (lockFile.id !== undefined) return found.flat().includes(lockFile.id);
   if (rivals.length > 0) {
     throw new KeelyardError(
       error(
@@ -33,7 +35,7 @@ async function recoverId({ run, keeper, locked, runtimes }: Session): Promise<bo
       ),
     );
   }
-  if (id !== undefined) keeper.amend({ id });
+  if (id !== undefined) recordWriter.amend({ id });
   return id !== undefined;
 }
 
@@ -53,12 +55,13 @@ function checkNames(names: readonly string[], adopted: readonly string[], descri
   return [...idle.map(unknown), ...(described.length > 0 ? [undeclared] : [])];
 }
 
-async function commit({ run, locked }: Session, adoptions: readonly Adoption[], frozenLock = false): Promise<void> {
-  const choices = adoptions.reduce((all, adoption) => mergeChoices(all, adoption.choices), run.choices);
-  if (frozenLock) locked.assertHolds(run.record.id, choices);
+async function commit({ run, lockFile }: Session, adoptions: readonly Adoption[], frozenLock = false): Promise<void> {
+  const choices = adoptions.reduce((all, adoption) => mergeChoices(all, adoption.choices), run.record.choices);
+  if (frozenLock) lockFile.assertHolds(run.record.id, choices);
+  await beginWritesInPlace(run);
   await run.updateRecord((record) => {
     record.choices = choices;
-    recordSections(record, run.fleet);
+    recordSections(record, run.fleet, mergedSections);
     for (const name of adoptions.flatMap(({ clusters }) => clusters)) {
       recordCluster(record, run.fleet, name, { wasReady: true, last: "done" });
     }
@@ -70,18 +73,20 @@ async function commit({ run, locked }: Session, adoptions: readonly Adoption[], 
 export function adopt(fleet: Fleet, options: AdoptOptions): Promise<AdoptResult> {
   const { network = false, terraformState, dryRun = false } = options;
   const empty: Fields = { adopted: [], changes: [] };
-  const intent = { command: "adopt", writable: !dryRun, stateMayBeLost: true, empty };
-  return withSession(fleet, options, intent, async (session) => {
+  const opening = { command: "adopt", takesLock: !dryRun, stateMayBeLost: true, empty };
+  return withSession(fleet, options, opening, async (session) => {
     const names = options.names.flatMap(splitNames);
     const request: AdoptionRequest = {
-      ...{ names, network, terraformState, matches: matchNames(names), recovering: await recoverId(session) },
+      names,
+      network,
+      terraformState,
+      matches: matchNames(names),
+      recovering: await recoverId(session),
       fleetWith: (description) =>
         fleetFromDocument(merge(fleet.document, description) as FleetDocument, fleetFormat, fleet),
     };
-    await survey(session);
     const adoptions: Adoption[] = [];
-    for (const runtime of (await session.runtimes()).values())
-      if (runtime.adopt) adoptions.push(await runtime.adopt(request));
+    for (const { observation } of await observeChecked(session)) adoptions.push(await observation.adopt(request));
 
     const adopted = adoptions.flatMap(({ clusters }) => clusters);
     const description = adoptions.reduce(
@@ -97,7 +102,7 @@ export function adopt(fleet: Fleet, options: AdoptOptions): Promise<AdoptResult>
     // The fleet file would read `${` as a reference.
     const yaml =
       described.length > 0 ? stringify(description, { lineWidth: 0 }).replaceAll("${", () => "$${") : undefined;
-    const shown = { changes: adoptions.flatMap(({ differences }) => differences), yaml, diagnostics };
+    const shown = { changes: adoptions.flatMap(({ differences }) => differences.map(published)), yaml, diagnostics };
     if (hasErrors(diagnostics)) return shown;
     if (!dryRun && (adopted.length > 0 || request.recovering)) await commit(session, adoptions, options.frozenLock);
     return { ...shown, adopted, removedBlocks: adoptions.map(({ handover }) => handover ?? "").join("") || undefined };

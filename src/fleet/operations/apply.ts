@@ -1,14 +1,57 @@
+import { type Diagnostic, error, hasErrors } from "../../diagnostics/diagnostic.ts";
 import { diagnosticsOf } from "../../diagnostics/failure.ts";
 import { confirmAgainst } from "../../engine/approval.ts";
+import { published } from "../../engine/change.ts";
+import { type Execution, execute, type Supervision } from "../../engine/execute.ts";
+import { beginApprovals, goesBy, spendApprovals, spendWholly } from "../../engine/file-approvals.ts";
+import { goalFor } from "../../engine/plan.ts";
+import { recordCompletion, recordSections, recordStart } from "../../engine/record-updates.ts";
 import type { ClusterState } from "../../engine/scheduler.ts";
 import type { Fleet } from "../../spec/fleet.ts";
-import { carryOut } from "../carry-out.ts";
-import { obtainConsent } from "../consent.ts";
+import { fileApprovalsOf, obtainApproval } from "../approval.ts";
+import { mergedSections } from "../format.ts";
 import type { ApplyOptions, WriteOptions } from "../options.ts";
-import { propose } from "../proposal.ts";
+import { type Proposal, propose } from "../proposal.ts";
 import type { ApplyResult, PlanResult, RunResult } from "../results.ts";
 import { assertFresh, readSavedPlan, type SavedPlan } from "../saved-plan.ts";
-import { withSession } from "../session.ts";
+import { type Session, withSession } from "../session.ts";
+
+/** Makes the changes of an approved proposal, and then brings the record and the lock file up to date. */
+async function applyProposal(
+  session: Session,
+  proposal: Proposal,
+  onState: Supervision["onState"],
+): Promise<Execution> {
+  const { run, report } = session;
+  const { goal, changes } = proposal;
+  const isWhole = goal.shared !== "keep";
+  await run.updateRecord((record) => {
+    recordSections(record, run.fleet, mergedSections);
+    recordStart(record, run.fleet, goal, changes);
+    // An approved change that a killed run began, and that is no longer planned, has finished.
+    if (isWhole) spendApprovals(record, (name) => !changes.some(goesBy(name)));
+    beginApprovals(record, fileApprovalsOf(run.fleet), changes);
+  });
+
+  const gate = async (earlier: readonly string[]): Promise<Diagnostic[]> =>
+    (await import("../gate.ts")).passGate(session, earlier);
+  const execution = await execute(run, proposal, { gate, report, onState });
+  if (!execution.ok && !hasErrors(session.reported())) {
+    report([error("unexpected", "some changes were not made", { hint: "run the same command again" })]);
+  }
+
+  for (const { observation, owns } of proposal.platforms) {
+    const choices = await observation.choicesAfter(goalFor(goal, owns));
+    await run.updateRecord((record) => Object.assign(record, { choices }));
+  }
+  if (execution.ok && isWhole) {
+    await run.updateRecord((record) => {
+      spendWholly(record);
+      if (!execution.kept) recordCompletion(record, run.fleet, goal);
+    });
+  }
+  return execution;
+}
 
 async function change(
   fleet: Fleet,
@@ -18,23 +61,27 @@ async function change(
 ): Promise<ApplyResult> {
   const destroying = command === "destroy";
   const narrowed = options.only !== undefined;
-  const states = new Map<string, ClusterState>();
-  // Filled in on the way, so that a refused or interrupted run still tells its plan.
+  // These are filled in on the way, so that a refused or interrupted run still tells its plan and how far it got.
   const planned: Omit<PlanResult, keyof RunResult> = { changes: [] };
-  const result = await withSession(fleet, options, { command, writable: true, empty: planned }, async (session) => {
-    const { run, locked } = session;
+  const states = new Map<string, ClusterState>();
+
+  const result = await withSession(fleet, options, { command, takesLock: true, empty: planned }, async (session) => {
+    const { run, lockFile } = session;
     if (saved) assertFresh(saved, session);
     const proposal = await propose(session, { destroying, narrowed, replace: options.replace ?? [] });
-    Object.assign(planned, { changes: proposal.changes, waves: proposal.waves });
+    planned.changes = proposal.changes.map(published);
+    planned.waves = proposal.waves;
     if (saved) {
       assertFresh(saved, session, proposal);
       confirmAgainst(saved.changes)(proposal.changes);
     }
-    if (options.frozenLock && !destroying) locked.assertHolds(run.record.id, run.choices);
-    await obtainConsent(session, proposal, options);
+    if (options.frozenLock && !destroying) lockFile.assertHolds(run.record.id, run.record.choices);
+
+    await obtainApproval(session, proposal, options);
     if (destroying && run.record.serial === 0 && proposal.changes.length === 0) return {};
-    const ok = await carryOut(session, proposal, destroying, states);
-    if (ok && destroying && !narrowed && !options.frozenLock) await locked.write(undefined);
+    const { ok, kept } = await applyProposal(session, proposal, (cluster, state) => states.set(cluster, state));
+    const isAllGone = destroying && !narrowed && ok && !kept;
+    if (isAllGone && !options.frozenLock) await lockFile.write(undefined);
     return {};
   });
   return { ...result, outcomes: Array.from(states, ([name, state]) => ({ name, state })) };

@@ -53,7 +53,7 @@ async function save(cluster: Cluster, file: string): Promise<SavedBackup> {
 /** Saves the etcd and the PKI of each kubeadm cluster as one file. It changes nothing, and takes no lock. */
 export function backup(fleet: Fleet, options: BackupOptions = {}): Promise<BackupResult> {
   const empty = { backups: [] as SavedBackup[] };
-  return withSession(fleet, options, { command: "backup", writable: false, empty }, async (session) => {
+  return withSession(fleet, options, { command: "backup", takesLock: false, empty }, async (session) => {
     const clusters = await appliedClusters(session);
     const backups: SavedBackup[] = [];
     for (const desired of clusters) {

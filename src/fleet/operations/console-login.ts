@@ -17,10 +17,10 @@ export async function consoleLogin(fleet: Fleet, options: RunOptions = {}): Prom
   const result = await withSession(
     fleet,
     options,
-    { command: "console-login", writable: false, empty: {} },
+    { command: "console-login", takesLock: false, empty: {} },
     async (session) => {
       for (const cluster of session.selected) {
-        const login = await (await session.runtimeOf(cluster)).consoleLogin?.(cluster);
+        const login = await (await session.connectionOf(cluster)).consoleLogin?.(cluster);
         if (login) logins.push({ cluster, ...login });
       }
       const hint = "only OpenShift clusters have one, once `keelyard apply` has installed them";

@@ -16,11 +16,12 @@ async function checkTools({ processEnv: env = process.env, signal }: RunOptions)
   return reports.map(({ title, summary }) => ({ subject: title, found: summary, diagnostics: [] }));
 }
 
-async function checkPlatforms({ run, runtimes }: Session): Promise<{ checks: Checkup[] }> {
+async function checkPlatforms({ run, connections }: Session): Promise<{ checks: Checkup[] }> {
   const found = `${run.store.place}${run.applied ? "" : "; nothing applied yet"}`;
   const checks: Checkup[] = [{ subject: "state", found, diagnostics: [] }];
-  for (const [name, runtime] of await runtimes())
-    checks.push(...((await runtime.doctor?.().catch(failing(name))) ?? []));
+  for (const { name, connection } of await connections()) {
+    checks.push(...(await connection.doctor().catch(failing(name))));
+  }
   return { checks };
 }
 
@@ -29,7 +30,7 @@ export async function doctor(fleet: Fleet | undefined, options: RunOptions = {})
   const tools = await checkTools(options).catch(failing("tools"));
   const empty = { checks: [] as Checkup[] };
   const own =
-    fleet && (await withSession(fleet, options, { command: "doctor", writable: false, empty }, checkPlatforms));
+    fleet && (await withSession(fleet, options, { command: "doctor", takesLock: false, empty }, checkPlatforms));
   const unopened = own?.diagnostics.length ? [{ subject: "state", diagnostics: own.diagnostics }] : [];
   const checks = [...tools, ...unopened, ...(own?.checks ?? [])].map((check) => ({
     ...check,

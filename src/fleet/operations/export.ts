@@ -4,10 +4,10 @@ import { error } from "../../diagnostics/diagnostic.ts";
 import { errnoOf, KeelyardError } from "../../diagnostics/failure.ts";
 import type { Fleet } from "../../spec/fleet.ts";
 import { listNames } from "../../spec/names.ts";
+import { observeChecked } from "../observe.ts";
 import type { ExportOptions } from "../options.ts";
 import type { ExportResult, RunResult } from "../results.ts";
 import { withSession } from "../session.ts";
-import { survey } from "../survey.ts";
 
 async function assertEmpty(dir: string): Promise<void> {
   const names = await readdir(dir).catch((thrown: unknown) => (errnoOf(thrown) === "ENOENT" ? [] : undefined));
@@ -49,14 +49,13 @@ ${leftOut.map((sentence) => `- ${sentence}\n`).join("")}`;
 /** Writes a plain OpenTofu root for the fleet's GCP resources, with `import` blocks for what exists. */
 export function exportRoot(fleet: Fleet, options: ExportOptions): Promise<ExportResult> {
   const empty: Omit<ExportResult, keyof RunResult> = { files: [], imports: 0, creates: 0, leftOut: [] };
-  return withSession(fleet, options, { command: "export", writable: false, empty }, async (session) => {
+  return withSession(fleet, options, { command: "export", takesLock: false, empty }, async (session) => {
     await assertEmpty(options.dir);
-    const exporter = [...(await session.runtimes()).values()].find((runtime) => runtime.export);
+    const exporter = (await observeChecked(session)).find(({ observation }) => observation.export)?.observation;
     if (!exporter?.export) {
       const hint = "only resources on Google Cloud go through OpenTofu";
       throw new KeelyardError(error("export-refused", "this fleet has nothing to export", { hint }));
     }
-    await survey(session);
     const root = await exporter.export();
     const leftOut = [...omissions(fleet, root.clusters), ...root.leftOut];
     const files = { "README.md": readme(fleet, leftOut), ...root.files };

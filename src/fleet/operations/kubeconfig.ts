@@ -26,7 +26,7 @@ async function accessesOf(session: Session): Promise<Map<string, ClusterAccess>>
   const absent: string[] = [];
   const look = async (cluster: string): Promise<[string, ClusterAccess][]> => {
     try {
-      const access = await (await session.runtimeOf(cluster)).access?.(cluster);
+      const access = await (await session.connectionOf(cluster)).access(cluster);
       if (!access) absent.push(cluster);
       return access ? [[cluster, access]] : [];
     } catch (thrown) {
@@ -53,7 +53,7 @@ export async function kubeconfig(fleet: Fleet, options: KubeconfigOptions = {}):
   const result = await withSession(
     fleet,
     options,
-    { command: "kubeconfig", writable: false, empty },
+    { command: "kubeconfig", takesLock: false, empty },
     async (session) => {
       const accesses = await accessesOf(session);
       const contexts = [...accesses].map(([cluster, { context }]) => ({ cluster, context }));

@@ -5,6 +5,7 @@ import { appliedClusters } from "../kubeadm-clusters.ts";
 import type { WriteOptions } from "../options.ts";
 import type { RunResult } from "../results.ts";
 import { withSession } from "../session.ts";
+import { beginWritesInPlace } from "../state-move.ts";
 
 export type RenewOptions = Omit<WriteOptions, "yes" | "allowDelete" | "approve" | "frozenLock" | "onPlan">;
 
@@ -19,9 +20,11 @@ export function renewCerts(fleet: Fleet, options: RenewOptions = {}): Promise<Re
   return withSession(
     fleet,
     options,
-    { command: "renew-certs", writable: true, empty: { renewed } },
+    { command: "renew-certs", takesLock: true, empty: { renewed } },
     async (session) => {
-      for (const desired of await appliedClusters(session)) {
+      const clusters = await appliedClusters(session);
+      await beginWritesInPlace(session.run);
+      for (const desired of clusters) {
         const cluster = recordedCluster(session.run, desired);
         const expires = await cluster.use(renewCertificates).finally(() => session.report(cluster.warnings));
         if (expires) renewed.push({ cluster: cluster.name, expires: expires.toISOString() });

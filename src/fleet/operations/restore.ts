@@ -9,11 +9,12 @@ import { ownerOf } from "../../kubeadm/owner.ts";
 import { checkRestore, restoreCluster } from "../../kubeadm/restore.ts";
 import { unitId } from "../../kubeadm/state.ts";
 import type { Fleet } from "../../spec/fleet.ts";
-import { obtainConsent } from "../consent.ts";
+import { obtainApproval } from "../approval.ts";
 import { appliedClusters, backupKey, backupKeyring } from "../kubeadm-clusters.ts";
 import type { WriteOptions } from "../options.ts";
 import type { RunResult } from "../results.ts";
 import { withSession } from "../session.ts";
+import { stateMoveOf } from "../state-move.ts";
 
 export interface RestoreOptions extends Omit<WriteOptions, "only"> {
   cluster: string;
@@ -50,7 +51,7 @@ async function openBackup(run: Run, file: string): Promise<Backup> {
 export function restore(fleet: Fleet, options: RestoreOptions): Promise<RestoreResult> {
   const { cluster: name, from, replace = [] } = options;
   const found: Omit<RestoreResult, keyof RunResult> = { changes: [] };
-  const request = { command: "restore", writable: true, empty: found };
+  const request = { command: "restore", takesLock: true, empty: found };
   return withSession(fleet, { ...options, only: [name] }, request, async (session) => {
     const { run } = session;
     const [desired] = await appliedClusters(session);
@@ -65,7 +66,8 @@ export function restore(fleet: Fleet, options: RestoreOptions): Promise<RestoreR
       found.changes = [
         { unit: unitId(name), cluster: name, type: "kubeadm_cluster", name, action: "replace", guard: name, reason },
       ];
-      await obtainConsent(session, found, options);
+      found.changes.unshift(...(await stateMoveOf(run)));
+      await obtainApproval(session, found, options);
       await restoreCluster(cluster, backup).finally(() => session.report(cluster.warnings));
       await run.updateRecord(({ clusters }) => Object.assign(clusters[name] ?? {}, { wasReady: true, last: "done" }));
       return { restoredTo: backup.createdAt };

@@ -1,23 +1,18 @@
+import { merge } from "../../base/merge.ts";
 import { error } from "../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../diagnostics/failure.ts";
 import { SandboxError } from "../../sandbox/frame/sandbox-error.ts";
 import { openSandbox, type Sandbox, type SandboxOptions, type SandboxSeed } from "../../sandbox/sandbox.ts";
 import { type Fleet, sectionsOf } from "../../spec/fleet.ts";
-import { isObject } from "../../tofu/arguments.ts";
 import { makeHome, worldDirOf } from "../folders.ts";
 import { platformsOf, runSections } from "../format.ts";
 import type { ServeOptions } from "../options.ts";
 
-function combine(first: unknown, second: unknown): unknown {
-  if (Array.isArray(first) && Array.isArray(second)) return [...first, ...second];
-  if (!isObject(first) || !isObject(second)) return second ?? first;
-  return Object.fromEntries(Object.keys({ ...first, ...second }).map((key) => [key, combine(first[key], second[key])]));
-}
-
 function seedOf(fleet: Fleet): SandboxSeed {
   const bucket = sectionsOf(fleet, runSections).state?.gcs?.bucket;
   const own: SandboxSeed = bucket ? { gcp: { buckets: [{ project: "sandbox-state", name: bucket }] } } : {};
-  return platformsOf(fleet).reduce((seed, platform) => combine(seed, platform.seed?.(fleet)) as SandboxSeed, own);
+  const seeds = platformsOf(fleet).map((platform) => platform.seed(fleet));
+  return seeds.reduce((all, seed) => merge(all, seed, { appends: () => true }), { ...own });
 }
 
 /** Starts the emulated APIs, with what the fleet takes for granted in them. */

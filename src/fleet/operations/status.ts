@@ -16,11 +16,11 @@ function withLastRun({ record }: Run, cluster: ClusterStatus): ClusterStatus {
 /** Each cluster's state, version and outputs, from live data. It takes no lock and runs no OpenTofu. */
 export function status(fleet: Fleet, options: RunOptions = {}): Promise<StatusResult> {
   const empty: Omit<StatusResult, keyof RunResult> = { clusters: [], shared: [] };
-  return withSession(fleet, options, { command: "status", writable: false, empty }, async (session) => {
+  return withSession(fleet, options, { command: "status", takesLock: false, empty }, async (session) => {
     const reports = await Promise.all(
-      Array.from(await session.runtimes(), ([platform, runtime]) =>
-        runtime
-          .status(session.selected.filter((name) => session.platformOf(name) === platform))
+      (await session.connections()).map(({ connection, owns }) =>
+        connection
+          .status(session.selected.filter(owns))
           .catch((thrown): PlatformStatus => ({ clusters: [], diagnostics: diagnosticsOf(thrown) })),
       ),
     );

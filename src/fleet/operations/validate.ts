@@ -6,13 +6,13 @@ import { resolveFleet } from "../../spec/resolve.ts";
 import { readSource } from "../../spec/source.ts";
 import { checkFleet, layOut } from "../checks.ts";
 import { fleetFormat } from "../format.ts";
-import { readLocked } from "../locked.ts";
+import { readLockFileSection } from "../lock-file-section.ts";
 import type { LoadOptions } from "../options.ts";
 import type { ValidateResult } from "../results.ts";
 
 async function checkOffline(fleet: Fleet): Promise<Diagnostic[]> {
   try {
-    return checkFleet(fleet, layOut(fleet, (await readLocked(fleet, false)).choices));
+    return checkFleet(fleet, layOut(fleet, (await readLockFileSection(fleet, false)).choices));
   } catch (thrown) {
     return diagnosticsOf(thrown);
   }

@@ -79,7 +79,7 @@ function agentKeys(cluster: string, socket: string): Promise<ParsedKey[]> {
 export async function authorizedKeys(run: Run, owner: Owner): Promise<string[]> {
   const file = storedFile(owner.name, "ssh-key");
   if (usesOwnKey(run, owner) && !(await run.store.readFile(file))) {
-    if (!run.writable) return [];
+    if (!run.store.writable) return [];
     await run.store.writeFile(file, makeKey(), { secret: true });
   }
   const credentials = await credentialsOf(run, owner);

@@ -1,13 +1,17 @@
 import type { Mark } from "../../engine/run.ts";
 import { type Fleet, sectionsOf } from "../../spec/fleet.ts";
 import type { Resource } from "../../tofu/resource.ts";
-import type { BuildInput, Scene } from "./build-input.ts";
+import type { BuildInput, Selection } from "./build-input.ts";
 import { buildZones } from "./dns/resources.ts";
+import { gkeDemands } from "./gke/checks/demands.ts";
+import { buildGkeClusters } from "./gke/kind.ts";
+import type { NetworkDemand } from "./network/demand.ts";
 import type { NetworkLayout } from "./network/layout.ts";
 import { buildNetworks } from "./network/resources.ts";
+import { openshiftDemands } from "./openshift/demands.ts";
+import { enableOpenshiftApis } from "./openshift/kind.ts";
 import { buildProject } from "./project.ts";
 import { gcpSections } from "./schema.ts";
-import type { GcpTenant } from "./tenant.ts";
 
 export interface Ingredients extends Pick<BuildInput, "live" | "applied"> {
   fleet: Fleet;
@@ -15,36 +19,23 @@ export interface Ingredients extends Pick<BuildInput, "live" | "applied"> {
   /** Undefined while the project does not exist. */
   projectNumber: string | undefined;
   layout: NetworkLayout;
-  tenants: readonly GcpTenant[];
-  scene?: Scene;
+  selection?: Selection;
 }
 
 /** The environment's one root: its project, networks, DNS, IAM and GKE clusters. */
-export function assemble({
-  fleet,
-  mark,
-  projectNumber,
-  layout,
-  tenants,
-  scene,
-  live,
-  applied,
-}: Ingredients): Resource[] {
-  const { gcp } = sectionsOf(fleet, gcpSections);
+export function assemble({ projectNumber, layout, ...given }: Ingredients): Resource[] {
+  const { gcp } = sectionsOf(given.fleet, gcpSections);
   if (!gcp) return [];
-  const input = {
-    fleet,
-    mark,
-    scene,
-    live,
-    applied,
-    region: gcp.region,
-    project: buildProject(gcp, mark, projectNumber),
-  };
+  const input = { ...given, region: gcp.region, project: buildProject(gcp, given.mark, projectNumber) };
   const networks = buildNetworks(input, layout);
   const zones = buildZones(input, networks.resources);
-  const ofTenants = tenants.flatMap((tenant) => tenant.resources(input, networks, zones));
-  const inProject = [...networks.resources, ...zones.values(), ...ofTenants];
+  const inProject = [...networks.resources, ...zones.values(), ...buildGkeClusters(input, networks, zones)];
+  enableOpenshiftApis(input);
   // Only now is it known which APIs are needed.
   return [...input.project.resources(), ...inProject];
+}
+
+/** What the clusters ask of the networks. */
+export function demandsOf(fleet: Fleet): NetworkDemand[] {
+  return [...gkeDemands(fleet), ...openshiftDemands(fleet)];
 }

@@ -4,7 +4,7 @@ import type { Entry } from "../../tofu/ledger.ts";
 import type { LiveCluster } from "./gke/api.ts";
 import type { Project } from "./project.ts";
 
-export interface Scene {
+export interface Selection {
   /** The clusters that this run makes or changes. */
   selected: readonly string[];
   /** The project has had a cluster with Workload Identity, which brings its identity pool into being. */
@@ -18,7 +18,7 @@ export interface BuildInput {
   project: Project;
   region: string;
   /** What the root is about to be applied to. Left out where that is not known, as for an export. */
-  scene?: Scene;
+  selection?: Selection;
   /** The project's GKE clusters. With `applied`, they tell which settings must go back to their defaults. */
   live?: readonly LiveCluster[];
   /** What earlier runs stored: the last applied file, and the entries of the root's ledger. */

@@ -3,8 +3,7 @@ import { diagnosticsOf } from "../../diagnostics/failure.ts";
 import type { Resource } from "../../tofu/resource.ts";
 import type { Checkup } from "../platform.ts";
 import { settingsOf } from "./api/credentials.ts";
-import { projectNumber } from "./api/projects.ts";
-import type { GcpRun } from "./run.ts";
+import { type GcpRun, readProjectNumber } from "./run.ts";
 
 /** For each kind of resource, a permission that making it takes, and a predefined role that has it. */
 const requirements: Record<string, [permission: string, role: string][]> = {
@@ -61,7 +60,7 @@ export async function checkGcp(run: GcpRun, resources: () => Promise<Resource[]>
   const found = impersonate ? `${source}, acting as ${impersonate}` : source;
   const credentials = { subject: "Google credentials", found, diagnostics: [] };
   const subject = "Google project";
-  if (await projectNumber(run)) {
+  if (await readProjectNumber(run)) {
     return [
       credentials,
       { subject, found: project, diagnostics: [] },

@@ -4,7 +4,7 @@ import type { ResourceType } from "../../tofu/resource.ts";
 import type { Service } from "./api/client.ts";
 import { awaitOperations } from "./api/operations.ts";
 import { findProject, unlessProjectAbsent } from "./api/projects.ts";
-import { hasThrowawayPool, type LiveCluster, listClusters } from "./gke/api.ts";
+import { hasThrowawayPool, type LiveCluster, listClusters, problemOf } from "./gke/api.ts";
 import { fillIn, type Identity, identities, type Known } from "./identities.ts";
 import { completeImport } from "./imported.ts";
 import { isNamesake, type Marked, readMark } from "./mark.ts";
@@ -103,6 +103,7 @@ export function gcpInventory(run: GcpRun): Inventory {
         importId: `projects/${known.project}/locations/${known.location}/clusters/${known.name}`,
         ...ownerOf(live),
         broken: live.status === "ERROR",
+        problem: problemOf(live),
         busy: changing.includes(live.status),
         unfinished: { remove_default_node_pool: !hasThrowawayPool(live) },
       };
@@ -115,6 +116,7 @@ export function gcpInventory(run: GcpRun): Inventory {
         importId: `${known.project}/${known.location}/${known.cluster}/${known.name}`,
         ...ownerOf(cluster),
         broken: pool.status === "ERROR",
+        problem: problemOf(pool),
         busy: changing.includes(pool.status),
       };
     },
@@ -149,7 +151,7 @@ export function gcpInventory(run: GcpRun): Inventory {
     // Listing the tags of a bucket that is gone gives 403, not 404.
     isOrphan: async ({ type, known }) =>
       type === "google_tags_location_tag_binding" && known.parent !== undefined && !(await bucketOf(known.parent)),
-    settle: (entries) =>
+    waitIdle: (entries) =>
       awaitOperations(
         run,
         client,

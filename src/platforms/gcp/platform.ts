@@ -1,16 +1,20 @@
+import type { Choices } from "../../addresses/choices.ts";
 import type { Diagnostic } from "../../diagnostics/diagnostic.ts";
 import { type Fleet, sectionsOf } from "../../spec/fleet.ts";
-import type { Platform } from "../platform.ts";
+import type { Layout, Platform } from "../platform.ts";
+import { demandsOf } from "./assemble.ts";
 import { checkOverrides, gcpMissing } from "./check.ts";
 import { checkDnsZones } from "./dns/check.ts";
 import { dnsSections } from "./dns/schema.ts";
-import { seedZones } from "./dns/zones.ts";
-import type { NetworkDemand } from "./network/demand.ts";
+import { seedZones, zonesOf } from "./dns/zones.ts";
+import { existingAccounts } from "./gke/accounts.ts";
+import { checkGkeClusters, gkeKind } from "./gke/kind.ts";
 import { layoutNetworks } from "./network/layout.ts";
 import { networkSections } from "./network/schema.ts";
 import { seedNetworks } from "./network/seed.ts";
+import { checkOpenshift } from "./openshift/checks/index.ts";
+import { openshiftKind, seedOpenshift } from "./openshift/kind.ts";
 import { gcpSections } from "./schema.ts";
-import type { GcpTenant } from "./tenant.ts";
 
 const sections = { ...gcpSections, ...networkSections, ...dnsSections };
 
@@ -25,30 +29,43 @@ function checkNetworkOverrides(fleet: Fleet): Diagnostic[] {
   ]);
 }
 
-/** What the clusters on Google Cloud share: the project, its networks and its DNS zones. */
-export function gcpPlatform(tenants: readonly GcpTenant[]): Platform {
-  const usedBy = tenants.map(({ platform }) => platform);
-  const demandsOf = (fleet: Fleet): NetworkDemand[] => tenants.flatMap((tenant) => tenant.demands(fleet));
+const kinds = [gkeKind, openshiftKind];
+
+function layOutOffline(fleet: Fleet, chosen: Choices): Layout {
+  if (sectionsOf(fleet, sections).gcp) return layoutNetworks(fleet, demandsOf(fleet), chosen);
+  const user = [...fleet.clusters.values()].find(({ platform }) => kinds.some(({ name }) => name === platform));
+  const key = Object.keys(sections).find((section) => section in fleet.document) ?? "gcp";
+  return { choices: {}, diagnostics: [gcpMissing(user ? ["clusters", user.name, "platform"] : [key])] };
+}
+
+function seed(fleet: Fleet): Record<string, unknown> {
+  const { gcp } = sectionsOf(fleet, sections);
+  if (!gcp) return {};
   return {
-    name: "gcp",
-    sections,
-    usedBy,
-    layout(fleet, chosen) {
-      if (sectionsOf(fleet, sections).gcp) return layoutNetworks(fleet, demandsOf(fleet), chosen);
-      const user = [...fleet.clusters.values()].find(({ platform }) => usedBy.includes(platform));
-      const key = Object.keys(sections).find((section) => section in fleet.document) ?? "gcp";
-      return { choices: {}, diagnostics: [gcpMissing(user ? ["clusters", user.name, "platform"] : [key])] };
+    gcp: {
+      projects: gcp.create ? [] : [{ id: gcp.project, services: ["compute.googleapis.com"] }],
+      serviceAccounts: existingAccounts(fleet),
+      dnsZones: seedZones(fleet),
+      ...seedNetworks(fleet, demandsOf(fleet)),
     },
-    check: (fleet) => [...checkNetworkOverrides(fleet), ...checkDnsZones(fleet)],
-    seed(fleet) {
-      const { gcp } = sectionsOf(fleet, sections);
-      if (!gcp) return {};
-      const projects = gcp.create ? [] : [{ id: gcp.project, services: ["compute.googleapis.com"] }];
-      const serviceAccounts = gcp.impersonate ? [gcp.impersonate] : [];
-      return {
-        gcp: { projects, serviceAccounts, dnsZones: seedZones(fleet), ...seedNetworks(fleet, demandsOf(fleet)) },
-      };
-    },
-    open: async (run) => (await import("./runtime.ts")).openGcp((await import("./run.ts")).gcpRunOf(run), tenants),
+    ...seedOpenshift(fleet),
   };
 }
+
+/** GKE and OpenShift clusters, and what they share: the project, its networks and its DNS zones. */
+export const gcpPlatform: Platform = {
+  name: "gcp",
+  sections,
+  mergedSections: ["dnsZones"],
+  kinds,
+  layout: layOutOffline,
+  check: (fleet) => [
+    ...checkNetworkOverrides(fleet),
+    ...checkDnsZones(fleet),
+    ...checkGkeClusters(fleet),
+    ...checkOpenshift(fleet),
+  ],
+  declaredNames: (fleet) => [...zonesOf(fleet).keys()],
+  seed,
+  connect: async (run) => (await import("./connection.ts")).connectGcp(run),
+};

@@ -1,10 +1,21 @@
 import type { Arguments } from "../../tofu/arguments.ts";
-import { openRoot, type Root, type RootDefinition } from "../../tofu/root.ts";
+import type { Provider } from "../../tofu/provider.ts";
+import { Root, type RootDefinition } from "../../tofu/root.ts";
 import { impersonatedByTofu, settingsOf } from "./api/credentials.ts";
+import { classify, describeFromState } from "./classes.ts";
 import { gcpInventory } from "./inventory.ts";
+import type { GoogleResources } from "./provider.generated.ts";
 import type { GcpRun } from "./run.ts";
+import { wording } from "./wording.ts";
 
-export function providerOf(run: GcpRun): Arguments {
+declare module "../../tofu/resource.ts" {
+  interface ResourceBodies extends GoogleResources {}
+}
+
+/** The environment's one root, and the unit of its changes. */
+export const gcpUnit = "gcp";
+
+function providerArguments(run: GcpRun): Arguments {
   const { project, region, impersonate } = settingsOf(run);
   return {
     project,
@@ -24,17 +35,19 @@ async function tofuEnv(run: GcpRun): Promise<Record<string, string>> {
 }
 
 /** An OpenTofu root of the Google provider, which recovers from whatever an earlier run left. */
-export async function openGcpRoot(
-  run: GcpRun,
-  definition: Omit<RootDefinition, "provider" | "inventory">,
-): Promise<Root> {
-  const provider = { arguments: providerOf(run), env: await tofuEnv(run) };
-  const root = await openRoot(run, { ...definition, provider, inventory: gcpInventory(run) });
-  return {
-    ...root,
-    apply: (changes, confirm) =>
-      changes.some(({ type }) => type === "google_project_iam_member")
-        ? run.iamWriter(root.apply, changes, confirm)
-        : root.apply(changes, confirm),
+export async function openGcpRoot(run: GcpRun, definition: Omit<RootDefinition, "provider" | "inTurn">): Promise<Root> {
+  const provider: Provider = {
+    ...wording,
+    arguments: providerArguments(run),
+    env: await tofuEnv(run),
+    inventory: gcpInventory(run),
+    classify,
+    describe: describeFromState,
   };
+  return Root.open(run, {
+    ...definition,
+    provider,
+    inTurn: (changes, apply) =>
+      changes.some(({ type }) => type === "google_project_iam_member") ? run.iamWriter(apply) : apply(),
+  });
 }

@@ -1,19 +1,44 @@
 import type { LimitFunction } from "p-limit";
 import pLimit from "p-limit";
 import type { Run } from "../../engine/run.ts";
-import { oncePerRun } from "../../engine/run.ts";
-import type { GcpClient } from "./api/client.ts";
-import { createClient } from "./api/client.ts";
+import { createClient, type GcpClient } from "./api/client.ts";
 import { settingsOf, tokenSource } from "./api/credentials.ts";
+import { findProject } from "./api/projects.ts";
+import { type LiveCluster, listClusters } from "./gke/api.ts";
+import { isOurs } from "./mark.ts";
 
 /** A run, with what all of its calls to Google share. */
 export interface GcpRun extends Run {
   client: GcpClient;
   /** The provider guards a policy's read-modify-write only within one process, and gives up after five conflicts. */
   iamWriter: LimitFunction;
+  /** The project's GKE clusters as they are now. Those who ask at the same time share one call. */
+  listClusters(): Promise<LiveCluster[]>;
 }
 
-export const gcpRunOf: (run: Run) => GcpRun = oncePerRun((run) => {
-  const client = createClient(run.env, tokenSource(run, settingsOf(run).impersonate), run.signal);
-  return Object.assign(Object.create(run), { client, iamWriter: pLimit(1) });
-});
+export function gcpRunOf(run: Run): GcpRun {
+  const { project, impersonate } = settingsOf(run);
+  const client = createClient(run.env, tokenSource(run, impersonate), run.signal);
+  let listing: Promise<LiveCluster[]> | undefined;
+  return {
+    ...run,
+    client,
+    iamWriter: pLimit(1),
+    listClusters(): Promise<LiveCluster[]> {
+      listing ??= listClusters(client, project).finally(() => {
+        listing = undefined;
+      });
+      return listing;
+    },
+  };
+}
+
+/** The GKE cluster of this name, if it exists and bears this fleet's mark. */
+export async function findOwnCluster(run: GcpRun, name: string): Promise<LiveCluster | undefined> {
+  return (await run.listClusters()).find((live) => live.name === name && isOurs(live, run.mark));
+}
+
+/** Undefined while the fleet's project does not exist. */
+export async function readProjectNumber(run: GcpRun): Promise<string | undefined> {
+  return (await findProject(run.client, settingsOf(run).project))?.projectNumber;
+}

@@ -1,5 +1,5 @@
 import { type Diagnostic, error, warning } from "../../diagnostics/diagnostic.ts";
-import type { KubeadmRuntime } from "../../kubeadm/machine-source.ts";
+import type { KubeadmConnection } from "../../kubeadm/machine-source.ts";
 import { clustersOf } from "../../spec/fleet.ts";
 import { listNames } from "../../spec/names.ts";
 import type { Adoption, AdoptionRequest } from "../platform.ts";
@@ -34,7 +34,7 @@ function checkKey({ name, spec: { ssh } }: ProxmoxCluster): Diagnostic[] {
 /** Rebuilds the record from the marks. VMs that Keelyard did not make are not taken over. */
 export async function adoptVms(
   cache: VmCache,
-  kubeadm: KubeadmRuntime,
+  kubeadm: KubeadmConnection,
   { matches }: AdoptionRequest,
 ): Promise<Adoption> {
   const { run } = cache;

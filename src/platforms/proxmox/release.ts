@@ -1,4 +1,4 @@
-import { isDeepStrictEqual } from "node:util";
+import type { Choices } from "../../addresses/choices.ts";
 import type { Run } from "../../engine/run.ts";
 import { clustersOf } from "../../spec/fleet.ts";
 import { ownChoices, withoutEmptyKinds } from "./choices.ts";
@@ -6,8 +6,8 @@ import { groupsOf } from "./groups.ts";
 import { recordedVms } from "./recorded-vms.ts";
 import { proxmoxCluster } from "./schema.ts";
 
-/** Frees the hosts and addresses of machines that are neither asked for nor still there. */
-export async function releaseChoices(run: Run): Promise<void> {
+/** The record's choices, without the hosts and addresses of machines that are neither asked for nor still there. */
+export function choicesInUse(run: Run): Choices {
   const notes = recordedVms(run);
   const { proxmoxMachines, proxmoxClusters } = ownChoices(run.record.choices);
   const declared = clustersOf(run.fleet, proxmoxCluster);
@@ -18,9 +18,5 @@ export async function releaseChoices(run: Run): Promise<void> {
     if (!stays(cluster) && !Object.values(notes).some((note) => note.cluster === cluster))
       delete proxmoxClusters[cluster];
   }
-  const choices = withoutEmptyKinds({ ...run.record.choices, proxmoxMachines, proxmoxClusters });
-  if (isDeepStrictEqual(choices, run.record.choices)) return;
-  await run.updateRecord((record) => {
-    record.choices = choices;
-  });
+  return withoutEmptyKinds({ ...run.record.choices, proxmoxMachines, proxmoxClusters });
 }

@@ -20,12 +20,14 @@ export interface Removal {
 export function guardOf(
   { mark, config, vmid }: OwnVm,
   loss: "machine" | "data" | "pool",
-): Pick<Change, "guard" | "pool"> {
+): Pick<Change, "guard" | "pool" | "harmless"> {
   const { cluster, group, role, machine, preparing } = mark;
-  if (preparing) return {};
+  if (preparing) return { harmless: true };
   if (role === "controlPlane") return { guard: `${cluster}/${machine}` };
   if (role === "nfs") return { guard: `${cluster}/${group}` };
-  return loss !== "machine" || ownsOtherDisks(config, vmid) ? { guard: `${cluster}/${group}`, pool: true } : {};
+  return loss !== "machine" || ownsOtherDisks(config, vmid)
+    ? { guard: `${cluster}/${group}`, pool: true }
+    : { harmless: true };
 }
 
 export function checkDeletable({ mark, config, vmid }: OwnVm): Diagnostic[] {
@@ -54,8 +56,10 @@ export function removalsFor(run: Run, inventory: VmInventory, cluster: string, u
     .map((name) => {
       const live = inventory.own.get(name);
       const keepsPool = live && Object.hasOwn(declared?.spec.nodePools ?? {}, live.mark.group);
-      const guard = live && (all ? { guard: cluster } : guardOf(live, keepsPool ? "machine" : "pool"));
-      const details = guard ?? { reason: "its VM is gone already" };
+      const guard =
+        live &&
+        (all ? { guard: cluster, neverWorked: live.mark.preparing } : guardOf(live, keepsPool ? "machine" : "pool"));
+      const details = guard ?? { reason: "its VM is gone already", harmless: true };
       return { name, live, change: { unit, cluster, type: vmType, name, action: "delete", ...details } };
     });
 }

@@ -1,10 +1,10 @@
 import type { ClusterStatus, PlatformStatus } from "../../engine/status.ts";
-import type { KubeadmRuntime } from "../../kubeadm/machine-source.ts";
+import type { KubeadmConnection } from "../../kubeadm/machine-source.ts";
 import { listNames } from "../../spec/names.ts";
 import { describeMachines } from "./machines.ts";
 import type { VmCache } from "./vm-cache.ts";
 
-async function statusOf(cache: VmCache, kubeadm: KubeadmRuntime, name: string): Promise<PlatformStatus> {
+async function statusOf(cache: VmCache, kubeadm: KubeadmConnection, name: string): Promise<PlatformStatus> {
   const { own, problems } = await cache.inventory();
   const base = { name, platform: "proxmox", outputs: {} };
   const diagnostics = problems.filter(({ cluster }) => cluster === name);
@@ -42,7 +42,7 @@ async function statusOf(cache: VmCache, kubeadm: KubeadmRuntime, name: string): 
 
 export async function proxmoxStatus(
   cache: VmCache,
-  kubeadm: KubeadmRuntime,
+  kubeadm: KubeadmConnection,
   names: readonly string[],
 ): Promise<PlatformStatus> {
   const all = await Promise.all(names.map((name) => statusOf(cache, kubeadm, name)));

@@ -39,9 +39,9 @@ function signInOf({ spec: { ssh } }: ProxmoxCluster): "file" | "agent" | "own" {
 }
 
 /** Control planes first, then each pool, then the NFS server. */
-export function wantedVms(run: Pick<Run, "choices" | "applied">, cluster: ProxmoxCluster | undefined): WantedVm[] {
+export function wantedVms(run: Pick<Run, "record" | "applied">, cluster: ProxmoxCluster | undefined): WantedVm[] {
   if (!cluster) return [];
-  const { proxmoxMachines, proxmoxClusters } = ownChoices(run.choices);
+  const { proxmoxMachines, proxmoxClusters } = ownChoices(run.record.choices);
   const signInChanged = signInOf(clusterIn(run.applied, cluster.name) ?? cluster) !== signInOf(cluster);
   return groupsOf(cluster).flatMap((group) => {
     const subnet = subnetOf(group.settings);

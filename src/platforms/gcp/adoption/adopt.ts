@@ -1,24 +1,38 @@
+import type { Choices } from "../../../addresses/choices.ts";
 import { type Diagnostic, error } from "../../../diagnostics/diagnostic.ts";
 import type { Change } from "../../../engine/change.ts";
-import { trialOf } from "../../../engine/run.ts";
 import { listNames } from "../../../spec/names.ts";
 import { type Arguments, merge } from "../../../tofu/arguments.ts";
 import type { Sighting } from "../../../tofu/inventory.ts";
-import { kindOf } from "../../../tofu/problems.ts";
 import type { Resource } from "../../../tofu/resource.ts";
 import type { Adoption, AdoptionRequest } from "../../platform.ts";
 import { settingsOf } from "../api/credentials.ts";
+import { assemble } from "../assemble.ts";
 import { declarablePools, listClusters } from "../gke/api.ts";
+import { describeFleet } from "../gke/describe/fleet.ts";
 import { nested, valueAt } from "../gke/settings/paths.ts";
-import { openGcpRoot } from "../root.ts";
+import { adoptRanges } from "../network/choices.ts";
+import { ingredientsOf, type Live, layOut, readLive, readSources } from "../observe.ts";
+import { gcpUnit, openGcpRoot } from "../root.ts";
 import type { GcpRun } from "../run.ts";
-import type { GcpTenant } from "../tenant.ts";
-import { gcpUnitId } from "../unit.ts";
+import { kindOf } from "../wording.ts";
 import { removedBlocks } from "./handover.ts";
 import { markClusters } from "./marks.ts";
 import { isCluster, planTakeover, type Takeover } from "./takeover.ts";
 
-type ResourcesOf = (run: GcpRun) => Promise<Resource[]>;
+/** All that the file declares, with the matching clusters left in the subnets and ranges that they have. */
+async function declaredAsLive(
+  run: GcpRun,
+  live: Live,
+  { matches }: AdoptionRequest,
+): Promise<{ resources: Resource[]; choices: Choices }> {
+  const { fleet, record } = run;
+  const names = [...fleet.clusters.keys()].filter(matches);
+  const chosen = adoptRanges(record.choices, layOut(fleet, record.choices, live), names, live.networks);
+  const layout = layOut(fleet, chosen, live);
+  const resources = assemble({ ...(await readSources(run, live)), ...ingredientsOf(run, layout, live) });
+  return { resources, choices: layout.choices };
+}
 
 /** The provider computes these, and refuses them in a configuration. */
 const readOnly = /^fleet\.(membership|membership_id|membership_location|pre_registered)$/;
@@ -68,42 +82,33 @@ async function undeclaredPools(run: GcpRun, clusters: readonly string[]): Promis
   });
 }
 
-async function describe(
-  run: GcpRun,
-  request: AdoptionRequest,
-  tenants: readonly GcpTenant[],
-  resourcesOf: ResourcesOf,
-): Promise<Pick<Adoption, "description" | "diagnostics">> {
-  const described = await tenants.find((tenant) => tenant.describe)?.describe?.(run, request);
-  const diagnostics = described?.diagnostics ?? [];
-  let description = described?.description;
+async function describe(run: GcpRun, request: AdoptionRequest): Promise<Pick<Adoption, "description" | "diagnostics">> {
+  const described = await describeFleet(run, request);
+  const diagnostics = described.diagnostics;
+  let description = described.description;
   if (!description) return { diagnostics };
   const names = Object.keys(description.clusters ?? {});
   const matches = (name: string): boolean => names.includes(name);
   // A replacement shows only the fields that force it, so the others take a second plan.
   for (let attempt = 1; attempt <= 2; attempt++) {
-    const trial: GcpRun = trialOf(run, request.fleetWith(description));
-    const takeover = await planTakeover(trial, await resourcesOf(trial), { ...request, matches });
+    const trial: GcpRun = { ...run, fleet: request.fleetWith(description) };
+    const { resources } = await declaredAsLive(trial, await readLive(trial), request);
+    const takeover = await planTakeover(trial, resources, { ...request, matches });
     description = copyLiveValues(description, takeover);
     if (!takeover.differences.some(({ change }) => change.action === "replace")) break;
   }
   return { description, diagnostics };
 }
 
-export async function adopt(
-  run: GcpRun,
-  request: AdoptionRequest,
-  tenants: readonly GcpTenant[],
-  resourcesOf: ResourcesOf,
-): Promise<Adoption> {
-  const { description, diagnostics } = await describe(run, request, tenants, resourcesOf);
-  const resources = await resourcesOf(run);
+export async function adopt(run: GcpRun, request: AdoptionRequest, live: Live): Promise<Adoption> {
+  const { description, diagnostics } = await describe(run, request);
+  const { resources, choices } = await declaredAsLive(run, live, request);
   const { clusters, sightings, differences } = await planTakeover(run, resources, request);
   const unmarked = sightings.filter(({ found }) => found.owner === "unmarked");
   return {
     clusters,
     description,
-    choices: {},
+    choices,
     differences: differences.map(({ change }): Change => change),
     diagnostics: [...diagnostics, ...differences.flatMap(refuseDestruction), ...(await undeclaredPools(run, clusters))],
     handover: await removedBlocks(
@@ -119,7 +124,7 @@ export async function adopt(
         ({ entry, found }): Sighting =>
           entry.type.startsWith("google_container_") ? { entry, found: { ...found, owner: "ours" } } : { entry, found },
       );
-      await (await openGcpRoot(run, { id: gcpUnitId, resources })).adopt(marked);
+      await (await openGcpRoot(run, { id: gcpUnit, unit: gcpUnit, resources })).adopt(marked);
     },
   };
 }

@@ -1,15 +1,13 @@
 import { type Diagnostic, error, type Path } from "../../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../../diagnostics/failure.ts";
 import type { Change } from "../../../engine/change.ts";
-import { trialOf } from "../../../engine/run.ts";
 import type { Sighting } from "../../../tofu/inventory.ts";
 import { lookFor } from "../../../tofu/recovery.ts";
 import { addressOf, type Resource } from "../../../tofu/resource.ts";
 import type { AdoptionRequest } from "../../platform.ts";
 import { gcpInventory } from "../inventory.ts";
-import { openGcpRoot } from "../root.ts";
+import { gcpUnit, openGcpRoot } from "../root.ts";
 import type { GcpRun } from "../run.ts";
-import { gcpUnitId } from "../unit.ts";
 
 export interface Takeover {
   clusters: string[];
@@ -44,7 +42,7 @@ export async function planTakeover(
   resources: readonly Resource[],
   request: AdoptionRequest,
 ): Promise<Takeover> {
-  const root = await openGcpRoot(trialOf(run), { id: gcpUnitId, resources });
+  const root = await openGcpRoot(run, { id: gcpUnit, unit: gcpUnit, resources });
   const entries = [...root.declared.values()].filter(
     ({ cluster }) => cluster === undefined || request.matches(cluster),
   );

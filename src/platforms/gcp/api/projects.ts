@@ -1,8 +1,5 @@
-import { oncePerRun } from "../../../engine/run.ts";
 import type { Marked } from "../mark.ts";
-import type { GcpRun } from "../run.ts";
 import { type GcpClient, GcpError } from "./client.ts";
-import { settingsOf } from "./credentials.ts";
 
 export interface LiveProject extends Marked {
   projectNumber: string;
@@ -17,11 +14,6 @@ export async function findProject(client: GcpClient, id: string): Promise<LivePr
     throw thrown;
   }
 }
-
-/** The number of the fleet's project as the run began, or undefined if it did not exist. */
-export const projectNumber: (run: GcpRun) => Promise<string | undefined> = oncePerRun(
-  async (run) => (await findProject(run.client, settingsOf(run).project))?.projectNumber,
-);
 
 /** Reads something of a project that may be yet to be created. */
 export async function unlessProjectAbsent<Reply>(

@@ -7,7 +7,7 @@ import { ownerId, ownersOf, type RecordSet } from "./ownership.ts";
 import { deleteRecords, readRecords } from "./records.ts";
 import type { ZonePlace } from "./zones.ts";
 
-export const recordsType = "dns_records";
+const recordsType = "dns_records";
 
 function titles(records: readonly RecordSet[]): string {
   return listNames(records.map(({ name, type }) => `${name} ${type}`));
@@ -27,7 +27,7 @@ export async function planRecordRemoval(run: GcpRun, unit: string, clusters: rea
       .filter(([, records]) => records.length > 0)
       .map(([cluster, records]): Change => {
         const reason = `its external-dns made ${titles(records)}`;
-        return { unit, cluster, type: recordsType, name: zone.key, action: "delete", reason };
+        return { unit, cluster, type: recordsType, name: zone.key, action: "delete", reason, harmless: true };
       }),
   );
   return (await Promise.all(perZone)).flat();

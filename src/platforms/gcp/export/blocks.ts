@@ -1,8 +1,8 @@
 import { type Arguments, argumentsOf, isObject } from "../../../tofu/arguments.ts";
 import { Expression } from "../../../tofu/expression.ts";
-import { hclBlock } from "../../../tofu/hcl.ts";
 import { addressOf, type Resource } from "../../../tofu/resource.ts";
 import { stateOnly } from "../imported.ts";
+import { hclBlock } from "./hcl.ts";
 
 /** Readable addresses, by Keelyard's own. */
 export function readableAddresses(resources: readonly Resource[]): Map<string, string> {

@@ -1,6 +1,5 @@
 import { KeelyardError } from "../../../diagnostics/failure.ts";
 import { Expression } from "../../../tofu/expression.ts";
-import { hclBlock } from "../../../tofu/hcl.ts";
 import { entryOf, readLedger } from "../../../tofu/ledger.ts";
 import { nameTaken } from "../../../tofu/problems.ts";
 import { lookFor } from "../../../tofu/recovery.ts";
@@ -9,9 +8,11 @@ import { providerAddress, providerPin } from "../../../toolchain/pins.ts";
 import type { Export } from "../../platform.ts";
 import { settingsOf } from "../api/credentials.ts";
 import { gcpInventory } from "../inventory.ts";
+import { gcpUnit } from "../root.ts";
 import type { GcpRun } from "../run.ts";
-import { gcpUnitId } from "../unit.ts";
+import { wording } from "../wording.ts";
 import { readableAddresses, resourceBlock } from "./blocks.ts";
+import { hclBlock } from "./hcl.ts";
 
 function fileOf({ type, cluster }: Resource): string {
   if (cluster !== undefined) return `cluster-${cluster}.tf`;
@@ -36,12 +37,12 @@ function settingsFile(run: GcpRun): string[] {
 
 export async function exportRoot(run: GcpRun, resources: readonly Resource[]): Promise<Export> {
   const entries = resources.map(entryOf);
-  const ledger = await readLedger(run.store, gcpUnitId);
+  const ledger = await readLedger(run.store, gcpUnit);
   const sightings = await lookFor(gcpInventory(run), entries);
   const others = sightings.filter(
     ({ entry, found }) => !["ours", "shared"].includes(found.owner) && !ledger.entries.has(entry.address),
   );
-  if (others.length > 0) throw new KeelyardError(others.map(({ entry, found }) => nameTaken(entry, found)));
+  if (others.length > 0) throw new KeelyardError(others.map(({ entry, found }) => nameTaken(entry, found, wording)));
 
   const addresses = readableAddresses(resources);
   const blocks: Record<string, string[]> = { "main.tf": settingsFile(run) };

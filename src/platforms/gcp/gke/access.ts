@@ -1,6 +1,6 @@
 import type { ClusterAccess } from "../../../kubernetes/access.ts";
 import { settingsOf } from "../api/credentials.ts";
-import type { GcpRun } from "../run.ts";
+import { findOwnCluster, type GcpRun } from "../run.ts";
 import type { LiveCluster } from "./api.ts";
 
 /** As gcloud names it. */
@@ -23,7 +23,9 @@ function unreachableHint(live: LiveCluster): string | undefined {
 }
 
 /** Undefined until the control plane has an address. */
-export function accessTo(run: GcpRun, live: LiveCluster): ClusterAccess | undefined {
+export async function gkeAccess(run: GcpRun, name: string): Promise<ClusterAccess | undefined> {
+  const live = await findOwnCluster(run, name);
+  if (!live) return undefined;
   const { project, impersonate } = settingsOf(run);
   const byName = usesDnsEndpoint(live);
   const host = byName ? live.controlPlaneEndpointsConfig?.dnsEndpointConfig?.endpoint : live.endpoint;

@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Diagnostic, error, type Path } from "../../../diagnostics/diagnostic.ts";
-import type { Cluster, Fleet } from "../../../spec/fleet.ts";
+import { type Cluster, clustersOf, type Fleet, sectionsOf } from "../../../spec/fleet.ts";
 import { type Resource, resource } from "../../../tofu/resource.ts";
 import type { BuildInput } from "../build-input.ts";
 import { markText } from "../mark.ts";
 import { derivedName } from "../names.ts";
-import type { GkeSpec } from "./schema.ts";
+import { gcpSections } from "../schema.ts";
+import { type GkeSpec, gkeCluster } from "./schema.ts";
 
 /** A node account that Keelyard makes. */
 interface OwnAccount {
@@ -102,4 +103,23 @@ export function nodeAccounts(input: BuildInput): (cluster: Cluster<GkeSpec>) => 
     built.set(own.id, account);
     return account;
   };
+}
+
+/** The emails of the accounts that the file uses, and that Keelyard does not make. */
+export function existingAccounts(fleet: Fleet): string[] {
+  const named = clustersOf(fleet, gkeCluster).flatMap(({ spec }) => [
+    spec.serviceAccount,
+    spec.addons.externalDns?.googleAccount,
+  ]);
+  const all = [sectionsOf(fleet, gcpSections).gcp?.impersonate, ...named];
+  return [...new Set(all.filter((account) => typeof account === "string").filter((account) => account.includes("@")))];
+}
+
+/** The clusters for whose nodes or add-ons Keelyard makes the account with this id. */
+export function usersOfAccount(fleet: Fleet, id: string): string[] {
+  return clustersOf(fleet, gkeCluster)
+    .filter((cluster) =>
+      [ownAccountOf(fleet, cluster)?.id, cluster.spec.addons.externalDns?.googleAccount].includes(id),
+    )
+    .map(({ name }) => name);
 }

@@ -114,3 +114,19 @@ export function hasThrowawayPool({ nodePools = [] }: LiveCluster): boolean {
 export function declarablePools({ nodePools = [] }: LiveCluster): LivePool[] {
   return nodePools.filter((pool) => !isThrowawayPool(pool) && !pool.autoscaling?.autoprovisioned);
 }
+
+/** The states in which a cluster or a pool runs its workloads. */
+export const servingStates = ["RUNNING", "RECONCILING"];
+
+/** What GKE says is wrong with a cluster or a pool. */
+export function problemOf({ statusMessage, conditions }: LiveHealth): string | undefined {
+  return statusMessage || conditions?.[0]?.message;
+}
+
+export function describeHealth(subject: string, live: LiveHealth): string {
+  return [`${subject} is ${live.status}`, problemOf(live)].filter(Boolean).join(": ");
+}
+
+export function hasPrivateNodes(pool: LivePool, cluster: LiveCluster): boolean {
+  return pool.networkConfig?.enablePrivateNodes ?? cluster.privateClusterConfig?.enablePrivateNodes ?? false;
+}

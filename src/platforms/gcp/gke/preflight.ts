@@ -4,10 +4,9 @@ import { ifAllowed } from "../api/client.ts";
 import { settingsOf } from "../api/credentials.ts";
 import { findProject } from "../api/projects.ts";
 import type { GcpRun } from "../run.ts";
-import type { Preflight } from "../tenant.ts";
 import { checkQuotas } from "./checks/quota.ts";
 import { gkeCluster } from "./schema.ts";
-import { checkVersions } from "./versions.ts";
+import { checkVersions, type Preflight } from "./versions.ts";
 
 async function quotas(run: GcpRun, names: readonly string[], changes: readonly Change[]): Promise<Preflight> {
   const own = changes.filter(({ type }) => type.startsWith("google_container_"));

@@ -1,16 +1,15 @@
 import type { ClusterStatus } from "../../../engine/status.ts";
+import { clustersOf, type Fleet } from "../../../spec/fleet.ts";
+import { settingsOf } from "../api/credentials.ts";
+import { findOwnCluster, type GcpRun } from "../run.ts";
 import { contextOf, usesDnsEndpoint } from "./access.ts";
-import { hasThrowawayPool, type LiveCluster, type LiveHealth } from "./api.ts";
-import type { GkeSpec } from "./schema.ts";
+import { addonOutputs } from "./addons/outputs.ts";
+import { describeHealth, hasThrowawayPool, type LiveCluster, servingStates } from "./api.ts";
+import { type GkeSpec, gkeCluster } from "./schema.ts";
 
 type Health = Pick<ClusterStatus, "state" | "detail">;
 
 const broken = ["ERROR", "DEGRADED", "RUNNING_WITH_ERROR"];
-const serving = ["RUNNING", "RECONCILING"];
-
-function describe({ subject, status, statusMessage, conditions }: LiveHealth & { subject: string }): string {
-  return [`${subject} is ${status}`, statusMessage || conditions?.[0]?.message].filter(Boolean).join(": ");
-}
 
 function healthOf(live: LiveCluster, spec: GkeSpec | undefined): Health {
   const pools = live.nodePools ?? [];
@@ -19,16 +18,16 @@ function healthOf(live: LiveCluster, spec: GkeSpec | undefined): Health {
     ...pools.map((pool) => ({ ...pool, subject: `pool ${pool.name}` })),
   ];
   const failed = parts.find(({ status }) => broken.includes(status));
-  if (failed) return { state: "failed", detail: describe(failed) };
-  const unready = parts.find(({ status }) => !serving.includes(status));
-  if (unready) return { state: "partial", detail: describe(unready) };
+  if (failed) return { state: "failed", detail: describeHealth(failed.subject, failed) };
+  const unready = parts.find(({ status }) => !servingStates.includes(status));
+  if (unready) return { state: "partial", detail: describeHealth(unready.subject, unready) };
   if (hasThrowawayPool(live)) return { state: "partial", detail: "its creation did not finish; apply again" };
   const missing = Object.keys(spec?.nodePools ?? {}).find((name) => !pools.some((pool) => pool.name === name));
   return missing ? { state: "partial", detail: `pool ${missing} does not exist` } : { state: "ready" };
 }
 
 /** `spec` is what the cluster was last applied from. */
-export function statusOf(
+function statusOf(
   name: string,
   project: string,
   live: LiveCluster | undefined,
@@ -47,4 +46,15 @@ export function statusOf(
       addresses: `https://console.cloud.google.com/kubernetes/clusters/details/${live.location}/${name}/details?project=${project}`,
     },
   };
+}
+
+export async function gkeStatus(run: GcpRun, name: string): Promise<ClusterStatus> {
+  const specIn = (fleet: Fleet | undefined): GkeSpec | undefined =>
+    fleet && clustersOf(fleet, gkeCluster).find((cluster) => cluster.name === name)?.spec;
+  // Outside an apply, a pool that the file has gained is not missing. Within one, a pool that it has removed is not.
+  const spec = (run.holdsLock ? undefined : specIn(run.applied)) ?? specIn(run.fleet);
+  const live = await findOwnCluster(run, name);
+  const status = statusOf(name, settingsOf(run).project, live, spec);
+  const ofAddons = spec && live ? await addonOutputs(run, name, spec) : {};
+  return { ...status, outputs: { ...status.outputs, ...ofAddons } };
 }

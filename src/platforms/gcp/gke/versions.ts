@@ -4,8 +4,13 @@ import { compareNames, listNames } from "../../../spec/names.ts";
 import { settingsOf } from "../api/credentials.ts";
 import { unlessProjectAbsent } from "../api/projects.ts";
 import type { GcpRun } from "../run.ts";
-import type { Preflight } from "../tenant.ts";
 import type { GkeSpec } from "./schema.ts";
+
+export interface Preflight {
+  diagnostics: Diagnostic[];
+  /** Something can be asked only once the project and its APIs are there: ask again then, before anything else. */
+  incomplete?: boolean;
+}
 
 interface ServerConfig {
   channels?: { channel: string; validVersions?: string[] }[];

@@ -1,5 +1,5 @@
 import { differences } from "../../../addons/values.ts";
-import type { Action, Change } from "../../../engine/change.ts";
+import { type Action, type Change, destroys } from "../../../engine/change.ts";
 import { addressOf, type Resource } from "../../../tofu/resource.ts";
 import type { GcpRun } from "../run.ts";
 import type { Blueprint, Machine } from "./blueprint.ts";
@@ -11,7 +11,6 @@ import { hasReached, type Stage, stagesFrom } from "./stages.ts";
 
 /** The line of a plan that stands for the install itself. */
 export function clusterChange(cluster: string, action: Action, reason?: string): Change {
-  const destroys = action === "delete" || action === "replace";
   return {
     unit: unitOf(cluster),
     cluster,
@@ -19,7 +18,7 @@ export function clusterChange(cluster: string, action: Action, reason?: string):
     name: cluster,
     action,
     reason,
-    ...(destroys && { guard: cluster }),
+    ...(destroys({ action }) && { guard: cluster }),
   };
 }
 
@@ -57,7 +56,7 @@ export function laterChanges(run: GcpRun, notes: Notes, planned: readonly Change
     const brief = isScaffolding(resource) ? "only until the control plane is up" : undefined;
     if (!now.has(address)) return [changeOf(cluster, resource, "create", brief)];
     if (isNew(resource)) return [];
-    if (brief) return [changeOf(cluster, resource, "delete", "once the control plane is up")];
+    if (brief) return [{ ...changeOf(cluster, resource, "delete", "once the control plane is up"), harmless: true }];
     const balances =
       resource.type === "google_compute_region_backend_service" || resource.type === "google_compute_target_pool";
     const holdsBootstrap = balances && !hasReached(notes.stage, "detach-bootstrap");
@@ -88,7 +87,7 @@ export function workerReplacement({ name: cluster, workers }: Blueprint, next: M
 export function withoutShrinkGuard(change: Change, pools: readonly string[]): Change {
   const shrinks =
     isMachine(change) && change.action === "delete" && change.pool && pools.includes(change.guard?.split("/")[1] ?? "");
-  return shrinks ? { ...change, guard: undefined, pool: undefined } : change;
+  return shrinks ? { ...change, harmless: true } : change;
 }
 
 /** What is deleted and then made again is shown as replaced. */

@@ -1,6 +1,6 @@
 import { KeelyardError } from "../../../diagnostics/failure.ts";
 import type { Change } from "../../../engine/change.ts";
-import type { Pass } from "../../../engine/unit.ts";
+import type { Confirm } from "../../../engine/plan.ts";
 import type { Root } from "../../../tofu/root.ts";
 import { openGcpRoot } from "../root.ts";
 import type { GcpRun } from "../run.ts";
@@ -40,21 +40,22 @@ export async function openClusterRoot(run: GcpRun, notes: Notes, boot?: Boot): P
     master_ignition: boot?.files["master.ign"] ?? "{}",
     worker_ignition: boot?.files["worker.ign"] ?? "{}",
   };
-  return openGcpRoot(run, { id: rootIdOf(name), unit: unitOf(name), resources: buildRoot(frame), variables });
+  return openGcpRoot(run, {
+    id: rootIdOf(name),
+    unit: unitOf(name),
+    cluster: name,
+    resources: buildRoot(frame),
+    variables,
+  });
 }
 
 /** The root with nothing in it, whose plan deletes all that it has made. */
 export function openEmptyRoot(run: GcpRun, cluster: string): Promise<Root> {
-  return openGcpRoot(run, { id: rootIdOf(cluster), unit: unitOf(cluster), resources: [] });
+  return openGcpRoot(run, { id: rootIdOf(cluster), unit: unitOf(cluster), cluster, resources: [] });
 }
 
 /** Throws unless every change was made. */
-export async function applyAll(
-  run: GcpRun,
-  root: Root,
-  changes: readonly Change[],
-  confirm: Pass["confirm"],
-): Promise<void> {
+export async function applyAll(run: GcpRun, root: Root, changes: readonly Change[], confirm: Confirm): Promise<void> {
   const failed = (await root.apply(changes, confirm)).filter(({ ok }) => !ok);
   run.signal.throwIfAborted();
   if (failed.length > 0) throw new KeelyardError(failed.flatMap(({ diagnostics }) => diagnostics));

@@ -49,7 +49,7 @@ async function reasonToRestart(
 }
 
 /** The run that waited for bootstrap may have died, so the record alone does not show that the cluster is not up. */
-async function cameUpUnseen(run: GcpRun, cluster: string, { stage }: Notes): Promise<boolean> {
+export async function cameUpUnseen(run: GcpRun, cluster: string, { stage }: Notes): Promise<boolean> {
   if (stage !== "machines" && stage !== "wait-bootstrap") return false;
   try {
     return (await withCluster(run, cluster, "ask whether bootstrap has finished", hasBootstrapped)) ?? false;

@@ -1,6 +1,6 @@
 import type { Diagnostic } from "../../../diagnostics/diagnostic.ts";
 import type { Change } from "../../../engine/change.ts";
-import type { Pass } from "../../../engine/unit.ts";
+import type { Confirm } from "../../../engine/plan.ts";
 import type { Root } from "../../../tofu/root.ts";
 import { operateAll, pathOf } from "../api/compute.ts";
 import { balancerOf } from "../leftovers/ownership.ts";
@@ -39,7 +39,7 @@ async function removeResources(
   run: GcpRun,
   { notes, root, deletions }: Removal,
   infraId: string,
-  confirm: Pass["confirm"],
+  confirm: Confirm,
 ): Promise<void> {
   const { blueprint } = notes;
   const { name, project } = blueprint;
@@ -65,7 +65,7 @@ async function removeResources(
 }
 
 /** The notes go last, so that a run that is cut short anywhere can be finished. */
-export async function tearDown(run: GcpRun, removal: Removal, confirm: Pass["confirm"]): Promise<void> {
+export async function tearDown(run: GcpRun, removal: Removal, confirm: Confirm): Promise<void> {
   const { blueprint, assets } = removal.notes;
   confirm(removal.changes);
   if (assets) await removeResources(run, removal, assets.infraId, confirm);

@@ -158,7 +158,7 @@ export async function readInventory(run: Run): Promise<VmInventory> {
     const location = { vmid: guest.vmid, host: guest.node };
     const message = `waiting for a task that is changing VM ${guest.vmid} on ${guest.node}`;
     const tell = (): void => run.emit({ kind: "note", message });
-    const vm = await (run.writable && noted.has(guest.vmid)
+    const vm = await (run.holdsLock && noted.has(guest.vmid)
       ? readWhenIdle(client, location, tell)
       : readVm(client, location));
     Object.assign(guest, { name: vm?.config.name, template: Number(vm?.config.template ?? 0) });

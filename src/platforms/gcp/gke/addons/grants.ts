@@ -111,10 +111,10 @@ function externalDnsGrants(
   return [...resources, reader, zoneGrant(input, zone, grantee, context)];
 }
 
-function firstClusterOf({ fleet, scene }: BuildInput, resources: readonly Resource[]): Resource[] {
-  if (scene?.hasIdentityPool) return [];
+function firstClusterOf({ fleet, selection }: BuildInput, resources: readonly Resource[]): Resource[] {
+  if (selection?.hasIdentityPool) return [];
   const candidates = clustersOf(fleet, gkeCluster).filter(({ spec }) => spec.workloadIdentity);
-  const first = candidates.find(({ name }) => scene?.selected.includes(name)) ?? candidates[0];
+  const first = candidates.find(({ name }) => selection?.selected.includes(name)) ?? candidates[0];
   return resources.filter(({ type, cluster }) => type === "google_container_cluster" && cluster === first?.name);
 }
 

@@ -2,15 +2,15 @@ import { sum } from "../../../../base/collections.ts";
 import { figure } from "../../../../base/numbers.ts";
 import { type Diagnostic, error, warning } from "../../../../diagnostics/diagnostic.ts";
 import { gibibyte } from "../../../../spec/fields.ts";
-import { clustersOf, type Fleet, sectionsOf } from "../../../../spec/fleet.ts";
+import { type Cluster, clustersOf, type Fleet, sectionsOf } from "../../../../spec/fleet.ts";
 import type { GcpClient } from "../../api/client.ts";
 import { lastPart, regionOf } from "../../names.ts";
 import { sizeOfPool } from "../../network/live.ts";
 import { chargesOf, type NodeGroup, type Quota } from "../../quota.ts";
 import { gcpSections } from "../../schema.ts";
-import { type LiveCluster, listClusters } from "../api.ts";
-import { diskTypeOf } from "../pool-schema.ts";
-import { gkeCluster } from "../schema.ts";
+import { hasPrivateNodes, type LiveCluster, type LivePool, listClusters } from "../api.ts";
+import { diskTypeOf, type GkePool } from "../pool-schema.ts";
+import { type GkeSpec, gkeCluster } from "../schema.ts";
 import { locationOf, poolDemand } from "./demands.ts";
 
 interface Region {
@@ -21,47 +21,39 @@ interface Region {
 /** What the nodes take of one quota: at their smallest, and at their largest during an upgrade. */
 type Totals = Record<"wanted" | "running", { least: number; most: number }>;
 
-function wantedGroups(fleet: Fleet, names: ReadonlySet<string>): NodeGroup[] {
-  return clustersOf(fleet, gkeCluster)
-    .filter(({ name }) => names.has(name))
-    .flatMap((cluster) => {
-      const location = locationOf(fleet, cluster.spec);
-      return Object.entries(cluster.spec.nodePools).map(([name, pool]): NodeGroup => {
-        const { zones, nodes, surge } = poolDemand(cluster, location, name, pool);
-        return {
-          side: "wanted",
-          region: regionOf(location),
-          least: zones * (typeof pool.nodesPerZone === "number" ? pool.nodesPerZone : pool.nodesPerZone.min),
-          most: nodes + surge,
-          machineType: pool.machineType,
-          spot: pool.spot,
-          diskType: diskTypeOf(pool),
-          diskGb: Math.ceil(pool.disk.size / gibibyte),
-          gpus: pool.gpus,
-          hasAddress: cluster.spec.private === undefined,
-        };
-      });
-    });
+export function wantedGroup(fleet: Fleet, cluster: Cluster<GkeSpec>, name: string, pool: GkePool): NodeGroup {
+  const location = locationOf(fleet, cluster.spec);
+  const { zones, nodes, surge } = poolDemand(cluster, location, name, pool);
+  return {
+    side: "wanted",
+    region: regionOf(location),
+    least: zones * (typeof pool.nodesPerZone === "number" ? pool.nodesPerZone : pool.nodesPerZone.min),
+    most: nodes + surge,
+    machineType: pool.machineType,
+    spot: pool.spot,
+    diskType: diskTypeOf(pool),
+    diskGb: Math.ceil(pool.disk.size / gibibyte),
+    gpus: pool.gpus,
+    hasAddress: cluster.spec.private === undefined,
+  };
 }
 
-function runningGroups(cluster: LiveCluster): NodeGroup[] {
-  return (cluster.nodePools ?? []).map((pool) => {
-    const { config = {} } = pool;
-    const { least, nodes } = sizeOfPool(pool, cluster);
-    const [gpu] = config.accelerators ?? [];
-    return {
-      side: "running",
-      region: regionOf(cluster.location),
-      least,
-      most: nodes,
-      machineType: config.machineType ?? "e2-medium",
-      spot: Boolean(config.spot || config.preemptible),
-      diskType: config.diskType ?? "pd-balanced",
-      diskGb: config.diskSizeGb ?? 100,
-      gpus: gpu && { type: gpu.acceleratorType, count: Number(gpu.acceleratorCount) },
-      hasAddress: !(pool.networkConfig?.enablePrivateNodes ?? cluster.privateClusterConfig?.enablePrivateNodes),
-    };
-  });
+export function runningGroup(cluster: LiveCluster, pool: LivePool): NodeGroup {
+  const { config = {} } = pool;
+  const { least, nodes } = sizeOfPool(pool, cluster);
+  const [gpu] = config.accelerators ?? [];
+  return {
+    side: "running",
+    region: regionOf(cluster.location),
+    least,
+    most: nodes,
+    machineType: config.machineType ?? "e2-medium",
+    spot: Boolean(config.spot || config.preemptible),
+    diskType: config.diskType ?? "pd-balanced",
+    diskGb: config.diskSizeGb ?? 100,
+    gpus: gpu && { type: gpu.acceleratorType, count: Number(gpu.acceleratorCount) },
+    hasAddress: !hasPrivateNodes(pool, cluster),
+  };
 }
 
 /** Undefined where no zone of the region has the type. Creating the pool says so, with Google's own words. */
@@ -108,13 +100,27 @@ export async function checkQuotas(
   leaving: readonly string[] = [],
 ): Promise<Diagnostic[] | undefined> {
   const project = sectionsOf(fleet, gcpSections).gcp?.project;
-  const wanted = wantedGroups(fleet, new Set(clusters));
+  const wanted = clustersOf(fleet, gkeCluster)
+    .filter(({ name }) => clusters.includes(name))
+    .flatMap((cluster) =>
+      Object.entries(cluster.spec.nodePools).map(([name, pool]) => wantedGroup(fleet, cluster, name, pool)),
+    );
   if (project === undefined || wanted.length === 0) return [];
+  const ours = new Set([...clusters, ...leaving]);
+  const running = (await listClusters(client, project))
+    .filter(({ name }) => ours.has(name))
+    .flatMap((cluster) => (cluster.nodePools ?? []).map((pool) => runningGroup(cluster, pool)));
+  return holdToQuotas(client, project, [...wanted, ...running]);
+}
+
+/** Undefined while Compute Engine's API is off. */
+export async function holdToQuotas(
+  client: GcpClient,
+  project: string,
+  groups: NodeGroup[],
+): Promise<Diagnostic[] | undefined> {
   const whole = await client.find<Region>("compute", `projects/${project}`);
   if (!whole) return undefined;
-  const ours = new Set([...clusters, ...leaving]);
-  const live = await listClusters(client, project);
-  const groups = [...wanted, ...live.filter(({ name }) => ours.has(name)).flatMap(runningGroups)];
 
   const cpus = new Map<NodeGroup, number>();
   const totalsOf = (among: NodeGroup[], charge: (group: NodeGroup) => number): Totals => {

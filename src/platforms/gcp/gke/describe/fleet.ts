@@ -4,11 +4,10 @@ import { type Arguments, merge } from "../../../../tofu/arguments.ts";
 import type { Adoption, AdoptionRequest } from "../../../platform.ts";
 import { othersCluster } from "../../adoption/takeover.ts";
 import { settingsOf } from "../../api/credentials.ts";
-import { projectNumber } from "../../api/projects.ts";
 import { isNamesake, isOurs, readMark } from "../../mark.ts";
 import { lastPart } from "../../names.ts";
 import { networkSections } from "../../network/schema.ts";
-import type { GcpRun } from "../../run.ts";
+import { type GcpRun, readProjectNumber } from "../../run.ts";
 import { type LiveCluster, listClusters } from "../api.ts";
 import { describeCluster, isPrivate } from "./cluster.ts";
 
@@ -95,7 +94,7 @@ export async function describeFleet(
     }
   }
   if (described.length === 0) return { diagnostics };
-  const number = (await projectNumber(run)) ?? "";
+  const number = (await readProjectNumber(run)) ?? "";
   const clusters = Object.fromEntries(described.map((cluster) => [cluster.name, describeCluster(cluster, number)]));
   const description = { networks: Object.keys(networks).length > 0 ? networks : undefined, clusters };
   return { diagnostics, description: JSON.parse(JSON.stringify(description)) };

@@ -1,8 +1,8 @@
 import { groupsByKey } from "../../../../base/collections.ts";
 import { error } from "../../../../diagnostics/diagnostic.ts";
-import { diagnosticsOf, KeelyardError } from "../../../../diagnostics/failure.ts";
+import { KeelyardError } from "../../../../diagnostics/failure.ts";
 import type { Change } from "../../../../engine/change.ts";
-import type { Outcome } from "../../../../engine/unit.ts";
+import { forEachCluster, type Work } from "../../../../engine/plan.ts";
 import type { Arguments } from "../../../../tofu/arguments.ts";
 import { settingsOf } from "../../api/credentials.ts";
 import { awaitOperations } from "../../api/operations.ts";
@@ -92,16 +92,15 @@ async function send(run: GcpRun, { change, location, pool, requests }: DirectUpd
 }
 
 /** Clusters are updated side by side, and each one's updates in turn. */
-export function sendUpdates(run: GcpRun, updates: readonly DirectUpdate[]): Promise<Outcome[]> {
-  const byCluster = groupsByKey(updates, ({ change }) => change.cluster);
-  return Promise.all(
-    [...byCluster].map(async ([cluster, own]): Promise<Outcome> => {
-      try {
-        for (const update of own) await send(run, update);
-        return { cluster, ok: true, diagnostics: [] };
-      } catch (thrown) {
-        return { cluster, ok: false, diagnostics: diagnosticsOf(thrown) };
-      }
-    }),
-  );
+export function updateDirectly(run: GcpRun, unit: string, updates: readonly DirectUpdate[]): Work {
+  const own = updates.filter(({ change }) => change.unit === unit);
+  return {
+    title: "put settings back",
+    unit,
+    changes: own.map(({ change }) => change),
+    run: (due) =>
+      forEachCluster(due, async (cluster) => {
+        for (const update of own.filter(({ change }) => change.cluster === cluster)) await send(run, update);
+      }),
+  };
 }

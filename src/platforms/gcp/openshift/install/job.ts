@@ -1,6 +1,6 @@
 import type { Polling } from "../../../../base/poll.ts";
+import type { Confirm } from "../../../../engine/plan.ts";
 import { runStep } from "../../../../engine/step.ts";
-import type { Pass } from "../../../../engine/unit.ts";
 import type { Root } from "../../../../tofu/root.ts";
 import type { GcpRun } from "../../run.ts";
 import type { Machine } from "../blueprint.ts";
@@ -12,7 +12,7 @@ import { type AssetFacts, type Notes, readNotes, unitOf } from "../notes.ts";
 /** One apply's work on one cluster. All else that a stage needs is in the record, so any run can pick it up. */
 export interface Job extends OpenshiftCluster {
   run: GcpRun;
-  confirm: Pass["confirm"];
+  confirm: Confirm;
   /** The workers to rebuild, as they will be. */
   replace: readonly Machine[];
 }

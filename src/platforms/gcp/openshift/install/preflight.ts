@@ -2,8 +2,7 @@ import { type Diagnostic, error } from "../../../../diagnostics/diagnostic.ts";
 import { diagnosticsOf, KeelyardError } from "../../../../diagnostics/failure.ts";
 import { GcpError } from "../../api/client.ts";
 import { settingsOf } from "../../api/credentials.ts";
-import { projectNumber } from "../../api/projects.ts";
-import type { GcpRun } from "../../run.ts";
+import { type GcpRun, readProjectNumber } from "../../run.ts";
 import type { OpenshiftCluster } from "../groups.ts";
 import type { Files } from "../installer/directory.ts";
 import { checkVersion, findInstaller } from "../installer/installer.ts";
@@ -57,7 +56,7 @@ function checkState(run: GcpRun, name: string): void {
 /** Owner does not include this permission, so most users lack it at first. */
 async function checkSigning(run: GcpRun, name: string): Promise<void> {
   const { project } = settingsOf(run);
-  if (!(await projectNumber(run))) return;
+  if (!(await readProjectNumber(run))) return;
   const permissions = ["iam.serviceAccounts.signBlob"];
   const path = `projects/${project}:testIamPermissions`;
   const held = await run.client.call<{ permissions?: string[] }>("POST", "resourcemanager", path, { permissions });

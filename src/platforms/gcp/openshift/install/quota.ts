@@ -1,8 +1,7 @@
 import { sum } from "../../../../base/collections.ts";
 import { type Diagnostic, error } from "../../../../diagnostics/diagnostic.ts";
-import { projectNumber } from "../../api/projects.ts";
 import { chargesOf, type Quota } from "../../quota.ts";
-import type { GcpRun } from "../../run.ts";
+import { type GcpRun, readProjectNumber } from "../../run.ts";
 import type { Blueprint, Machine } from "../blueprint.ts";
 import { machineSizeOf } from "../machine-types.ts";
 
@@ -16,7 +15,7 @@ export async function checkQuotas(
   run: GcpRun,
   { name, project, region, bootstrap, masters, workers }: Blueprint,
 ): Promise<Diagnostic[]> {
-  if (!(await projectNumber(run))) return [];
+  if (!(await readProjectNumber(run))) return [];
   const live = await run.client.find<{ quotas?: Quota[] }>("compute", `projects/${project}/regions/${region}`);
   return (live?.quotas ?? []).flatMap(({ metric, limit, usage = 0 }) => {
     const total = (machines: Machine[]): number => sum(machines, (machine) => chargeOf(machine, metric));

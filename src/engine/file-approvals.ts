@@ -1,0 +1,62 @@
+import { groupBy } from "../base/collections.ts";
+import type { ApprovalUse, FleetRecord } from "../state/record.ts";
+import { type Change, guardNameOf, matchChanges } from "./change.ts";
+
+/** The fleet file's `removed` and `replaced`. */
+export type FileApprovals = Record<ApprovalUse["list"], readonly string[]>;
+
+/** `removed` approves deletions. `replaced` approves replacements, and the updates that need a name. */
+function listFor({ action }: Change): ApprovalUse["list"] {
+  return action === "delete" ? "removed" : "replaced";
+}
+
+export function goesBy(name: string): (change: Change) => boolean {
+  return (change) => guardNameOf(change) === name;
+}
+
+/** Gives the lookup of the entry that approves a change, among those that are not spent. */
+export function approvingEntries(
+  lists: FileApprovals,
+  uses: readonly ApprovalUse[] = [],
+): (change: Change) => ApprovalUse | undefined {
+  const matchers = new Map([...lists.removed, ...lists.replaced].map((entry) => [entry, matchChanges([entry])]));
+  return (change) => {
+    const name = guardNameOf(change);
+    if (name === undefined) return undefined;
+    const list = listFor(change);
+    const isSpent = (entry: string): boolean =>
+      uses.some((use) => use.spent && use.list === list && use.entry === entry && [name, "*"].includes(use.name));
+    const entry = lists[list].find((each) => matchers.get(each)?.(change) && !isSpent(each));
+    return entry === undefined ? undefined : { list, entry, name, spent: false };
+  };
+}
+
+function store(record: FleetRecord, uses: readonly ApprovalUse[]): void {
+  const distinct = groupBy(uses, (use) => JSON.stringify(use)).map(([use]) => use);
+  record.approvals = distinct.length > 0 ? distinct : undefined;
+}
+
+/**
+ * Records the entries that this run uses, so that a later run can spend them if this one is killed. An entry that has
+ * left the file is forgotten, and counts again when it comes back.
+ */
+export function beginApprovals(record: FleetRecord, lists: FileApprovals, changes: readonly Change[]): void {
+  const earlier = (record.approvals ?? []).filter(({ list, entry }) => lists[list].includes(entry));
+  const entryFor = approvingEntries(lists, earlier);
+  store(record, [...earlier, ...changes.flatMap((change) => entryFor(change) ?? [])]);
+}
+
+export function spendApprovals(record: FleetRecord, hasFinished: (name: string) => boolean): void {
+  store(
+    record,
+    (record.approvals ?? []).map((use) => ({ ...use, spent: use.spent || hasFinished(use.name) })),
+  );
+}
+
+/** After a whole run that went well, a pattern that was used is spent for every name that it matches. */
+export function spendWholly(record: FleetRecord): void {
+  store(
+    record,
+    (record.approvals ?? []).map((use) => ({ ...use, name: "*", spent: true })),
+  );
+}

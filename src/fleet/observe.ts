@@ -1,0 +1,63 @@
+import { basename } from "node:path";
+import { sameChoices } from "../addresses/choices.ts";
+import { type Diagnostic, error, hasErrors, warning } from "../diagnostics/diagnostic.ts";
+import { KeelyardError } from "../diagnostics/failure.ts";
+import type { Run } from "../engine/run.ts";
+import type { Observation } from "../platforms/platform.ts";
+import { checkFile, checkLayouts, choicesOf, layOut } from "./checks.ts";
+import type { PlatformConnection, Session } from "./session.ts";
+
+export interface ObservedPlatform extends PlatformConnection {
+  observation: Observation;
+}
+
+function checkPlatforms({ fleet, record }: Run): Diagnostic[] {
+  return Object.entries(record.clusters).flatMap(([name, { platform }]) => {
+    const now = fleet.clusters.get(name)?.platform ?? platform;
+    if (now === platform) return [];
+    return error("platform-changed", `${name} was applied on ${platform}, and is now declared on ${now}`, {
+      at: ["clusters", name, "platform"],
+      hint: `give the new cluster another name, or first run \`keelyard destroy --only ${name}\` with the old file`,
+    });
+  });
+}
+
+function checkLockFile({ run, recordWriter: { chosen }, lockFile }: Session): Diagnostic[] {
+  const agrees = lockFile.id === run.record.id && sameChoices(lockFile.choices, chosen);
+  const isNeedless = lockFile.id === undefined && sameChoices(chosen, {});
+  if (agrees || isNeedless || run.record.serial === 0) return [];
+  return [
+    warning("lock-overruled", `${basename(lockFile.path)} differs from the record of what was applied, which wins`, {
+      hint: "an apply writes it anew from the record; commit it then",
+    }),
+  ];
+}
+
+/** Has each platform read what exists. It checks nothing, so a fleet that fails its checks can still be destroyed. */
+export async function observe({ connections, recordWriter }: Session): Promise<ObservedPlatform[]> {
+  const observing = (await connections()).map(async (platform) => ({
+    ...platform,
+    observation: await platform.connection.observe(recordWriter.chosen),
+  }));
+  return Promise.all(observing);
+}
+
+/** Runs the offline checks, lays the fleet out around what exists, and makes those choices the run's. */
+export async function observeChecked(session: Session): Promise<ObservedPlatform[]> {
+  const { run, recordWriter, lockFile } = session;
+  const ofFile = [...checkPlatforms(run), ...checkFile(run.fleet)];
+  const layouts = layOut(run.fleet, recordWriter.chosen);
+  const offline = [...ofFile, ...checkLayouts(layouts)];
+  // The record may hold a range that was never built and no longer fits. Live data shows that it can be chosen anew.
+  if (hasErrors(offline) && hasErrors([...ofFile, ...checkLayouts(layOut(run.fleet, lockFile.choices))])) {
+    throw new KeelyardError(offline);
+  }
+
+  const platforms = await observe(session);
+  for (const { name, observation } of platforms) layouts.set(name, observation.layout);
+  const diagnostics = [...ofFile, ...checkLayouts(layouts)];
+  if (hasErrors(diagnostics)) throw new KeelyardError(diagnostics);
+  recordWriter.amend({ choices: choicesOf(recordWriter.chosen, layouts) });
+  session.report([...diagnostics, ...checkLockFile(session)]);
+  return platforms;
+}

@@ -1,0 +1,92 @@
+import type { Choices } from "../../addresses/choices.ts";
+import { partition } from "../../base/collections.ts";
+import { error } from "../../diagnostics/diagnostic.ts";
+import { KeelyardError } from "../../diagnostics/failure.ts";
+import { kindOfCluster, type Run } from "../../engine/run.ts";
+import type { PlatformStatus, SharedStatus } from "../../engine/status.ts";
+import { sectionsOf } from "../../spec/fleet.ts";
+import type { Resource } from "../../tofu/resource.ts";
+import type { Connection, Observation } from "../platform.ts";
+import { settingsOf } from "./api/credentials.ts";
+import { assemble } from "./assemble.ts";
+import { checkExistingZones, zoneStatuses } from "./dns/live.ts";
+import { checkGcp, projectNotFound } from "./doctor.ts";
+import { gkeAccess } from "./gke/access.ts";
+import { gkeStatus } from "./gke/status.ts";
+import { releaseChoices } from "./network/choices.ts";
+import { ingredientsOf, layOut, readLive, readLiveNetworks } from "./observe.ts";
+import { type GcpRun, gcpRunOf } from "./run.ts";
+import { gcpSections } from "./schema.ts";
+
+/** Changing it would replace every resource, and leave those of the old project unchecked. */
+function assertSameProject({ fleet, applied }: Run): void {
+  const before = applied && sectionsOf(applied, gcpSections).gcp?.project;
+  const now = sectionsOf(fleet, gcpSections).gcp?.project;
+  if (!before || !now || before === now || applied?.clusters.size === 0) return;
+  throw new KeelyardError(
+    error("project-changed", `this environment was applied in ${before}, and now names ${now}`, {
+      at: ["gcp", "project"],
+      hint: `nothing can move between projects: destroy it in ${before} first, or declare another environment`,
+    }),
+  );
+}
+
+async function observe(run: GcpRun, chosen: Choices): Promise<Observation> {
+  const { project, create } = settingsOf(run);
+  const live = await readLive(run);
+  const layout = layOut(run.fleet, chosen, live);
+  const isMissing = live.networks.projectNumber === undefined && !create;
+  const diagnostics = isMissing
+    ? [projectNotFound(project)]
+    : [...layout.diagnostics, ...(await checkExistingZones(run))];
+  return {
+    layout: { ...layout, diagnostics },
+    plan: async (goal) => (await import("./plan.ts")).planGcp(run, goal, { live, layout, chosen }),
+    async choicesAfter(goal): Promise<Choices> {
+      const wanted = goal.shared === "remove" ? undefined : layout;
+      return releaseChoices(run.record.choices, wanted, await readLiveNetworks(run));
+    },
+    adopt: async (request) => (await import("./adoption/adopt.ts")).adopt(run, request, live),
+    export: async () =>
+      (await import("./export/export.ts")).exportRoot(run, assemble(ingredientsOf(run, layout, live))),
+  };
+}
+
+async function sharedStatuses(run: GcpRun): Promise<SharedStatus[]> {
+  const { project } = settingsOf(run);
+  const addresses = `https://console.cloud.google.com/networking/addresses/list?project=${project}`;
+  return [{ kind: "project", name: project, outputs: { addresses } }, ...(await zoneStatuses(run))];
+}
+
+/** One connection serves GKE and OpenShift, which share the project, its networks and its DNS zones. */
+export function connectGcp(base: Run): Connection {
+  assertSameProject(base);
+  const run = gcpRunOf(base);
+  const isGke = (name: string): boolean => kindOfCluster(run, name) === "gke";
+  const openshift = (): Promise<typeof import("./openshift/connection.ts")> => import("./openshift/connection.ts");
+
+  async function declaredResources(): Promise<Resource[]> {
+    const live = await readLive(run);
+    return assemble(ingredientsOf(run, layOut(run.fleet, run.record.choices, live), live));
+  }
+
+  return {
+    observe: (chosen) => observe(run, chosen),
+    async status(names): Promise<PlatformStatus> {
+      const [onGke, onOpenshift] = partition(names, isGke);
+      const [shared, gkeClusters, others] = await Promise.all([
+        sharedStatuses(run),
+        Promise.all(onGke.map((name) => gkeStatus(run, name))),
+        onOpenshift.length > 0 ? (await openshift()).openshiftStatus(run, onOpenshift) : undefined,
+      ]);
+      return { shared, clusters: [...gkeClusters, ...(others?.clusters ?? [])], diagnostics: others?.diagnostics };
+    },
+    access: async (name) => (isGke(name) ? gkeAccess(run, name) : (await openshift()).openshiftAccess(run, name)),
+    consoleLogin: async (name) => (isGke(name) ? undefined : (await openshift()).consoleLoginOf(run, name)),
+    doctor: async () => [
+      ...(await checkGcp(run, declaredResources)),
+      ...(await (await openshift()).checkInstalls(run)),
+    ],
+    markIds: async () => (await import("./adoption/marks.ts")).markIds(run),
+  };
+}

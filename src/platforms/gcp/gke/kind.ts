@@ -1,0 +1,86 @@
+import type { Diagnostic } from "../../../diagnostics/diagnostic.ts";
+import { clustersOf, type Fleet, sectionsOf } from "../../../spec/fleet.ts";
+import type { Resource } from "../../../tofu/resource.ts";
+import type { ClusterKind } from "../../platform.ts";
+import type { BuildInput } from "../build-input.ts";
+import { checkOverrides } from "../check.ts";
+import type { Networks } from "../network/resources.ts";
+import { gcpSections } from "../schema.ts";
+import { checkAccounts, nodeAccounts } from "./accounts.ts";
+import { checkGkeAddons } from "./addons/check.ts";
+import { buildGrants } from "./addons/grants.ts";
+import { buildAddress, buildProxyRule } from "./addons/resources.ts";
+import { locationOf, poolDemand } from "./checks/demands.ts";
+import { checkGke } from "./checks/index.ts";
+import { buildCluster } from "./cluster.ts";
+import { buildPools } from "./pools.ts";
+import { type GkeSpec, gkeCluster } from "./schema.ts";
+import { withResets } from "./settings/resets.ts";
+
+export function buildGkeClusters(
+  input: BuildInput,
+  networks: Networks,
+  zones: ReadonlyMap<string, Resource>,
+): Resource[] {
+  const accountOf = nodeAccounts(input);
+  const resources = clustersOf(input.fleet, gkeCluster).flatMap((cluster) => {
+    const account = accountOf(cluster);
+    const attachment = networks.attachment(cluster.name);
+    // An Ingress of the user's may hold the address for as long as the cluster lives.
+    const address = buildAddress(input, cluster, networks);
+    const parent = buildCluster(
+      input,
+      cluster,
+      { ...attachment, dependsOn: [...attachment.dependsOn, ...address] },
+      account,
+    );
+    const ingress = [...address, ...buildProxyRule(input, cluster, networks, account)];
+    const own = withResets(input, cluster, attachment.podRange, [
+      parent,
+      ...buildPools(input, cluster, parent, account),
+    ]);
+    return [...account.account, ...account.grants, ...ingress, ...own];
+  });
+  return [...new Set(resources), ...buildGrants(input, zones, resources)];
+}
+
+export function checkGkeClusters(fleet: Fleet): Diagnostic[] {
+  const clusters = clustersOf(fleet, gkeCluster);
+  const overrides = clusters.flatMap(({ name, spec: { overrides, nodePools, serviceAccount } }) => [
+    ...checkOverrides(overrides, ["clusters", name], "resource_labels"),
+    ...Object.entries(nodePools).flatMap(([pool, settings]) =>
+      checkOverrides(settings.overrides, ["clusters", name, "nodePools", pool]),
+    ),
+    ...(typeof serviceAccount === "string"
+      ? []
+      : checkOverrides(serviceAccount.overrides, ["clusters", name, "serviceAccount"], "description")),
+  ]);
+  return [
+    ...overrides,
+    ...checkAccounts(fleet, clusters),
+    ...checkGkeAddons(fleet),
+    ...(sectionsOf(fleet, gcpSections).gcp ? checkGke(fleet) : []),
+  ];
+}
+
+export const gkeKind: ClusterKind<GkeSpec> = {
+  name: "gke",
+  schema: gkeCluster,
+  summary(cluster, fleet) {
+    const { name, platform, protect, spec } = cluster;
+    const location = locationOf(fleet, spec);
+    const nodePools = Object.entries(spec.nodePools).map(([poolName, pool]) => {
+      const { zones, nodes } = poolDemand(cluster, location, poolName, pool);
+      const perZone = typeof pool.nodesPerZone === "number" ? pool.nodesPerZone : pool.nodesPerZone.min;
+      return {
+        name: poolName,
+        machineType: pool.machineType,
+        spot: pool.spot,
+        minNodes: zones * perZone,
+        maxNodes: nodes,
+      };
+    });
+    const { version, labels } = spec;
+    return { name, platform, location, version, labels, protect, private: spec.private !== undefined, nodePools };
+  },
+};

@@ -1,0 +1,118 @@
+import { KeelyardError } from "../../diagnostics/failure.ts";
+import { type Change, clustersIn } from "../../engine/change.ts";
+import type { Budget, Confirm, Outcome, Work } from "../../engine/plan.ts";
+import { runStep } from "../../engine/step.ts";
+import { listNames } from "../../spec/names.ts";
+import { addressOf, type Resource } from "../../tofu/resource.ts";
+import type { Root } from "../../tofu/root.ts";
+import { settingsOf } from "./api/credentials.ts";
+import { clusterType, poolType } from "./classes.ts";
+import { removeRecords } from "./dns/retirement.ts";
+import { clearPoolLabels } from "./gke/pool-labels.ts";
+import type { Preflight } from "./gke/versions.ts";
+import { emptyZones, keepWhatIsUsed } from "./in-use.ts";
+import type { SweepPlan } from "./leftovers/plan.ts";
+import { gcpUnit } from "./root.ts";
+import type { GcpRun } from "./run.ts";
+
+/** The rest of GKE's quota of writes is left for retries, and for the project's other users. */
+const ourShare = 0.9;
+
+/** How many calls to GKE's API a change takes at the most. */
+export function gkeWritesOf({ type, action, fields = [] }: Change): number {
+  if (type !== clusterType && type !== poolType) return 0;
+  // A new cluster's first pool has to be deleted.
+  const create = type === clusterType ? 2 : 1;
+  return { create, replace: create + 1, delete: 1, update: Math.max(1, fields.length), release: 0 }[action];
+}
+
+function succeeded(changes: readonly Change[]): Outcome[] {
+  return clustersIn(changes).map((cluster) => ({ cluster, ok: true, diagnostics: [] }));
+}
+
+/** The kinds of work that the stages do on the environment's root. */
+export class RootWork {
+  readonly run: GcpRun;
+  readonly #root: Root;
+  readonly #heldSubnets: readonly Resource[];
+  readonly #budget: Budget;
+
+  constructor(run: GcpRun, root: Root, heldSubnets: readonly Resource[]) {
+    this.run = run;
+    this.#root = root;
+    this.#heldSubnets = heldSubnets;
+    const perMinute = settingsOf(run).gkeWritesPerMinute * ourShare;
+    this.#budget = { title: "GKE's quota of writes", perMinute, cost: gkeWritesOf };
+  }
+
+  /** Work that writes to GKE, within its quota. */
+  of(title: string, changes: Change[], run: Work["run"]): Work {
+    return { title, unit: gcpUnit, changes, budget: this.#budget, run };
+  }
+
+  /** Has OpenTofu make these changes. A subnet that they depend on keeps its old ranges meanwhile. */
+  apply(due: readonly Change[], confirm: Confirm, interim: readonly Resource[] = []): Promise<Outcome[]> {
+    return this.#root.apply(due, confirm, [...this.#heldSubnets, ...interim]);
+  }
+
+  release(changes: Change[]): Work {
+    return this.of("release what is no longer the fleet's", changes, async (due) => {
+      const step = { unit: gcpUnit, step: `releasing ${listNames(due.map(({ name }) => name))}` };
+      await runStep(this.run, step, () => this.#root.release(due.map(addressOf)));
+      return succeeded(due);
+    });
+  }
+
+  /** Makes only the project and its APIs, so that the checks that need them come before anything that costs. */
+  enableApis(changes: Change[], askAgain: (() => Promise<Preflight>) | undefined): Work {
+    return this.of("enable APIs", changes, async (due, confirm) => {
+      const outcomes = await this.apply(due, confirm);
+      if (!askAgain || outcomes.some(({ ok }) => !ok)) return outcomes;
+      const errors = (await askAgain()).diagnostics.filter(({ severity }) => severity === "error");
+      if (errors.length > 0) throw new KeelyardError(errors);
+      return outcomes;
+    });
+  }
+
+  applyRoot(changes: Change[], interim: readonly Resource[]): Work {
+    const work = this.of("apply the root", changes, async (due, confirm) => {
+      if (await clearPoolLabels(this.run, due)) this.#root.discardPlan();
+      const objections = await emptyZones(this.run, this.#root, due);
+      if (objections.size > 0) throw new KeelyardError([...objections.values()]);
+      return this.apply(due, confirm, interim);
+    });
+    return { ...work, makesReady: true };
+  }
+
+  shrinkSubnets(changes: Change[]): Work {
+    const work = this.of("take unused ranges from subnets", changes, (due, confirm) => this.#root.apply(due, confirm));
+    return { ...work, cleansUp: true };
+  }
+
+  deleteUnused(title: string, changes: Change[]): Work {
+    return { ...this.of(title, changes, (due, confirm) => this.#deleteUnlessUsed(due, confirm)), cleansUp: true };
+  }
+
+  deleteClusters(changes: Change[], beforeDeletion: SweepPlan["beforeDeletion"]): Work {
+    return this.of("delete clusters", changes, async (due, confirm) => {
+      await beforeDeletion(clustersIn(due), confirm);
+      return this.#deleteUnlessUsed(due, confirm);
+    });
+  }
+
+  /** It follows the clusters, since an external-dns that still runs would put its records back. */
+  deleteRecords(changes: Change[]): Work {
+    return this.of("delete DNS records", changes, async (due) => {
+      await removeRecords(this.run, clustersIn(due));
+      return succeeded(due);
+    });
+  }
+
+  /** The plan may be hours old, so what is in use is judged again at the last moment. */
+  async #deleteUnlessUsed(due: readonly Change[], confirm: Confirm): Promise<Outcome[]> {
+    const { changes, diagnostics, kept } = await keepWhatIsUsed(this.run, this.#root, due);
+    const outcomes = await this.apply(changes, confirm);
+    const untouched = due.filter((change) => !outcomes.some(({ cluster }) => cluster === change.cluster));
+    return [...outcomes, ...succeeded(untouched), { ok: true, diagnostics, kept }];
+  }
+}
