@@ -6,7 +6,7 @@ import { without } from "../kubernetes/object.ts";
 import type { ClusterConnection } from "./cluster-connection.ts";
 import { installRelease, uninstallRelease } from "./helm/release.ts";
 import { type Installed, installedFrom, installedOn, recordInstalled } from "./installed.ts";
-import { applyManifests, removeObjects } from "./manifests.ts";
+import { applyManifests, droppedFromSet, removeObjects } from "./manifests.ts";
 import { locatedAt, type Step } from "./steps.ts";
 import type { Wanted } from "./wanted.ts";
 
@@ -30,6 +30,10 @@ export async function converge({ run, unit, cluster, connection, wanted, steps }
   const problems: Diagnostic[] = [];
   const failed = new Set<string>();
 
+  async function prune(live: ClusterConnection, set: Pick<Installed, "name" | "timeout">): Promise<void> {
+    await removeObjects(live, set, await droppedFromSet(live, installed.get(set.name)?.objects ?? [], stillWanted));
+  }
+
   async function attempt(
     step: string,
     blocker: string | undefined,
@@ -50,21 +54,19 @@ export async function converge({ run, unit, cluster, connection, wanted, steps }
   async function remove(old: Installed): Promise<void> {
     const user = [...installed.values()].find(({ name, needs }) => failed.has(name) && needs.includes(old.name));
     const done = await attempt(`remove ${old.name}`, user && `${user.name} needs it, and is still there`, (live) =>
-      old.kind === "release"
-        ? uninstallRelease(live, old)
-        : removeObjects(live, old, without(old.objects, stillWanted)),
+      old.kind === "release" ? uninstallRelease(live, old) : prune(live, old),
     );
     if (done) installed.delete(old.name);
     else failed.add(old.name);
   }
 
-  async function install({ change, alreadyApplied }: Step, each: Wanted): Promise<void> {
+  async function install({ change, alreadyApplied, losses = [] }: Step, each: Wanted): Promise<void> {
     const { name, needs, at } = each.addon;
     const need = needs.find((other) => failed.has(other));
     const work = async (live: ClusterConnection): Promise<void> => {
-      if (each.kind === "release") return alreadyApplied ? undefined : installRelease(live, each);
+      if (each.kind === "release") return alreadyApplied ? undefined : installRelease(live, each, losses.length > 0);
       await applyManifests(live, each.addon, each.objects);
-      await removeObjects(live, each.addon, without(installed.get(name)?.objects ?? [], stillWanted));
+      await prune(live, each.addon);
     };
     const done = await attempt(
       `${change.action === "update" ? "upgrade" : "install"} ${name}`,

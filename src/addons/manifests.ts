@@ -7,8 +7,8 @@ import { ensureNamespace } from "../kubernetes/objects.ts";
 import { isReady } from "../kubernetes/readiness.ts";
 import type { Manifests } from "./addon.ts";
 import { type ClusterConnection, type Difference, markLabel, notOurs } from "./cluster-connection.ts";
+import { deleteChangedStorageClasses, keepData, readDropped } from "./deletion.ts";
 import { driftOf } from "./drift.ts";
-import { keepData } from "./keep.ts";
 
 /** Repeats `check`, which gives what it is still waiting for, until it gives undefined. */
 type WaitFor = (check: () => Promise<string | undefined>) => Promise<void>;
@@ -80,6 +80,7 @@ export async function applyManifests(
   if (!wanted.some(({ kind, metadata }) => kind === "Namespace" && metadata.name === set.namespace)) {
     await ensureNamespace(connection.objects, set.namespace);
   }
+  await deleteChangedStorageClasses(connection, wanted, (live) => isOurs(connection, live));
   for (const object of marked(connection, wanted)) await waitFor(() => tryApply(connection, object, set.namespace));
   for (const object of wanted.filter(({ kind }) => set.wait || kind === "CustomResourceDefinition")) {
     const ref = refOf(object, set.namespace);
@@ -89,21 +90,25 @@ export async function applyManifests(
   }
 }
 
-/** Deletes, last first, those of the objects that `owns` accepts and that hold no data, and waits until they are gone. */
+/** The live objects of a set that no set of the file holds any more. */
+export function droppedFromSet(
+  connection: ClusterConnection,
+  before: readonly ObjectRef[],
+  stillWanted: readonly ObjectRef[],
+): Promise<KubeObject[]> {
+  return readDropped(connection, before, stillWanted, (live) => isOurs(connection, live));
+}
+
+/** Deletes those that need not stay, last first, and waits until each is gone. */
 export async function removeObjects(
   connection: ClusterConnection,
   { name, timeout }: { name: string; timeout: number },
-  refs: readonly ObjectRef[],
-  owns: (live: KubeObject) => boolean = (live): boolean => isOurs(connection, live),
+  dropped: readonly KubeObject[],
 ): Promise<void> {
-  const ours: ObjectRef[] = [];
-  for (const ref of refs) {
-    const live = await connection.objects.read(ref);
-    if (live && owns(live)) ours.push(ref);
-  }
-  const kept = await keepData(connection, name, ours);
+  const kept = await keepData(connection, name, dropped);
   const waitFor = waiterFor(connection, name, timeout);
-  for (const ref of ours.filter((each) => !kept.includes(each)).reverse()) {
+  for (const live of dropped.filter((each) => !kept.includes(each)).reverse()) {
+    const ref = refOf(live, "");
     await connection.objects.remove(ref);
     // A finalizer is a controller freeing a load balancer or the like, and that controller may be the next to go.
     await waitFor(async () => ((await connection.objects.read(ref)) ? `${titleOf(ref)} to be deleted` : undefined));

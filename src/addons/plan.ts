@@ -11,7 +11,7 @@ import { converge } from "./converge.ts";
 import { chartAddress, fetchChart } from "./helm/charts.ts";
 import { installedOn, recordInstalled } from "./installed.ts";
 import type { AddonSource } from "./source.ts";
-import { locatedAt, planSteps, type Step, type View } from "./steps.ts";
+import { changeOf, locatedAt, planSteps, removalSteps, type Step, type View } from "./steps.ts";
 import { readWanted, type Wanted } from "./wanted.ts";
 
 const rehearsed = "it needs a running cluster";
@@ -33,8 +33,7 @@ export async function planAddons(run: Run, source: AddonSource, goal: Goal): Pro
   const findings = { diagnostics: [] as Diagnostic[], inputs: {} as Record<string, string> };
   const recordView = (cluster: string): View => (source.willBeBuilt?.(cluster) ? "unbuilt" : "record");
   const changesOf = (cluster: string, steps: readonly Step[]): Change[] =>
-    // Removing an add-on leaves whatever holds its data: see keep.ts.
-    steps.map(({ change }) => ({ unit, cluster, harmless: true, ...change }));
+    steps.map((step) => changeOf(unit, cluster, step));
   const about = (cluster: string, problems: readonly Diagnostic[]): Diagnostic[] =>
     problems.map((problem) => ({ at: ["clusters", cluster], ...problem, cluster }));
 
@@ -62,7 +61,7 @@ export async function planAddons(run: Run, source: AddonSource, goal: Goal): Pro
     const wanted = await wantedOn(cluster);
     const installed = installedOn(run, unit, cluster);
     Object.assign(findings.inputs, ...wanted.map(({ inputs }) => inputs));
-    if (run.sandbox || wanted.length === 0) return planSteps(recordView(cluster), wanted, installed);
+    if (run.sandbox || wanted.length + installed.length === 0) return planSteps(recordView(cluster), wanted, installed);
     const planWith = (connection?: ClusterConnection): Promise<Step[]> =>
       planSteps(connection ?? "unbuilt", wanted, installed);
     const steps = await (source.willBeBuilt?.(cluster) ? planWith() : visit(cluster, planWith)).catch((thrown) => {
@@ -70,7 +69,7 @@ export async function planAddons(run: Run, source: AddonSource, goal: Goal): Pro
       if (!(thrown instanceof KubeError)) throw thrown;
       const consequence = `the add-ons of ${cluster} are planned from the record, without drift`;
       findings.diagnostics.push(...about(cluster, asWarnings(thrown.diagnostics, consequence)));
-      return planSteps("record", wanted, installed);
+      return planSteps("unreachable", wanted, installed);
     });
     for (const { wanted: each } of steps) {
       if (each?.kind !== "release") continue;
@@ -87,8 +86,8 @@ export async function planAddons(run: Run, source: AddonSource, goal: Goal): Pro
     return steps;
   }
 
-  function planRemoval(cluster: string): Promise<Step[]> {
-    return planSteps("record", [], installedOn(run, unit, cluster));
+  async function planRemoval(cluster: string): Promise<Step[]> {
+    return removalSteps(installedOn(run, unit, cluster));
   }
 
   async function changesOn(clusters: readonly string[], plan: (cluster: string) => Promise<Step[]>): Promise<Change[]> {

@@ -9,6 +9,8 @@ export interface HelmCall {
   input?: string;
   /** The only cluster that it may talk to. */
   kubeconfig?: string;
+  /** It changes the cluster, so it must not outlive the run's lock unnoticed. */
+  writes?: boolean;
   /** Describes a failure from Helm's own words. */
   failure(reason: string): Diagnostic;
 }
@@ -21,7 +23,8 @@ function errorText(stderr: string): string {
   return (start < 0 ? stderr : stderr.slice(start + "Error: ".length)).trim().slice(0, 2000);
 }
 
-export async function helm(run: Run, { args, input, kubeconfig, failure }: HelmCall): Promise<void> {
+/** Returns what Helm printed, which may hold secrets. */
+export async function helm(run: Run, { args, input, kubeconfig, writes, failure }: HelmCall): Promise<string> {
   const [{ execa }, tool] = await Promise.all([import("execa"), run.tools.helm()]);
   run.signal.throwIfAborted();
   const child = execa(tool.path, args, {
@@ -33,12 +36,11 @@ export async function helm(run: Run, { args, input, kubeconfig, failure }: HelmC
     extendEnv: false,
     cwd: run.scratchDir,
     input: input ?? "",
-    stdout: "ignore",
     reject: false,
     cancelSignal: run.signal,
   });
   try {
-    if (kubeconfig && child.pid !== undefined) await run.cover(child.pid);
+    if (writes && child.pid !== undefined) await run.cover(child.pid);
   } catch (thrown) {
     child.kill();
     await child;
@@ -46,7 +48,7 @@ export async function helm(run: Run, { args, input, kubeconfig, failure }: HelmC
   }
   const result = await child;
   run.signal.throwIfAborted();
-  if (!result.failed) return;
+  if (!result.failed) return result.stdout;
   const ending = result.signal
     ? `helm was ended by ${result.signal}`
     : `helm ended with ${result.exitCode ?? result.code}`;

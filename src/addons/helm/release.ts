@@ -1,19 +1,38 @@
 import { rm } from "node:fs/promises";
 import { error } from "../../diagnostics/diagnostic.ts";
+import { KeelyardError } from "../../diagnostics/failure.ts";
 import type { FieldChange } from "../../engine/change.ts";
 import { writeKubeconfig } from "../../kubernetes/kubeconfig.ts";
-import { identityOf, type KubeObject, type ObjectRef, refOf, withLabels } from "../../kubernetes/object.ts";
+import { type KubeObject, type ObjectRef, refOf, withLabels } from "../../kubernetes/object.ts";
 import { ensureNamespace } from "../../kubernetes/objects.ts";
+import { listNames } from "../../spec/names.ts";
 import type { Release, Values } from "../addon.ts";
 import { type ClusterConnection, type Difference, markLabel, notOurs } from "../cluster-connection.ts";
+import {
+  deleteChangedStorageClasses,
+  type Effect,
+  effectOfDropping,
+  isKeptKind,
+  isNamedBy,
+  keepAnnotation,
+  keepData,
+  readDropped,
+} from "../deletion.ts";
 import { driftOf } from "../drift.ts";
-import { holdsData, keepAnnotation, keepData } from "../keep.ts";
 import { removeObjects } from "../manifests.ts";
 import { differences, mergeValues, nested } from "../values.ts";
 import type { WantedRelease } from "../wanted.ts";
 import { fetchChart } from "./charts.ts";
 import { helm } from "./command.ts";
-import { amendRelease, objectsOf, readRelease, type StoredRelease } from "./stored-release.ts";
+import {
+  amendRelease,
+  deleteHooksOf,
+  generatedSecretsOf,
+  objectsOf,
+  parseManifest,
+  readRelease,
+  type StoredRelease,
+} from "./stored-release.ts";
 
 const chartLabel = "keelyard.dev/chart";
 
@@ -70,20 +89,25 @@ export async function inspectRelease(
   return fields.length > 0 ? { action: "update", fields, drift: !rotated } : undefined;
 }
 
+const helmVerbs = { template: "render", upgrade: "install", uninstall: "uninstall" };
+
 async function onCluster(
   connection: ClusterConnection,
   release: ReleaseRef,
+  command: keyof typeof helmVerbs,
   args: string[],
   input?: string,
-): Promise<void> {
+): Promise<string> {
+  const { name, namespace, timeout } = release;
   const kubeconfig = await writeKubeconfig(connection.access, connection.run);
   try {
-    await helm(connection.run, {
-      args: [...args, `--namespace=${release.namespace}`, `--timeout=${Math.ceil(release.timeout)}ms`],
+    return await helm(connection.run, {
+      args: [command, name, ...args, `--namespace=${namespace}`, `--timeout=${Math.ceil(timeout)}ms`],
       input,
       kubeconfig,
+      writes: command !== "template",
       failure: (reason) =>
-        error("helm-failed", `helm could not ${args[0] === "upgrade" ? "install" : "uninstall"} ${release.name}`, {
+        error("helm-failed", `helm could not ${helmVerbs[command]} ${name}`, {
           notes: reason.split("\n"),
           hint: "fix the cause, or raise `timeout` if it only needs longer; the next run repairs the release",
         }),
@@ -101,52 +125,128 @@ async function repair({ objects }: ClusterConnection, stored: StoredRelease): Pr
     await amendRelease(objects.kube, stored, "failed");
 }
 
-/** Helm compares with the last deployed revision, and so forgets what only an unfinished one made. */
-async function removeDropped(connection: ClusterConnection, release: Release, before: KubeObject[]): Promise<void> {
-  const stored = await readRelease(connection.objects.kube, release.name, release.namespace);
-  const now = new Set((stored ? objectsOf(stored) : []).map((object) => identityOf(refOf(object, release.namespace))));
-  const dropped = before.map((object) => refOf(object, release.namespace)).filter((ref) => !now.has(identityOf(ref)));
-  await removeObjects(connection, release, dropped, (live) => belongsTo(release, live));
-}
-
 function belongsTo({ name, namespace }: ReleaseRef, { metadata: { annotations = {} } }: KubeObject): boolean {
   return (
     annotations["meta.helm.sh/release-name"] === name && annotations["meta.helm.sh/release-namespace"] === namespace
   );
 }
 
-export async function installRelease(connection: ClusterConnection, wanted: WantedRelease): Promise<void> {
+/** The live objects of the release that are not among `next`. */
+function droppedFrom(
+  connection: ClusterConnection,
+  release: ReleaseRef,
+  stored: StoredRelease,
+  next: readonly KubeObject[],
+): Promise<KubeObject[]> {
+  const refsOf = (objects: readonly KubeObject[]): ObjectRef[] => objects.map((one) => refOf(one, release.namespace));
+  return readDropped(connection, refsOf(objectsOf(stored)), refsOf(next), (live) => belongsTo(release, live));
+}
+
+async function effectOn(connection: ClusterConnection, stored: StoredRelease, dropped: KubeObject[]): Promise<Effect> {
+  const effect = await effectOfDropping(connection, dropped);
+  const generated = generatedSecretsOf(stored);
+  const secrets = effect.deleted.filter(({ kind, metadata }) => kind === "Secret" && generated.includes(metadata.name));
+  return { ...effect, losses: [...effect.losses, ...secrets.map(({ metadata }) => `Secret/${metadata.name}`)] };
+}
+
+/** The objects that an upgrade would leave. It changes nothing. */
+async function render(connection: ClusterConnection, wanted: WantedRelease): Promise<KubeObject[]> {
+  const { path } = await fetchChart(connection.run, wanted.addon);
+  const args = [path, "--values=-", "--is-upgrade", "--dry-run=server", "--no-hooks"];
+  const values = asYaml(await allValues(connection, wanted));
+  return parseManifest(await onCluster(connection, wanted.addon, "template", args, values));
+}
+
+export async function effectOfUpgrade(
+  connection: ClusterConnection,
+  wanted: WantedRelease,
+): Promise<Effect | undefined> {
   const { addon } = wanted;
-  const [chart, values] = [await fetchChart(connection.run, addon), await allValues(connection, wanted)];
-  await ensureNamespace(connection.objects, addon.namespace, addon.namespaceLabels);
   const stored = await readRelease(connection.objects.kube, addon.name, addon.namespace);
-  const before = stored ? objectsOf(stored) : [];
-  if (stored) await repair(connection, stored);
+  // The chart may need a kind that another add-on is yet to bring. The upgrade itself checks again.
+  const next = stored && (await render(connection, wanted).catch(() => undefined));
+  if (!stored || !next) return undefined;
+  const effect = await effectOn(connection, stored, await droppedFrom(connection, addon, stored, next));
+  return { ...effect, written: next.map((object) => ({ ref: refOf(object, addon.namespace), object })) };
+}
+
+export async function effectOfUninstall(
+  connection: ClusterConnection,
+  release: ReleaseRef,
+): Promise<Effect | undefined> {
+  const stored = await readRelease(connection.objects.kube, release.name, release.namespace);
+  if (!stored || !isOurs(connection, stored)) return undefined;
+  const effect = await effectOn(connection, stored, await droppedFrom(connection, release, stored, []));
+  return { ...effect, losses: [...effect.losses, ...deleteHooksOf(stored).map((hook) => `the delete hook ${hook}`)] };
+}
+
+/** Keeps the upgrade from deleting data, and clears away what it could not change. */
+async function prepareUpgrade(
+  connection: ClusterConnection,
+  wanted: WantedRelease,
+  stored: StoredRelease,
+  mayLoseData: boolean,
+): Promise<void> {
+  const { addon } = wanted;
+  const next = await render(connection, wanted);
+  const dropped = await droppedFrom(connection, addon, stored, next);
+  const { losses } = await effectOn(connection, stored, dropped);
+  if (losses.length > 0 && !mayLoseData) {
+    const message = `the upgrade of ${addon.name} would delete ${listNames(losses)}, which the plan could not foresee`;
+    throw new KeelyardError(error("helm-failed", message, { hint: "plan again" }));
+  }
+  await repair(connection, stored);
   // An upgrade reads this annotation from the live object, before it deletes one that the chart has dropped.
-  for (const object of before.filter(holdsData)) {
+  for (const object of [
+    ...objectsOf(stored).filter(isKeptKind),
+    ...(await keepData(connection, addon.name, dropped)),
+  ]) {
     await connection.objects.patch(refOf(object, addon.namespace), { metadata: { annotations: keepAnnotation } });
   }
+  await deleteChangedStorageClasses(connection, next, (live) => belongsTo(addon, live));
+}
+
+/** `mayLoseData` is whether the plan said so, and the add-on was named. */
+export async function installRelease(
+  connection: ClusterConnection,
+  wanted: WantedRelease,
+  mayLoseData: boolean,
+): Promise<void> {
+  const { addon } = wanted;
+  const { kube } = connection.objects;
+  const chart = await fetchChart(connection.run, addon);
+  const values = asYaml(await allValues(connection, wanted));
+  await ensureNamespace(connection.objects, addon.namespace, addon.namespaceLabels);
+  const stored = await readRelease(kube, addon.name, addon.namespace);
+  if (stored) await prepareUpgrade(connection, wanted, stored, mayLoseData);
   const args = [
-    ...["upgrade", "--install", addon.name, chart.path, "--values=-", "--reset-values", "--history-max=5"],
-    ...["--server-side=true", "--force-conflicts", `--wait=${addon.wait ? "watcher" : "hookOnly"}`],
+    chart.path,
+    "--install",
+    "--values=-",
+    "--reset-values",
+    "--history-max=5",
+    "--server-side=true",
+    "--force-conflicts",
+    `--wait=${addon.wait ? "watcher" : "hookOnly"}`,
     `--labels=${markLabel}=${connection.run.mark.id},${chartLabel}=${wanted.chartKey}`,
   ];
-  await onCluster(connection, addon, args, asYaml(values));
-  if (stored && stored.body.info.status !== "deployed") await removeDropped(connection, addon, before);
+  await onCluster(connection, addon, "upgrade", args, values);
+  if (!stored || stored.body.info.status === "deployed") return;
+  // Helm compares with the last deployed revision, and so forgets what only an unfinished one made.
+  const now = await readRelease(kube, addon.name, addon.namespace);
+  if (now) await removeObjects(connection, addon, await droppedFrom(connection, addon, stored, objectsOf(now)));
 }
 
 export async function uninstallRelease(connection: ClusterConnection, release: ReleaseRef): Promise<void> {
   const stored = await readRelease(connection.objects.kube, release.name, release.namespace);
   if (!stored || !isOurs(connection, stored)) return;
-  const present = new Map<ObjectRef, KubeObject>();
-  for (const object of objectsOf(stored)) {
-    const ref = refOf(object, release.namespace);
-    const live = await connection.objects.read(ref);
-    if (live && belongsTo(release, live)) present.set(ref, object);
-  }
-  for (const ref of await keepData(connection, release.name, [...present.keys()])) present.delete(ref);
+  const present = await droppedFrom(connection, release, stored, []);
+  const kept = await keepData(connection, release.name, present);
+  const deleted = objectsOf(stored).filter((object) =>
+    present.some((live) => !kept.includes(live) && isNamedBy(live, refOf(object, release.namespace))),
+  );
   // An uninstall deletes what the stored manifest lists, and fails on a kind that is no longer served.
-  const manifest = [...present.values()].map((object) => `---\n${asYaml(object)}\n`).join("");
+  const manifest = deleted.map((object) => `---\n${asYaml(object)}\n`).join("");
   await amendRelease(connection.objects.kube, stored, "uninstalling", manifest);
-  await onCluster(connection, release, ["uninstall", release.name, "--wait=watcher"]);
+  await onCluster(connection, release, "uninstall", ["--wait=watcher"]);
 }

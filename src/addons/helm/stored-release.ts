@@ -12,9 +12,10 @@ interface ReleaseSecret {
 /** The parts that Keelyard reads of what Helm stores (pkg/release/v1 in Helm's source). */
 interface ReleaseBody {
   info: { status: string };
-  chart?: { metadata?: { version?: string } };
+  chart?: { metadata?: { version?: string }; values?: Values };
   config?: Values;
   manifest?: string;
+  hooks?: { kind: string; name: string; events?: string[] }[];
 }
 
 /** A release's latest revision. It is read from Helm's own Secret, so that planning starts no process. */
@@ -44,13 +45,32 @@ export async function readRelease(
   return { secret, body, deployed: deployed === secret ? body : deployed && bodyOf(deployed) };
 }
 
+export function parseManifest(manifest: string): KubeObject[] {
+  return flattened(manifest.split(/^---$/m).flatMap(parseDocuments)).filter(isKubeObject);
+}
+
 /** What the release may have on the cluster: after an unfinished upgrade, the objects of both revisions. */
 export function objectsOf({ secret, body, deployed = body }: StoredRelease): KubeObject[] {
-  const documents = [...new Set([deployed, body])].flatMap(({ manifest = "" }) =>
-    manifest.split(/^---$/m).flatMap(parseDocuments),
-  );
-  const objects = flattened(documents).filter(isKubeObject);
+  const objects = [...new Set([deployed, body])].flatMap(({ manifest = "" }) => parseManifest(manifest));
   return [...new Map(objects.map((object) => [identityOf(refOf(object, secret.metadata.namespace)), object])).values()];
+}
+
+/** The names of the Secrets that hold something which is not in the values, such as a password that the chart made up. */
+export function generatedSecretsOf(stored: StoredRelease): string[] {
+  const values = JSON.stringify([stored.body.config, stored.body.chart?.values]);
+  const isGenerated = ({ data, stringData }: KubeObject): boolean => {
+    const decoded = Object.values(data ?? {}).map((text) => Buffer.from(String(text ?? ""), "base64").toString());
+    const texts = [...decoded, ...Object.values(stringData ?? {}).map(String)];
+    return texts.some((text) => !values.includes(JSON.stringify(text).slice(1, -1)));
+  };
+  return objectsOf(stored).flatMap((object) =>
+    object.kind === "Secret" && isGenerated(object) ? object.metadata.name : [],
+  );
+}
+
+export function deleteHooksOf({ body }: StoredRelease): string[] {
+  const hooks = (body.hooks ?? []).filter(({ events }) => events?.some((event) => event.endsWith("-delete")));
+  return hooks.map(({ kind, name }) => `${kind}/${name}`);
 }
 
 /** Rewrites the revision. The server refuses if anything else has written it since it was read. */

@@ -22,6 +22,10 @@ export const addonsCodes = {
     meaning: "A release or an object of that name is on the cluster, without this fleet's mark.",
     fix: "Set `takeOver: true` on the add-on, or use another name.",
   },
+  "addon-in-use": {
+    meaning: "An add-on would lose an ingress class, a Gateway, an issuer, a storage driver or a pool that is in use.",
+    fix: "Delete or change what uses it first, or keep the add-on.",
+  },
   "addon-timeout": {
     meaning: "A kind, a webhook, a workload or a deletion that an add-on waited for did not come in time.",
     fix: "Check the kind's spelling, name its provider in `needs`, or raise `timeout`.",
