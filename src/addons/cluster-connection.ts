@@ -22,7 +22,7 @@ export interface Difference {
   action: "create" | "update";
   fields?: FieldChange[];
   reason?: string;
-  /** The difference is the cluster's doing, unless the file has changed too. */
+  /** The difference is drift, unless the file has changed too. */
   drift?: boolean;
 }
 

@@ -27,7 +27,7 @@ function parseAll(text: string): unknown[] {
     .filter((value) => value !== null && value !== undefined);
 }
 
-/** A fleet's clusters hold the same CRDs, which take about a second a megabyte to parse. */
+/** A fleet's clusters hold the same CRDs, which take about a second per megabyte to parse. */
 const parsed = new Map<string, unknown[]>();
 
 /** The result is shared between callers, and must not be changed. */
@@ -88,10 +88,10 @@ export function readManifestFiles(dir: string, path: string, at: Path): FileCont
 
 /** A digest of a packed chart, or of a chart's folder, without hidden files such as `.git` and `.keelyard`. */
 export function localChartDigest(dir: string, path: string, at: Path): string {
-  const digest = (place: string): string => {
-    if (!statSync(place).isDirectory()) return digestOf(readFileSync(place));
-    const names = readdirSync(place).filter((name) => !name.startsWith(".") || name === ".helmignore");
-    return digestOf(JSON.stringify(names.sort().map((name) => [name, digest(join(place, name))])));
+  const digest = (entry: string): string => {
+    if (!statSync(entry).isDirectory()) return digestOf(readFileSync(entry));
+    const names = readdirSync(entry).filter((name) => !name.startsWith(".") || name === ".helmignore");
+    return digestOf(JSON.stringify(names.sort().map((name) => [name, digest(join(entry, name))])));
   };
   return reading(path, at, () => {
     const full = resolve(dir, path);

@@ -4,7 +4,7 @@ import { flattened, identityOf, isKubeObject, type KubeObject, refOf } from "../
 import type { Manifests } from "./addon.ts";
 import { readManifestFiles } from "./files.ts";
 
-/** What other objects may live in, be a case of, or refer to at once. */
+/** Other objects can be created only once these exist. */
 const firstKinds = ["Namespace", "CustomResourceDefinition", "ServiceAccount", "Secret", "ConfigMap"];
 
 function rank({ kind }: KubeObject): number {
@@ -19,18 +19,18 @@ export function readObjects(
 ): { objects: KubeObject[]; inputs: Record<string, string> } {
   const inputs: Record<string, string> = {};
   const seen = new Set<string>();
-  const accept = (documents: unknown[], origin: string, place: Path): KubeObject[] =>
+  const accept = (documents: unknown[], origin: string, originAt: Path): KubeObject[] =>
     flattened(documents).map((object, index) => {
       if (!isKubeObject(object)) {
         const hint = "give every object an apiVersion, a kind and a metadata.name";
         throw new KeelyardError(
-          error("addon-manifest", `object ${index + 1} of ${origin} is incomplete`, { at: place, hint }),
+          error("addon-manifest", `object ${index + 1} of ${origin} is incomplete`, { at: originAt, hint }),
         );
       }
       const identity = identityOf(refOf(object, set.namespace));
       if (seen.has(identity)) {
         const message = `${set.name} holds ${object.kind}/${object.metadata.name} twice`;
-        throw new KeelyardError(error("addon-manifest", message, { at: place, hint: "remove or rename one" }));
+        throw new KeelyardError(error("addon-manifest", message, { at: originAt, hint: "remove or rename one" }));
       }
       seen.add(identity);
       return object;

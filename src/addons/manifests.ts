@@ -46,7 +46,7 @@ export async function inspectManifests(
 ): Promise<Difference | undefined> {
   const read = await Promise.all(wanted.map((object) => connection.objects.read(refOf(object, set.namespace))));
   const existing = read.filter((live) => live !== undefined);
-  // Add-ons share namespaces, and none is ever deleted, so whose one is does not matter.
+  // Add-ons share namespaces, and none is ever deleted, so it does not matter who made one.
   const foreign = existing.find((live) => live.kind !== "Namespace" && !isOurs(connection, live));
   if (foreign && !set.takeOver) throw notOurs(set, titleOf(refOf(foreign, "")));
   if (existing.length === 0) return { action: "create", drift: true };

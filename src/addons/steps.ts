@@ -19,7 +19,7 @@ export interface Step {
   /** What to take off the cluster first. */
   old?: Installed;
   wanted?: Wanted;
-  /** The cluster already is as wanted, and only the record lags. */
+  /** The cluster is as wanted already, and only the record needs updating. */
   alreadyApplied?: boolean;
   /** What it deletes or runs that may lose data. The add-on must then be named. */
   losses?: string[];
@@ -33,7 +33,7 @@ export type View = ClusterConnection | "record" | "unreachable" | "unbuilt";
 
 const types = { release: "helm_release", manifests: "kubernetes_manifest" };
 
-/** Gives the problems of one add-on its place in the file. */
+/** Points the problems of one add-on at its path in the file. */
 export function locatedAt(thrown: unknown, at: Path): KeelyardError {
   return new KeelyardError(diagnosticsOf(thrown).map((problem) => ({ at, ...problem })));
 }
@@ -130,7 +130,7 @@ export async function planSteps(
     step.losses = effect?.losses ?? dropped.filter(mayLoseData).map(titleOf);
     const deleted = effect?.deleted.map((live) => refOf(live, "")) ?? dropped;
     if (step.old || deleted.length === 0) continue;
-    // A set whose objects are all new is still no creation, if its old ones go.
+    // Even if all of a set's objects are new, it is an update when old ones go.
     step.change.action = "update";
     const fields = deleted.map((ref) => ({ path: titleOf(ref), before: "present", after: "absent" }));
     step.change.fields = [...(step.change.fields ?? []), ...fields];

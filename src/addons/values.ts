@@ -19,7 +19,8 @@ export function differences(before: unknown, after: unknown, path = ""): string[
     (isMap(before) && isMap(after)) ||
     (Array.isArray(before) && Array.isArray(after) && before.length === after.length);
   if (!keyed) return before === after ? [] : [path];
-  const [left, right] = [new Map(Object.entries(before as Values)), new Map(Object.entries(after as Values))];
+  const left = new Map(Object.entries(before as Values));
+  const right = new Map(Object.entries(after as Values));
   return [...new Set([...left.keys(), ...right.keys()])].flatMap((key) =>
     differences(left.get(key), right.get(key), path ? `${path}.${key}` : key),
   );

@@ -7,7 +7,7 @@ import { readObjects } from "./manifest-objects.ts";
 import { mergeValues } from "./values.ts";
 
 interface WantedBase {
-  /** Of all that decides what is installed, but for the values of secrets. */
+  /** Of everything that decides what is installed, except the values of secrets. */
   digest: string;
   /** The digest of each file that was read, by its path in the fleet file. */
   inputs: Record<string, string>;

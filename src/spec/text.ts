@@ -33,7 +33,8 @@ export function sourceText(file: string, content: string): SourceText {
   const concealed = new Set<number>();
 
   function lineIndexOf(offset: number): number {
-    let [low, high] = [0, starts.length - 1];
+    let low = 0;
+    let high = starts.length - 1;
     while (low < high) {
       const middle = (low + high + 1) >> 1;
       if ((starts[middle] ?? 0) <= offset) low = middle;

@@ -87,6 +87,14 @@ describe("a change by hand", () => {
     expect(codesOf(await site.apply())).toEqual(["proxmox-disk-layout"]);
   });
 
+  test("that protects a VM refuses a change of its disk's bus before the VM is shut down", async () => {
+    const { site } = await built();
+    await site.meddle("lab-work-1", { config: { protection: "1" } });
+    site.edit((lab) => Object.assign(lab.nodePools.work, { disk: { bus: "scsi" } }));
+    expect(codesOf(await site.apply())).toEqual(["protected"]);
+    expect(await site.writes()).toEqual([]);
+  });
+
   test("that gave a worker a disk makes its deletion need a name", async () => {
     const { site, before } = await built((lab) => Object.assign(lab.nodePools.work, { count: 2 }));
     const path = `/nodes/pve/qemu/${before["lab-work-2"].id}/config`;

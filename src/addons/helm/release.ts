@@ -82,7 +82,7 @@ export async function inspectRelease(
     if (labels) made.push({ apiVersion: "v1", kind: "Namespace", metadata: { name, labels } });
     fields.push(...(await driftOf(connection.objects, made, addon)));
   }
-  // A secret's value is in no digest, so its change must not pass for the cluster's doing.
+  // The record has no digest of a secret's value, so a new value would be mistaken for drift.
   const rotated = changed.some(({ path }) =>
     Object.keys(addon.secretValues).some((key) => path === `values.${key.replaceAll("\\", "")}`),
   );

@@ -18,7 +18,7 @@ interface ReleaseBody {
   hooks?: { kind: string; name: string; events?: string[] }[];
 }
 
-/** A release's latest revision. It is read from Helm's own Secret, so that planning starts no process. */
+/** A release's latest revision. It is read from Helm's own Secret, so that an unchanged release needs no `helm`. */
 export interface StoredRelease {
   secret: ReleaseSecret;
   body: ReleaseBody;

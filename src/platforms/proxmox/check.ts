@@ -177,7 +177,7 @@ function checkCluster(fleet: Fleet, cluster: ProxmoxCluster): Diagnostic[] {
   ];
 }
 
-/** Keys that another key would silence. */
+/** Keys that have no effect beside another key. */
 function checkIgnored({ name, spec }: ProxmoxCluster): Diagnostic[] {
   const blocks = [
     { keys: spec.vm, at: ["vm"] },

@@ -16,7 +16,7 @@ export function apiSettingsOf({ fleet, applied }: Run): ApiSettings {
   throw new KeelyardError(error("missing-key", "the file does not say how to reach Proxmox", { hint }));
 }
 
-/** Tells one way into Proxmox from another. A tunnel's or a sandbox's port changes from run to run. */
+/** The endpoint as the record keeps it. An override's port is left out, since a tunnel's changes from run to run. */
 export function endpointName(run: Run): string {
   const { endpoint } = apiSettingsOf(run);
   const override = run.env.KEELYARD_PROXMOX_ENDPOINT;

@@ -39,7 +39,7 @@ export interface Group {
   name: string;
   machines: string[];
   settings: VmSettings;
-  /** The group's place in the file. */
+  /** The group's path in the file. */
   at: Path;
   /** Where a setting is written: in the group, or else under `vm`. */
   locate(key: keyof VmKeys, part?: string): Path;

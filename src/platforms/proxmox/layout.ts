@@ -24,22 +24,23 @@ interface Demand {
 function placeMachines(groups: Group[], { proxmoxMachines: chosen }: ProxmoxChoices): void {
   const load = new Map<string, number>();
   const isPlaced = ({ settings }: Group, name: string): boolean => settings.hosts.includes(chosen[name]?.host ?? "");
-  const weigh = ({ settings }: Group, host = ""): unknown => load.set(host, (load.get(host) ?? 0) + settings.memory);
+  const addLoad = ({ settings }: Group, host = ""): unknown => load.set(host, (load.get(host) ?? 0) + settings.memory);
   for (const group of groups) {
-    for (const name of group.machines) if (isPlaced(group, name)) weigh(group, chosen[name]?.host);
+    for (const name of group.machines) if (isPlaced(group, name)) addLoad(group, chosen[name]?.host);
   }
   for (const group of groups) {
-    const kin = new Map(group.settings.hosts.map((host) => [host, 0]));
-    const count = (host = ""): unknown => kin.set(host, (kin.get(host) ?? 0) + 1);
+    const groupCounts = new Map(group.settings.hosts.map((host) => [host, 0]));
+    const count = (host = ""): unknown => groupCounts.set(host, (groupCounts.get(host) ?? 0) + 1);
     for (const name of group.machines) count(chosen[name]?.host);
     for (const name of group.machines.filter((machine) => !isPlaced(group, machine))) {
       const [host] = group.settings.hosts.toSorted(
-        (one, other) => (kin.get(one) ?? 0) - (kin.get(other) ?? 0) || (load.get(one) ?? 0) - (load.get(other) ?? 0),
+        (one, other) =>
+          (groupCounts.get(one) ?? 0) - (groupCounts.get(other) ?? 0) || (load.get(one) ?? 0) - (load.get(other) ?? 0),
       );
       if (!host) continue;
       chosen[name] = { ...chosen[name], cluster: group.cluster, host };
       count(host);
-      weigh(group, host);
+      addLoad(group, host);
     }
   }
 }

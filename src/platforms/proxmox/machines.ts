@@ -29,7 +29,7 @@ async function machineOf(cache: VmCache, wanted: WantedVm): Promise<Machine> {
   };
 }
 
-/** A cluster's machines as kubeadm takes them. One that may only be out of sight is never called absent. */
+/** A cluster's machines, for kubeadm. It throws where a VM can't be seen, so as not to report it as absent. */
 export async function describeMachines(cache: VmCache, name: string): Promise<Machines> {
   const { run } = cache;
   const problems = (await cache.inventory()).problems.filter(({ cluster }) => cluster === name);

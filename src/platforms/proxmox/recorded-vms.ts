@@ -9,9 +9,9 @@ export const surplusId = `${unitId}/surplus`;
 
 const recordedVmSchema = z.object({
   cluster: z.string(),
-  /** Claimed before the clone, so it may yet turn out to be someone else's. */
+  /** Recorded before the clone, so another client may have taken this id first. */
   vmid: z.int(),
-  /** The VM's SMBIOS UUID, noted before its first start. From then on it may be a node. */
+  /** The VM's SMBIOS UUID, recorded before its first start. From then on it may be a node. */
   uuid: z.string().optional(),
   /** The endpoint through which it was last seen. */
   endpoint: z.string(),
@@ -34,10 +34,14 @@ export function recordedVms({ record }: Pick<Run, "record">): Record<string, Rec
 }
 
 /** `undefined` forgets the machine. */
-export function setRecordedVm(run: Run, name: string, note: Omit<RecordedVm, "endpoint"> | undefined): Promise<void> {
+export function setRecordedVm(
+  run: Run,
+  name: string,
+  recorded: Omit<RecordedVm, "endpoint"> | undefined,
+): Promise<void> {
   return run.updateRecord((record) => {
     const machines = recordedVms({ record });
-    if (note) machines[name] = { ...note, endpoint: endpointName(run) };
+    if (recorded) machines[name] = { ...recorded, endpoint: endpointName(run) };
     else delete machines[name];
     if (Object.keys(machines).length > 0) record.units[unitId] = { version: 1, machines };
     else delete record.units[unitId];

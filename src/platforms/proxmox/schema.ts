@@ -75,10 +75,14 @@ const disk = z.strictObject({
 /** Each may stand under `vm`, and under a group of machines, which wins key by key. */
 export const vmKeys = {
   hosts: z.array(hostName).min(1).optional().describe("The Proxmox nodes that the VMs are spread over."),
-  template: z.string().min(1).optional().describe("The name or id of a cloud-init template. It affects only new VMs."),
+  template: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("The name or id of a cloud-init template. VMs that exist are not rebuilt."),
   memory: size.optional().describe("The memory of each VM. The default is 4G."),
   sockets: z.int().min(1).max(4).optional().describe("Processor sockets. The default is 1."),
-  cores: z.int().min(1).optional().describe("Cores a socket. The default is 2."),
+  cores: z.int().min(1).optional().describe("Cores per socket. The default is 2."),
   cpu: z
     .string()
     .regex(/^[\w.+-]+$/, "must be a CPU type, such as host or x86-64-v3")
@@ -147,7 +151,7 @@ export const proxmoxCluster = z.strictObject({
       z.strictObject({ count: z.int().min(0).max(1000).default(1).describe("How many VMs."), ...poolKeys, ...vmKeys }),
     )
     .default({})
-    .describe("Groups of like workers, named CLUSTER-POOL-1 and so on."),
+    .describe("Groups of identical workers, named CLUSTER-POOL-1 and so on."),
   nfs: z
     .strictObject({ ...nfsKeys, ...vmKeys })
     .optional()

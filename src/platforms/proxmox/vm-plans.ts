@@ -9,7 +9,7 @@ import type { OwnVm, VmInventory } from "./live/inventory.ts";
 import { recordedVms, unitId } from "./recorded-vms.ts";
 import { checkDeletable, guardOf, vmType } from "./removals.ts";
 import { stepsFor } from "./vms/converge.ts";
-import { checkDisks } from "./vms/disk-steps.ts";
+import { checkDisks, diskSteps } from "./vms/disk-steps.ts";
 import { fieldOf, type Step } from "./vms/step.ts";
 import { clusterIn, type WantedVm, wantedVms } from "./wanted.ts";
 
@@ -55,9 +55,10 @@ function reasonFor(steps: Step[], live: OwnVm, restarting: boolean | undefined):
 
 function planUpdate({ run, keys }: PlanInput, wanted: WantedVm, live: OwnVm): VmPlan[] {
   const steps = stepsFor(wanted, live, keys);
-  const note = recordedVms(run)[wanted.name];
-  const lacksLease = !wanted.network && !note?.lease;
-  const reason = reasonFor(steps, live, note?.restarting) ?? (lacksLease ? "its address is not known yet" : undefined);
+  const recorded = recordedVms(run)[wanted.name];
+  const lacksLease = !wanted.network && !recorded?.lease;
+  const reason =
+    reasonFor(steps, live, recorded?.restarting) ?? (lacksLease ? "its address is not known yet" : undefined);
   if (steps.length === 0 && !reason) return [];
   const base = { unit: unitId, cluster: wanted.group.cluster, name: wanted.name };
   const power = live.running ? [] : [{ path: "state", before: "stopped", after: "running" }];
@@ -110,12 +111,12 @@ function planVm(input: PlanInput, declared: WantedVm): VmPlan[] {
 function checkName({ run, inventory }: PlanInput, { name, group }: WantedVm): Diagnostic[] {
   const holder = inventory.guests.find((guest) => guest.name === name);
   if (!holder) return [];
-  const place = `${name} is the name of VM ${holder.vmid} on ${holder.node}`;
-  const hasSameFleetName = inventory.withFleetName.some(({ vmid }) => vmid === holder.vmid);
+  const taken = `${name} is the name of VM ${holder.vmid} on ${holder.node}`;
+  const isOtherFleet = inventory.withFleetName.some(({ vmid }) => vmid === holder.vmid);
   return [
     error(
       "name-taken",
-      `${place}, which ${hasSameFleetName ? `another fleet named ${run.mark.fleet} made` : "this fleet did not make"}`,
+      `${taken}, which ${isOtherFleet ? `another fleet named ${run.mark.fleet} made` : "this fleet did not make"}`,
       {
         at: group.at,
         hint: "rename that VM, or give the cluster or this group another name",
@@ -134,6 +135,15 @@ function checkStaying(wanted: WantedVm, live: OwnVm): Diagnostic[] {
       error("proxmox-address-fixed", `${name} cannot change between DHCP and a fixed address`, {
         at: group.locate("addresses"),
         hint: `put \`addresses\` back, or rebuild it with --replace ${name}`,
+      }),
+    );
+  }
+  const detachesDisk = diskSteps(wanted, live.config).some(({ path, after }) => path.endsWith(".bus") || !after);
+  if (detachesDisk && live.config.protection === "1") {
+    found.push(
+      error("protected", `${name} has protection switched on in Proxmox, and this run would detach a disk of it`, {
+        at: group.at,
+        hint: `if you mean it, run \`qm set ${live.vmid} --protection 0\` first`,
       }),
     );
   }

@@ -3,7 +3,7 @@ import { authenticate, demand } from "./access.ts";
 import { datacenterOf } from "./datacenter.ts";
 import { asOfRelease8, failure, pveError } from "./errors.ts";
 import { nodeName, type Parameters, text, verify, vmid } from "./parameters.ts";
-import { seedForStrangers } from "./seed.ts";
+import { seedExampleDatacenter } from "./seed.ts";
 import { type Config, hosts, vms } from "./tables.ts";
 
 export interface Request extends Call {
@@ -46,7 +46,7 @@ function readForm(call: Call): Config {
 }
 
 function serve(endpoint: Endpoint, call: Call): unknown {
-  seedForStrangers(call);
+  seedExampleDatacenter(call);
   const given = readForm(call);
   const user = endpoint.anonymous ? "" : authenticate(call);
   const rules = { ...endpoint.parameters };

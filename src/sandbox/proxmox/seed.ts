@@ -101,7 +101,7 @@ export function plantSeed(scene: Scene, given: unknown): void {
 }
 
 /** A sandbox that was served without a fleet has the hosts and the template that the examples name. */
-export function seedForStrangers(scene: Scene): void {
+export function seedExampleDatacenter(scene: Scene): void {
   if (!scene.settings.unknownProjectsExist || datacenters(scene.world).has("main")) return;
   plantSeed(scene, {
     hosts: { pve: {}, pve1: {}, pve2: {}, pve3: {} },

@@ -39,11 +39,11 @@ function describe(action: string, status: number, reason: string, notes: string[
   }
   return error("proxmox-refused", `${action} failed: ${reason}`, {
     notes,
-    hint: "put that right in Proxmox or in the fleet file; the next run carries on from here",
+    hint: "fix that in Proxmox or in the fleet file; the next run continues from here",
   });
 }
 
-/** Nearly every refusal is a 500, so only the words tell a busy moment from a lasting fault. */
+/** Nearly every refusal is a 500, so only its text shows whether it may go away. */
 const transientReasons = [
   /can't lock file .* got timeout/,
   /got lock request timeout/,

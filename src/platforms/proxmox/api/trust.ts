@@ -7,7 +7,7 @@ import { connect, createSecureContext, rootCertificates, type SecureContext, typ
 import { type Diagnostic, error } from "../../../diagnostics/diagnostic.ts";
 import { KeelyardError, messageOf } from "../../../diagnostics/failure.ts";
 
-/** Whom to believe: one certificate, or the authorities in some PEM texts. */
+/** What to trust: one certificate, or the authorities in some PEM texts. */
 export type Trust = { fingerprint: string } | { authorities: string[]; caFile?: string };
 
 const systemBundles = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"];
@@ -103,8 +103,8 @@ function refuse(socket: TLSSocket, endpoint: URL, trust: Trust): Diagnostic | un
       hint: `use one of those names in the endpoint, or write under proxmox: ${line}`,
     });
   }
-  const judge = trust.caFile ?? "the system's roots";
-  return error("proxmox-certificate-untrusted", `the certificate of ${endpoint.host} is not trusted by ${judge}`, {
+  const authority = trust.caFile ?? "the system's roots";
+  return error("proxmox-certificate-untrusted", `the certificate of ${endpoint.host} is not trusted by ${authority}`, {
     at: trust.caFile ? ["proxmox", "tls", "caFile"] : ["proxmox", "endpoint"],
     notes: [cause, ...notes],
     hint: `add under proxmox: ${line}, or tls: { caFile: pve-root-ca.pem } with a copy of /etc/pve/pve-root-ca.pem`,

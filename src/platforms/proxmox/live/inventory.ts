@@ -33,9 +33,9 @@ export interface VmInventory {
   own: Map<string, OwnVm>;
   /** By machine name: where a first apply would put the disks of a VM that has no `disk.storage`. */
   templateStorages: Map<string, string | undefined>;
-  /** VMs that bear this fleet's name and environment, whatever the id. */
+  /** VMs whose mark has this fleet's name and environment, whatever its id. */
   withFleetName: OwnVm[];
-  /** Why a cluster's VMs can't be told from missing ones just now. */
+  /** Why it is not known whether a cluster's VMs exist, such as a host that is offline. */
   problems: Diagnostic[];
 }
 
@@ -55,18 +55,18 @@ export function recognise(run: Run, vm: LiveVm | undefined): OwnVm | undefined {
   if (!vm) return undefined;
   const mark = ownMarkOf(vm);
   if (mark) return mark.id === run.mark.id && hasSameFleetName(mark, run.mark) ? { ...vm, mark } : undefined;
-  const isIt = ({ vmid, uuid }: RecordedVm): boolean => vmid === vm.vmid && uuid === uuidOf(vm) && uuid !== "none";
-  const [machine, note] = Object.entries(recordedVms(run)).find(([, noted]) => isIt(noted)) ?? [];
-  if (!machine || !note || vm.config.template === "1") return undefined;
+  const isThisVm = ({ vmid, uuid }: RecordedVm): boolean => vmid === vm.vmid && uuid === uuidOf(vm) && uuid !== "none";
+  const [machine, recorded] = Object.entries(recordedVms(run)).find(([, entry]) => isThisVm(entry)) ?? [];
+  if (!machine || !recorded || vm.config.template === "1") return undefined;
   const wanted = [run.fleet, run.applied]
-    .flatMap((fleet) => wantedVms(run, clusterIn(fleet, note.cluster)))
+    .flatMap((fleet) => wantedVms(run, clusterIn(fleet, recorded.cluster)))
     .find(({ name }) => name === machine);
   // With its role unknown, it gets the strongest guard.
-  const unknown = { ...run.mark, cluster: note.cluster, group: machine, machine, vmid: vm.vmid, preparing: false };
+  const unknown = { ...run.mark, cluster: recorded.cluster, group: machine, machine, vmid: vm.vmid, preparing: false };
   return { ...vm, mark: wanted ? markFor(run, wanted, vm.vmid) : { ...unknown, role: "controlPlane" } };
 }
 
-/** Lists omit in silence what the account may not see. */
+/** Proxmox leaves out of its lists, without an error, whatever the account may not see. */
 async function requireVmAudit(client: Client): Promise<void> {
   const { "/vms": granted } = await client.get<Record<string, Record<string, number>>>("/access/permissions", {
     path: "/vms",
@@ -83,37 +83,38 @@ async function requireVmAudit(client: Client): Promise<void> {
 async function checkMissingVm(
   client: Client,
   name: string,
-  note: RecordedVm,
+  recorded: RecordedVm,
   listed: ListedGuest | undefined,
   online: Set<string>,
 ): Promise<Diagnostic[]> {
-  const { cluster, vmid } = note;
+  const { cluster, vmid } = recorded;
   const location = { cluster, at: ["clusters", cluster] };
   if (listed && !online.has(listed.node)) {
     const hint = `bring ${listed.node} back; if it is lost for good, remove it and its VMs from the Proxmox cluster`;
     const message = `${name} is VM ${vmid} on ${listed.node}, which is offline`;
     return [error("proxmox-host-unreachable", message, { ...location, hint })];
   }
-  if (listed || !note.uuid || !(await isIdTaken(client, vmid))) return [];
+  if (listed || !recorded.uuid || !(await isIdTaken(client, vmid))) return [];
   const message = `${name} was VM ${vmid}, and the account may not see the VM that has this id`;
   return [error("proxmox-privilege-missing", message, { ...location, hint: `grant VM.Audit on /vms/${vmid}` })];
 }
 
-/** Through another endpoint, a cluster with no VM left is more likely in another datacenter than gone. */
+/** If the endpoint has changed and shows none of the VMs, it probably leads to another datacenter. */
 function checkEndpoint(run: Run, own: Map<string, OwnVm>): Diagnostic[] {
   const made = Object.values(recordedVms(run)).filter(({ uuid }) => uuid);
   const endpoint = endpointName(run);
-  if (own.size > 0 || made.some((note) => note.endpoint === endpoint)) return [];
-  return [...new Map(made.map((note) => [note.cluster, note])).values()].map(({ cluster, endpoint: before }) =>
-    error(
-      "proxmox-endpoint-changed",
-      `the VMs of ${cluster} were made through ${before}, and ${endpoint} has none of them`,
-      {
-        cluster,
-        at: ["proxmox", "endpoint"],
-        hint: "put the endpoint and KEELYARD_PROXMOX_ENDPOINT back as they were; to build elsewhere, destroy the fleet first",
-      },
-    ),
+  if (own.size > 0 || made.some((recorded) => recorded.endpoint === endpoint)) return [];
+  return [...new Map(made.map((recorded) => [recorded.cluster, recorded])).values()].map(
+    ({ cluster, endpoint: before }) =>
+      error(
+        "proxmox-endpoint-changed",
+        `the VMs of ${cluster} were made through ${before}, and ${endpoint} has none of them`,
+        {
+          cluster,
+          at: ["proxmox", "endpoint"],
+          hint: "put the endpoint and KEELYARD_PROXMOX_ENDPOINT back as they were; to build elsewhere, destroy the fleet first",
+        },
+      ),
   );
 }
 
@@ -145,11 +146,11 @@ export async function readInventory(run: Run): Promise<VmInventory> {
   await requireVmAudit(client);
   const [hosts, guests] = await Promise.all([client.get<Host[]>("/nodes"), listGuests(client)]);
   const online = new Set(hosts.filter(({ status }) => status !== "offline").map(({ node }) => node));
-  const notes = Object.entries(recordedVms(run));
-  const noted = new Set(notes.map(([, { vmid }]) => vmid));
+  const recordedByName = Object.entries(recordedVms(run));
+  const recordedIds = new Set(recordedByName.map(([, { vmid }]) => vmid));
   const prefixes = clusterNames(run).map((cluster) => `${cluster}-`);
   const couldBeOurs = ({ vmid, name, tags }: ListedGuest): boolean =>
-    noted.has(vmid) ||
+    recordedIds.has(vmid) ||
     name === undefined ||
     prefixes.some((prefix) => name.startsWith(prefix)) ||
     (tags ?? "").split(";").includes(tagOf(run.mark));
@@ -157,9 +158,9 @@ export async function readInventory(run: Run): Promise<VmInventory> {
   const read = async (guest: ListedGuest): Promise<LiveVm[]> => {
     const location = { vmid: guest.vmid, host: guest.node };
     const message = `waiting for a task that is changing VM ${guest.vmid} on ${guest.node}`;
-    const tell = (): void => run.emit({ kind: "note", message });
-    const vm = await (run.holdsLock && noted.has(guest.vmid)
-      ? readWhenIdle(client, location, tell)
+    const reportWait = (): void => run.emit({ kind: "note", message });
+    const vm = await (run.holdsLock && recordedIds.has(guest.vmid)
+      ? readWhenIdle(client, location, reportWait)
       : readVm(client, location));
     Object.assign(guest, { name: vm?.config.name, template: Number(vm?.config.template ?? 0) });
     return vm ? [vm] : [];
@@ -184,9 +185,9 @@ export async function readInventory(run: Run): Promise<VmInventory> {
       }),
     );
   }
-  for (const [name, note] of notes.filter(([machine]) => !own.has(machine))) {
-    const listed = guests.find(({ vmid }) => vmid === note.vmid);
-    problems.push(...(await checkMissingVm(client, name, note, listed, online)));
+  for (const [name, recorded] of recordedByName.filter(([machine]) => !own.has(machine))) {
+    const listed = guests.find(({ vmid }) => vmid === recorded.vmid);
+    problems.push(...(await checkMissingVm(client, name, recorded, listed, online)));
   }
   const withFleetName = vms.flatMap((vm) => {
     const mark = ownMarkOf(vm);

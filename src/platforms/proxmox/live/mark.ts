@@ -1,7 +1,7 @@
 import type { Mark } from "../../../engine/run.ts";
 import type { Role } from "../groups.ts";
 
-/** What a VM's notes say of it. A clone can be given no tags, so the mark is in the description. */
+/** The mark in a VM's description. It is no tag, because the clone call takes no tags. */
 export interface VmMark extends Mark {
   cluster: string;
   group: string;

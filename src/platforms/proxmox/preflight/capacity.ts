@@ -1,4 +1,4 @@
-import { sum } from "../../../base/collections.ts";
+import { groupBy, sum } from "../../../base/collections.ts";
 import { type Diagnostic, error, type Path, warning } from "../../../diagnostics/diagnostic.ts";
 import { gibibyte, mebibyte } from "../../../spec/fields.ts";
 import { parseProperties } from "../api/property-string.ts";
@@ -14,7 +14,7 @@ export interface VmRequest {
   wanted: WantedVm;
   /** Where it will run. */
   host: string;
-  /** What it takes the place of. */
+  /** The VM as it is now, if it exists. */
   live?: LiveVm;
   route?: CloneRoute;
 }
@@ -56,8 +56,11 @@ export function diskDemandsOf({ wanted: { group, templateStorage }, host, live, 
   ];
 }
 
-function checkRoom({ storage: name, type, shared, avail = 0 }: Storage, demands: DiskDemand[]): Diagnostic[] {
-  const [{ host, at } = { host: "", at: [] }] = demands;
+function checkRoom(
+  { storage: name, type, shared, avail = 0 }: Storage,
+  demands: [DiskDemand, ...DiskDemand[]],
+): Diagnostic[] {
+  const { host, at } = demands[0];
   const bytes = sum(demands, (demand) => demand.bytes);
   if (bytes <= avail) return [];
   const message = `${name}${shared ? "" : ` on ${host}`} has ${gigabytes(avail)} free, and the disks add ${gigabytes(bytes)}`;
@@ -70,7 +73,7 @@ function checkRoom({ storage: name, type, shared, avail = 0 }: Storage, demands:
 }
 
 export async function checkStorages(datacenter: Datacenter, demands: DiskDemand[]): Promise<Diagnostic[]> {
-  const places = new Map<string, { storage: Storage; demands: DiskDemand[] }>();
+  const served: (DiskDemand & { on: Storage })[] = [];
   const found: Diagnostic[] = [];
   for (const demand of demands) {
     const usable = (await datacenter.storagesOf(demand.host)).filter(
@@ -78,10 +81,7 @@ export async function checkStorages(datacenter: Datacenter, demands: DiskDemand[
     );
     const storage = usable.find((candidate) => candidate.storage === demand.storage);
     if (storage) {
-      const key = `${storage.shared ? "*" : demand.host}/${demand.storage}`;
-      const place = places.get(key) ?? { storage, demands: [] };
-      places.set(key, place);
-      place.demands.push(demand);
+      served.push({ ...demand, on: storage });
       continue;
     }
     const others = usable.map((candidate) => candidate.storage).join(", ");
@@ -92,7 +92,8 @@ export async function checkStorages(datacenter: Datacenter, demands: DiskDemand[
       }),
     );
   }
-  return [...found, ...[...places.values()].flatMap((place) => checkRoom(place.storage, place.demands))];
+  const byStorage = groupBy(served, ({ on, host }) => `${on.shared ? "*" : host}/${on.storage}`);
+  return [...found, ...byStorage.flatMap((together) => checkRoom(together[0].on, together))];
 }
 
 function addedMemory({ wanted, live }: VmRequest): number {
@@ -115,10 +116,10 @@ export function checkCompute({ inventory }: Datacenter, requests: VmRequest[]): 
     if (!largest || added <= maxmem - mem) return found;
     const message = `${node} has ${gigabytes(maxmem - mem)} of ${gigabytes(maxmem)} memory free, and the VMs add ${gigabytes(added)}`;
     const details = { at: largest.wanted.group.locate("memory"), hint: "give the VMs less, or add a host to `hosts`" };
-    const isHopeless = sum(here, ({ wanted }) => wanted.group.settings.memory) > maxmem;
+    const neverFits = sum(here, ({ wanted }) => wanted.group.settings.memory) > maxmem;
     return [
       ...found,
-      isHopeless
+      neverFits
         ? error("proxmox-host-too-small", message, details)
         : warning("proxmox-overcommitted", message, details),
     ];

@@ -3,7 +3,7 @@ import type { VmInventory } from "../live/inventory.ts";
 import { listStorages, type Storage } from "../live/templates.ts";
 import { type LiveVm, readVm, type VmLocation } from "../live/vm.ts";
 
-/** What Proxmox has to build with. Each question is asked once. */
+/** The version, storages, bridges and privileges of a Proxmox installation. Each is read once. */
 export class Datacenter {
   readonly inventory: VmInventory;
   readonly #client: Client;

@@ -10,7 +10,7 @@ const onVms = [
   ...["CPU", "Memory", "Disk", "CDROM", "Network", "HWType", "Options", "Cloudinit"].map((name) => `VM.Config.${name}`),
 ];
 
-/** A VNet is checked under its own zone, which only the list of bridges shows the account to be allowed. */
+/** A VNet's privilege lies under its own zone. If the list of bridges shows the VNet, the account has it. */
 async function bridgeNeeds(
   datacenter: Datacenter,
   host: string,

@@ -10,7 +10,7 @@ import { finishVm } from "./create.ts";
 import { stopAndDelete } from "./power.ts";
 import { rollRestarts, updateWithoutRestart } from "./update.ts";
 
-/** Lets all of them end, so that none is still writing when the run gives up its lock. */
+/** Waits for all, even after one has failed, so that none is still writing when the run gives up its lock. */
 export async function awaitAll<Result>(work: Promise<Result>[]): Promise<Result[]> {
   const ends = await Promise.allSettled(work);
   const failures = ends.flatMap((end) => (end.status === "rejected" ? diagnosticsOf(end.reason) : []));
@@ -22,7 +22,7 @@ export async function deleteVm(context: VmContext, name: string, live: OwnVm | u
   if (live) await reportStep(context, `delete ${name}`, () => stopAndDelete(context, live));
 }
 
-/** Deletes and forgets a VM of a cluster that stays. What is left of one that is gone, kubeadm's unit clears away. */
+/** Deletes and forgets a VM of a cluster that stays. If the VM is gone already, kubeadm removes its Node later. */
 export async function removeVm(
   context: VmContext,
   name: string,
@@ -50,7 +50,7 @@ export async function applyVmPlans(
   );
   for (const { kind, wanted, live } of vmPlans) {
     if (kind !== "replace" && !(kind === "create" && recordedVms(context.run)[wanted.name]?.uuid)) continue;
-    // Nothing is deleted that could not be made again.
+    // This throws if the template is unfit, before the VM that it should replace is deleted.
     await routeFor(datacenter, wanted);
     await removeVm(context, wanted.name, live, keepsControlPlane(input, context.cluster));
   }

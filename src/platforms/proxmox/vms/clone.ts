@@ -10,7 +10,7 @@ import { recordedVms, setRecordedVm } from "../recorded-vms.ts";
 import type { WantedVm } from "../wanted.ts";
 import { runVmTask, type VmContext, withRetries } from "./context.ts";
 
-const races = 20;
+const mostLostIds = 20;
 
 function oneAtATime<Result>({ queues }: VmContext, queue: string, work: () => Promise<Result>): Promise<Result> {
   const limit = queues.get(queue) ?? pLimit(1);
@@ -22,7 +22,7 @@ function oneAtATime<Result>({ queues }: VmContext, queue: string, work: () => Pr
 function claimId(context: VmContext, name: string, lost: ReadonlySet<number>): Promise<number> {
   const { run, client, cluster } = context;
   return oneAtATime(context, "ids", async () => {
-    const claimed = new Set([...lost, ...Object.values(recordedVms(run)).map((note) => note.vmid)]);
+    const claimed = new Set([...lost, ...Object.values(recordedVms(run)).map((recorded) => recorded.vmid)]);
     const first = Number(await client.get("/cluster/nextid"));
     let vmid = first;
     while (claimed.has(vmid) || (vmid > first && (await isIdTaken(client, vmid)))) vmid++;
@@ -59,7 +59,7 @@ function cloneAs(context: VmContext, wanted: WantedVm, route: CloneRoute, vmid: 
   });
 }
 
-/** One full clone at a time on each storage, whose lock would time the others out. */
+/** A full clone locks its storage, and others would time out waiting. So each storage gets one at a time. */
 export function clone(context: VmContext, wanted: WantedVm, route: CloneRoute): Promise<OwnVm> {
   return oneAtATime(context, route.queue, async () => {
     const lost = new Set<number>();
@@ -68,8 +68,8 @@ export function clone(context: VmContext, wanted: WantedVm, route: CloneRoute): 
       const vm = await cloneAs(context, wanted, route, vmid);
       if (vm) return vm;
       lost.add(vmid);
-      if (lost.size >= races) {
-        const message = `other clients took ${races} ids in a row before ${wanted.name} could have one`;
+      if (lost.size >= mostLostIds) {
+        const message = `other clients took ${mostLostIds} ids in a row before ${wanted.name} could have one`;
         throw new KeelyardError(error("proxmox-refused", message, { hint: "apply again when they are done" }));
       }
       vmid = await claimId(context, wanted.name, lost);

@@ -93,7 +93,7 @@ export function shutDown(context: VmContext, known: OwnVm): Promise<void> {
   return switchPower(context, known, "shutdown", stopTimeoutMs);
 }
 
-/** A clone takes its template's protection, which would keep its disk on the wrong bus. */
+/** A clone inherits its template's protection, under which Proxmox refuses to move a disk to another bus. */
 export async function dropInheritedProtection(context: VmContext, vm: OwnVm): Promise<void> {
   if (vm.mark.preparing && vm.config.protection === "1") await writeOptions(context, vm, { protection: null });
 }

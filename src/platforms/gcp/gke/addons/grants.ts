@@ -59,7 +59,7 @@ function zoneGrant(input: BuildInput, zone: Zone, grantee: Grantee, context: Gra
   });
 }
 
-/** The Google account, if it is ours to make, and the Kubernetes account's leave to act as it. */
+/** The Google account, if it is ours to make, and the Kubernetes account's permission to act as it. */
 function googleAccount(input: BuildInput, account: string, user: Grantee): { resources: Resource[]; grantee: Grantee } {
   const { id } = input.project;
   const email = accountEmail(account, id);
@@ -125,7 +125,8 @@ export function buildGrants(input: BuildInput, made: GrantContext["zones"], clus
   const grants = clustersOf(input.fleet, gkeCluster).flatMap(({ name, spec: { addons } }) => {
     const { externalDns, certManager } = addons;
     const at = (key: string): Path => ["clusters", name, "addons", key];
-    const [recordsIn, challengesIn] = [zones.get(externalDns?.zone ?? ""), zones.get(dns01Zone(addons) ?? "")];
+    const recordsIn = zones.get(externalDns?.zone ?? "");
+    const challengesIn = zones.get(dns01Zone(addons) ?? "");
     const solver = workload(
       input,
       certManager?.namespace ?? certManagerName,

@@ -26,8 +26,11 @@ export function proxyNetworkOf(fleet: Fleet, spec: GkeSpec): ProxyNetwork | unde
       spec.network === undefined ? Object.hasOwn(subnets, spec.subnet ?? "") : key === spec.network,
     ) ?? [];
   if (!name || !network) return undefined;
-  const [region, standard] = [regionOf(locationOf(fleet, spec)), sectionsOf(fleet, gcpSections).gcp?.region];
-  const proxy = Object.entries(network.proxySubnets).find(([, subnet]) => (subnet.region ?? standard) === region)?.[0];
+  const region = regionOf(locationOf(fleet, spec));
+  const defaultRegion = sectionsOf(fleet, gcpSections).gcp?.region;
+  const proxy = Object.entries(network.proxySubnets).find(
+    ([, subnet]) => (subnet.region ?? defaultRegion) === region,
+  )?.[0];
   return { name, network, region, proxy };
 }
 
@@ -54,7 +57,9 @@ export function buildAddress(
   // The load balancer at this address uses the proxy-only subnet too, so that goes after it.
   const proxies = needsProxySubnet(ingress) && proxySubnetOf(proxyNetworkOf(input.fleet, spec), networks);
   const shared = {
-    ...{ name, cluster, at: ["clusters", cluster, "addons", "ingress"] },
+    name,
+    cluster,
+    at: ["clusters", cluster, "addons", "ingress"],
     dependsOn: [
       input.project.api("compute"),
       ...(ingress.public ? [] : attachment.dependsOn),
@@ -95,7 +100,9 @@ export function buildProxyRule(
   return [
     resource({
       type: "google_compute_firewall",
-      ...{ name: `${cluster}/proxies`, cluster, at: ["clusters", cluster, "addons", "ingress"] },
+      name: `${cluster}/proxies`,
+      cluster,
+      at: ["clusters", cluster, "addons", "ingress"],
       body: {
         project: proxyNetwork.network.project ?? project.id,
         name: derivedName([mark.fleet, mark.environment, cluster, "proxies"], 63),
