@@ -141,7 +141,7 @@ export async function planSteps(
 
 /** The step as a line of the plan. */
 export function changeOf(unit: string, cluster: string, { change, losses = [] }: Step): Change {
-  if (losses.length === 0) return { unit, cluster, ...change };
+  if (losses.length === 0) return { unit, cluster, ...change, harmless: true };
   const reason = `data may go with ${listNames(losses, 5)}`;
   return { unit, cluster, ...change, reason, guard: `${cluster}/${change.name}` };
 }
