@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { once } from "node:events";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { onTestFinished } from "vitest";
@@ -40,8 +40,11 @@ async function build(): Promise<string> {
   return join(folder, "cli.js");
 }
 
-/** The built command line, for `node`. It is built once for each state of src/. */
-export const cliPath = await build();
+/**
+ * The built command line, for `node`. It is built once for each state of src/.
+ * `KEELYARD_TEST_CLI` names another build's `cli.js`, such as the last release's.
+ */
+export const cliPath = process.env.KEELYARD_TEST_CLI ? resolve(process.env.KEELYARD_TEST_CLI) : await build();
 
 export interface Finished {
   /** Null if a signal ended it. */

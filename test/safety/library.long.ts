@@ -1,0 +1,37 @@
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { execa } from "execa";
+import { expect, test } from "vitest";
+import { cliPath } from "../support/cli.ts";
+import { gkeFleet, openRig } from "./rig.ts";
+
+const library = process.env.KEELYARD_TEST_CLI
+  ? join(dirname(cliPath), "index.js")
+  : fileURLToPath(new URL("../../src/index.ts", import.meta.url));
+
+const caller = `
+const [library, file] = process.argv.slice(2);
+const { apply, loadFleet } = await import(library);
+let thrown = 0;
+const { ok } = await apply(await loadFleet({ file }), {
+  yes: true,
+  onEvent(event) {
+    if (event.kind !== "step" || event.cluster !== "web") return;
+    thrown += 1;
+    throw new Error("the caller's own mistake");
+  },
+});
+console.log(JSON.stringify({ ok, thrown }));
+`;
+
+test("an onEvent that throws neither ends the caller's process nor spoils the next apply", async () => {
+  const rig = await openRig(gkeFleet());
+  rig.box.write("caller.mjs", caller);
+  const args = ["--import", "tsx", rig.box.path("caller.mjs"), library, rig.box.path("keelyard.yaml")];
+  const { exitCode, stdout, stderr } = await execa(process.execPath, args, { env: rig.env, reject: false });
+  expect(exitCode, stderr).toBe(0);
+  expect(JSON.parse(stdout).thrown).toBeGreaterThan(0);
+
+  await rig.succeed("apply --yes");
+  expect((await rig.succeed("plan")).changes).toEqual([]);
+});
