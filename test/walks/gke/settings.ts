@@ -1,0 +1,106 @@
+import type { Json } from "../../support/sandbox.ts";
+import { entriesOf, flatten, rowsOf, type Settings, type World } from "../platform.ts";
+import { emailOf, region } from "./edits.ts";
+
+/** Ids, times, the lock file's ranges, and what only tells how a resource began. GKE upgrades versions by itself. */
+const incidental =
+  /(^|\.)(id|selfLink\w*|creat\w+Time\w*|\w*[fF]ingerprint|etag|resourceVersion|keelyard-id|nameServers|uniqueId|oauth2ClientId|\w*Cidr(Block|Range)?|address|gatewayAddress|privateEndpoint|instanceGroupUrls|initial\w+|version|currentMasterVersion)$/;
+
+function comparable(resource: Json) {
+  const values = Object.entries(flatten(resource)).filter(([path]) => !incidental.test(path));
+  return Object.fromEntries(values.map(([path, value]) => [path, String(value).replace(/\/\w{12}\]/, "/ID]")]));
+}
+
+function settingsOfCluster({ cluster: { nodePools, ...cluster }, nodes }: Json): [string, Json][] {
+  const pools = nodePools.map((pool: Json) => {
+    const sizes = pool.autoscaling?.enabled ? [] : [...new Set(Object.values(nodes[pool.name] ?? {}))];
+    return [`pool ${cluster.name}/${pool.name}`, comparable({ ...pool, sizes, zoneCount: pool.locations.length })];
+  });
+  return [[`cluster ${cluster.name}`, comparable(cluster)], ...pools];
+}
+
+export function settings(world: World): Settings {
+  const kinds: Record<string, string> = {
+    network: "network",
+    subnetwork: "subnet",
+    address: "address",
+    firewall: "firewall",
+  };
+  const compute = rowsOf(world, "gcp/compute").flatMap(({ secondaryIpRanges, ...resource }) => {
+    const kind = kinds[resource.kind.replace("compute#", "")];
+    return kind ? [[`${kind} ${resource.name}`, comparable(resource)]] : [];
+  });
+  return Object.fromEntries([
+    ...rowsOf(world, "gcp/clusters").flatMap(settingsOfCluster),
+    ...compute,
+    ...rowsOf(world, "gcp/dns-zones").map((zone) => [`zone ${zone.name}`, comparable(zone)]),
+  ]);
+}
+
+export function accountOf(file: Json, cluster: string): string {
+  const { serviceAccount } = file.clusters[cluster];
+  if (typeof serviceAccount !== "string") return emailOf(`${file.name}-${cluster}-nodes`);
+  return serviceAccount.includes("@") ? serviceAccount : emailOf(serviceAccount);
+}
+
+function expectedOfPool(cluster: Json, pool: Json, account: string) {
+  const size = pool.nodesPerZone ?? 1;
+  const zones = pool.zones ?? cluster.zones;
+  const isBlueGreen = pool.upgrade?.strategy === "blueGreen";
+  return {
+    status: "RUNNING",
+    sizes: size.max ? undefined : size,
+    zoneCount: zones?.length ?? (cluster.location === region ? 3 : 1),
+    ...(zones && { locations: zones.join(",") }),
+    "autoscaling.maxNodeCount": size.max,
+    "config.machineType": pool.machineType ?? "e2-standard-2",
+    "config.diskType": pool.disk?.type ?? "pd-balanced",
+    "config.diskSizeGb": Number.parseInt(pool.disk?.size ?? "100G", 10),
+    "config.spot": pool.spot,
+    "config.labels.tier": pool.labels?.tier,
+    "config.taints.0.key": pool.taints?.[0].key,
+    "config.tags": pool.overrides?.node_config?.tags[0],
+    "config.accelerators.0.acceleratorType": pool.gpus?.type,
+    "config.serviceAccount": account,
+    "config.metadata.ssh-keys": cluster.sshKey && `keelyard:${cluster.sshKey}`,
+    "management.autoRepair": pool.overrides?.management?.auto_repair ?? true,
+    "maxPodsConstraint.maxPodsPerNode": pool.maxPodsPerNode ?? cluster.maxPodsPerNode ?? 110,
+    "networkConfig.enablePrivateNodes": cluster.private,
+    "networkConfig.podRange": pool.podRange ?? "pods",
+    "upgradeSettings.strategy": isBlueGreen ? "BLUE_GREEN" : "SURGE",
+    ...(!isBlueGreen && { "upgradeSettings.maxSurge": pool.upgrade?.maxSurge ?? 1 }),
+  };
+}
+
+function expectedOfCluster(cluster: Json) {
+  const endpoints = "controlPlaneEndpointsConfig";
+  return {
+    status: "RUNNING",
+    location: cluster.location,
+    loggingService: "logging.googleapis.com/kubernetes",
+    "releaseChannel.channel": (cluster.channel ?? "regular").toUpperCase(),
+    "resourceLabels.team": cluster.labels?.team,
+    "resourceLabels.cost": cluster.labels?.cost,
+    "networkConfig.defaultEnablePrivateNodes": cluster.private,
+    "networkConfig.enableIntraNodeVisibility": cluster.overrides?.enable_intranode_visibility,
+    "verticalPodAutoscaling.enabled": cluster.overrides?.vertical_pod_autoscaling?.enabled,
+    "workloadIdentityConfig.workloadPool": cluster.workloadIdentity ?? "example-project.svc.id.goog",
+    [`${endpoints}.dnsEndpointConfig.allowExternalTraffic`]: cluster.dnsEndpoint,
+    [`${endpoints}.ipEndpointsConfig.authorizedNetworksConfig.cidrBlocks.0.cidrBlock`]: Object.values(
+      cluster.authorizedNetworks ?? {},
+    )[0],
+    ...(!cluster.maintenance && { "maintenancePolicy.window.recurringWindow.recurrence": undefined }),
+  };
+}
+
+export function expected(file: Json): Settings {
+  return Object.fromEntries(
+    entriesOf(file.clusters).flatMap(([name, cluster]) => [
+      [`cluster ${name}`, expectedOfCluster(cluster)],
+      ...entriesOf(cluster.nodePools).map(([key, pool]) => [
+        `pool ${name}/${key}`,
+        expectedOfPool(cluster, pool, accountOf(file, name)),
+      ]),
+    ]),
+  );
+}
