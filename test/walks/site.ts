@@ -142,7 +142,8 @@ export class Site {
       `gs://${name}`,
       Buffer.from(content, "base64").toString(),
     ]);
-    const isState = ([name, content]: string[]) => content !== "" && !/(\/lock\.json|\/children-[\w-]+|\.tflock|-draft)$/.test(name);
+    const isState = ([name, content]: string[]) =>
+      content !== "" && !/(\/lock\.json|\/children-[\w-]+|\.tflock|-draft)$/.test(name);
     return Object.fromEntries([...local, ...remote].filter(isState));
   }
 }

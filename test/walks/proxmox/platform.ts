@@ -118,7 +118,17 @@ function settingsOfVm({ config, pending, guest }: Json) {
   const address = ipconfig0?.replace(/ip=[\d.]+/, "ip=CHOSEN");
   // The address that the guest took at its last start.
   const hasAddress = ipconfig0?.includes(`ip=${guest?.address}/`);
-  return flatten({ cores: 1, sockets: 1, ...options, ...disks, nic, address, hasAddress, pending, state: guest?.state });
+  return flatten({
+    cores: 1,
+    sockets: 1,
+    ...options,
+    ...disks,
+    nic,
+    address,
+    hasAddress,
+    pending,
+    state: guest?.state,
+  });
 }
 
 function settings(world: World): Settings {
