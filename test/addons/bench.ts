@@ -1,11 +1,12 @@
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { addonsUnit } from "../../src/addons/plan.ts";
+import { planAddons } from "../../src/addons/plan.ts";
 import { portableAddonsOf } from "../../src/addons/portable.ts";
 import { portableAddons } from "../../src/addons/schema.ts";
 import type { Change } from "../../src/engine/change.ts";
 import type { FleetEvent } from "../../src/engine/events.ts";
+import { changesOf, type Work } from "../../src/engine/plan.ts";
 import type { Run } from "../../src/engine/run.ts";
 import type { ClusterAccess } from "../../src/kubernetes/access.ts";
 import { tools } from "../support/programs.ts";
@@ -16,7 +17,7 @@ type Declared = Record<string, unknown>;
 export const summary = (changes: Change[]) =>
   changes.map(({ action, name, drift }) => `${action} ${name}${drift ? " (drift)" : ""}`);
 
-/** Drives the add-ons unit as the engine does, one fresh run a call, over a record that lasts. */
+/** Plans and runs add-ons as the engine does, one fresh run per call, over a record that lasts. */
 export function addonBench(access: (cluster: string) => ClusterAccess | undefined, { sandbox = false } = {}) {
   const dir = mkdtempSync(join(tmpdir(), "keelyard-addons-"));
   mkdirSync(join(dir, "scratch"));
@@ -29,20 +30,23 @@ export function addonBench(access: (cluster: string) => ClusterAccess | undefine
     pids: [] as number[],
     abort: new AbortController(),
     close: () => rmSync(dir, { recursive: true, force: true }),
-    plan: (declared: Declared) => open(declared).plan(goal(Object.keys(declared), [])),
+    async plan(declared: Declared) {
+      const { apply, ...findings } = await open(declared, goal(Object.keys(declared), []));
+      return { ...findings, changes: changesOf(apply), apply };
+    },
     async apply(declared: Declared) {
-      const [unit, clusters] = [open(declared), Object.keys(declared)];
-      const { changes, diagnostics } = await unit.plan(goal(clusters, []));
+      const { changes, diagnostics, apply } = await bench.plan(declared);
       if (diagnostics.some(({ severity }) => severity === "error")) return { changes, diagnostics, outcomes: [] };
-      const outcomes = await unit.apply({ clusters, changes, confirm: confirming(changes) });
+      const outcomes = await runAll(apply);
       return { changes, outcomes, diagnostics: [...diagnostics, ...outcomes.flatMap((each) => each.diagnostics)] };
     },
     async destroy(...clusters: string[]) {
-      const unit = open({});
-      const { changes } = await unit.plan(goal([], clusters));
-      return { changes, outcomes: await unit.destroy({ clusters, changes, confirm: confirming(changes) }) };
+      const { remove } = await open({}, goal([], clusters));
+      return { changes: changesOf(remove), outcomes: await runAll(remove) };
     },
   };
+  const runAll = async (works: Work[]) =>
+    (await Promise.all(works.map((work) => work.run(work.changes, confirming(work.changes))))).flat();
   const goal = (present: string[], absent: string[]) => ({ present, absent, shared: "converge" as const, replace: [] });
   const confirming = (approved: Change[]) => (found: readonly Change[]) => {
     const key = ({ cluster, name, action }: Change) => `${cluster} ${action} ${name}`;
@@ -50,7 +54,7 @@ export function addonBench(access: (cluster: string) => ClusterAccess | undefine
     if (extra) throw new Error(`not approved: ${extra}`);
   };
 
-  function open(declared: Declared) {
+  function open(declared: Declared, wanted: ReturnType<typeof goal>) {
     Object.assign(bench, { events: [], pids: [], abort: new AbortController() });
     const run = {
       fleet: { dir },
@@ -73,13 +77,12 @@ export function addonBench(access: (cluster: string) => ClusterAccess | undefine
       conceal() {},
       cover: async (pid: number) => void bench.pids.push(pid),
     } as unknown as Run;
-    return addonsUnit(run, {
+    const source = {
       id: "addons/test",
-      clusters: Object.keys(declared),
-      needs: () => [],
-      addons: (cluster) => portableAddonsOf(portableAddons.parse(declared[cluster]), { loadBalancer: true }),
-      access: async (cluster) => access(cluster),
-    });
+      addons: (cluster: string) => portableAddonsOf(portableAddons.parse(declared[cluster]), { loadBalancer: true }),
+      access: async (cluster: string) => access(cluster),
+    };
+    return planAddons(run, source, wanted);
   }
   return bench;
 }

@@ -1,7 +1,6 @@
 import { expect, it } from "vitest";
-import { assemble } from "../../src/platforms/gcp/assemble.ts";
+import { assemble, demandsOf } from "../../src/platforms/gcp/assemble.ts";
 import type { Selection } from "../../src/platforms/gcp/build-input.ts";
-import { gkeTenant } from "../../src/platforms/gcp/gke/kind.ts";
 import { layoutNetworks } from "../../src/platforms/gcp/network/layout.ts";
 import { entryOf } from "../../src/tofu/ledger.ts";
 import { cluster, fleetOf, fleetText, mark } from "./gke-fleet.ts";
@@ -9,8 +8,8 @@ import { cluster, fleetOf, fleetText, mark } from "./gke-fleet.ts";
 function grantsOf(addons: unknown, selection?: Selection) {
   const dnsZones = { apps: { domain: "example.com", existing: true, project: "example-dns", name: "main" } };
   const fleet = fleetOf(fleetText({ "c{1..3}": cluster(addons) }, { dnsZones }));
-  const layout = layoutNetworks(fleet, gkeTenant.demands(fleet), {});
-  return assemble({ fleet, mark, projectNumber: "42", layout, tenants: [gkeTenant], selection })
+  const layout = layoutNetworks(fleet, demandsOf(fleet), {});
+  return assemble({ fleet, mark, projectNumber: "42", layout, selection })
     .map(entryOf)
     .filter(({ type, name }) => type.endsWith("_iam_member") && !name.includes("nodes"));
 }

@@ -2,7 +2,6 @@ import { onTestFinished } from "vitest";
 import type { Choices } from "../../src/addresses/choices.ts";
 import { createClient } from "../../src/platforms/gcp/api/client.ts";
 import { assemble } from "../../src/platforms/gcp/assemble.ts";
-import { gkeTenant } from "../../src/platforms/gcp/gke/kind.ts";
 import type { NetworkLayout } from "../../src/platforms/gcp/network/layout.ts";
 import { readNetworks } from "../../src/platforms/gcp/network/read-live.ts";
 import type { Fleet } from "../../src/spec/fleet.ts";
@@ -111,7 +110,6 @@ export async function openCloud(seed: Json = {}) {
       mark: { ...mark, fleet: fleet.name },
       projectNumber,
       layout,
-      tenants: [gkeTenant],
     });
     for (const { type, body } of resources)
       await create(type, camelCased({ ...body, ...(!marked && { resource_labels: {}, description: "" }) }));

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { confirmAgainst } from "../../src/engine/approval.ts";
+import { beginApprovals, spendApprovals } from "../../src/engine/file-approvals.ts";
 import { checkGuard } from "../../src/engine/guard.ts";
 import { createRedactor } from "../../src/engine/redactor.ts";
 
@@ -8,11 +9,12 @@ const pool = { ...cluster, type: "pool", name: "prod/spot", guard: "prod/spot", 
 const disk = { ...cluster, type: "disk", name: "prod/nfs", guard: "prod/nfs" };
 const zone = { unit: "u", type: "zone", name: "apps", guard: "apps", action: "replace" };
 
-function verdict(changes, allowed, { protect = [], neverReady = [] } = {}) {
+function verdict(changes, allowed, { protect = [], removed = [], replaced = [], uses = [] } = {}) {
   const { refusals, mustName } = checkGuard(changes, {
     allowed,
+    fileApprovals: { removed, replaced },
+    uses,
     protectedClusters: new Set(protect),
-    neverReady: new Set(neverReady),
   });
   return refusals.length > 0 ? "refused" : mustName;
 }
@@ -24,7 +26,9 @@ test.each([
   [[pool, disk], ["prod/spot"], ["prod/nfs"]],
   [[cluster], ["prod-*", "pro"], ["prod"]],
   [[cluster, pool, zone], ["*"], []],
-  [[{ ...cluster, action: "update" }], [], []],
+  [[{ ...cluster, action: "update", guard: undefined }], [], []],
+  [[{ ...cluster, action: "update" }], [], ["prod"]],
+  [[{ ...cluster, action: "release" }], [], []],
 ])("a deletion or replacement needs its name (%#)", (changes, allowed, missing) => {
   expect(verdict(changes, allowed)).toEqual(missing);
 });
@@ -37,12 +41,52 @@ test("a protected cluster loses nothing but a pool that is spelled out", () => {
   expect(verdict([pool], ["prod/spot"], rules)).toEqual([]);
 });
 
-test("a cluster that was never ready is exempt, and nothing else with it", () => {
-  expect(verdict([cluster, pool, zone], [], { neverReady: ["prod"] })).toEqual(["apps"]);
+test("only the very resource whose creation failed needs no name", () => {
+  expect(verdict([cluster, { ...pool, neverWorked: true }], [])).toEqual(["prod"]);
+  expect(verdict([{ ...pool, neverWorked: true }, disk], [])).toEqual(["prod/nfs"]);
+  expect(verdict([{ ...cluster, neverWorked: true }, pool, zone], [])).toEqual(["apps"]);
+});
+
+test("a protected cluster may repeat a failed creation, and is never deleted", () => {
+  const rules = { protect: ["prod"] };
+  expect(verdict([{ ...cluster, action: "replace", neverWorked: true }], [], rules)).toEqual([]);
+  expect(verdict([{ ...cluster, neverWorked: true }], ["prod"], rules)).toBe("refused");
+});
+
+test("a type that nobody has classed is guarded, under a name that --allow-delete takes", () => {
+  const bucket = { unit: "u", type: "bucket", name: "assets", action: "delete" };
+  expect(verdict([bucket], [])).toEqual(["bucket:assets"]);
+  expect(verdict([bucket], ["b*"])).toEqual(["bucket:assets"]);
+  expect(verdict([bucket], ["bucket:assets"])).toEqual([]);
+  expect(verdict([{ ...bucket, harmless: true }], [])).toEqual([]);
+});
+
+test("`removed` approves only a deletion, and `replaced` only a replacement", () => {
+  const replacement = { ...pool, action: "replace" };
+  expect(verdict([pool], [], { removed: ["prod/spot"] })).toEqual([]);
+  expect(verdict([pool], [], { replaced: ["prod/spot"] })).toEqual(["prod/spot"]);
+  expect(verdict([replacement], [], { replaced: ["prod/spot"] })).toEqual([]);
+  expect(verdict([replacement], [], { removed: ["prod/spot"] })).toEqual(["prod/spot"]);
+});
+
+test("an entry is spent once its change has finished, and counts again after an apply without it", () => {
+  const changes = [{ ...pool, action: "replace" }];
+  const lists = { removed: [], replaced: ["prod/spot"] };
+  const record = {};
+  const missing = () => verdict(changes, [], { ...lists, uses: record.approvals });
+  beginApprovals(record, lists, changes);
+  spendApprovals(record, () => false);
+  expect(missing()).toEqual([]);
+  spendApprovals(record, (name) => name === "prod/spot");
+  expect(missing()).toEqual(["prod/spot"]);
+  beginApprovals(record, lists, []);
+  expect(missing()).toEqual(["prod/spot"]);
+  beginApprovals(record, { removed: [], replaced: [] }, []);
+  expect(missing()).toEqual([]);
 });
 
 test("a later plan may do less than was approved, and never more", () => {
-  const update = { ...pool, action: "update", fields: [{ path: "node_config" }] };
+  const update = { ...pool, guard: undefined, action: "update", fields: [{ path: "node_config" }] };
   const confirm = confirmAgainst([
     update,
     { ...cluster, action: "replace" },

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import type { Change } from "../../src/engine/change.ts";
-import { roundsOf } from "../../src/platforms/gcp/write-quota.ts";
+import { roundsOf } from "../../src/engine/pacing.ts";
+import { gkeWritesOf } from "../../src/platforms/gcp/root-work.ts";
 import { cluster, fleetFile, lines, openCloud, project, states } from "./cloud.ts";
 
 const change = (type: string, name: string, more: Partial<Change> = {}): Change => ({
@@ -13,22 +14,25 @@ const change = (type: string, name: string, more: Partial<Change> = {}): Change 
 });
 const created = (name: string) => [change("container_cluster", name), change("container_node_pool", `${name}/pool`)];
 const network = change("compute_network", "main", { cluster: undefined });
-const names = (rounds: Change[][]) => rounds.map((round) => round.map(({ name }) => name).join(" "));
+const rounds = (changes: Change[], perMinute: number) =>
+  roundsOf(changes, { title: "GKE's quota", perMinute, cost: gkeWritesOf }).map((round) =>
+    round.map(({ name }) => name).join(" "),
+  );
 
 test("changes that fit the quota are one round, in their own order", () => {
-  expect(names(roundsOf([network, ...created("a"), ...created("b")], 6))).toEqual(["main a a/pool b b/pool"]);
+  expect(rounds([network, ...created("a"), ...created("b")], 6)).toEqual(["main a a/pool b b/pool"]);
 });
 
 test("a cluster's changes stay together, also past the quota, and shared ones go last", () => {
   const changes = [network, ...created("a"), ...created("b"), ...created("c")];
-  expect(names(roundsOf(changes, 8))).toEqual(["a a/pool b b/pool", "c c/pool", "main"]);
-  expect(names(roundsOf(changes, 2))).toEqual(["a a/pool", "b b/pool", "c c/pool", "main"]);
+  expect(rounds(changes, 8)).toEqual(["a a/pool b b/pool", "c c/pool", "main"]);
+  expect(rounds(changes, 2)).toEqual(["a a/pool", "b b/pool", "c c/pool", "main"]);
 });
 
 test("an update counts one write for each field", () => {
   const fields = [{ path: "resource_labels" }, { path: "min_master_version" }];
   const updates = ["a", "b", "c"].map((name) => change("container_cluster", name, { action: "update", fields }));
-  expect(names(roundsOf(updates, 5))).toEqual(["a b", "c"]);
+  expect(rounds(updates, 5)).toEqual(["a b", "c"]);
 });
 
 const gcp = { project, region: "us-central1", gkeWritesPerMinute: 7 };

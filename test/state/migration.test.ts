@@ -36,7 +36,7 @@ describe.each(moves)("from %s to %s", (from, to) => {
     const { knownPlaces, ...team } = await applied(from, to);
     const reader = await team.open(to, { knownPlaces });
     await expectWhole(reader);
-    expect(await reader.leaving()).toBe((await team.open(from)).place);
+    expect(await reader.pendingMove()).toEqual({ place: { from: (await team.open(from)).place, to: reader.place } });
     expect(await team.dump(to)).toEqual({});
 
     await locked(await team.open(to, { knownPlaces }), expectWhole);

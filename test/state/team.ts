@@ -39,6 +39,7 @@ export async function locked<T>(store: StateStore, work?: (store: StateStore) =>
   const held = await store.lock(lockRequest());
   try {
     await store.readRecord();
+    await store.beginWrites();
     return await work?.(store);
   } finally {
     await held.release();
