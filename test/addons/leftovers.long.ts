@@ -55,3 +55,27 @@ it("removes what Kubernetes left of a cluster and nothing of its neighbour's, al
     [...first, ...second].filter(isDisk).sort(),
   );
 });
+
+it("removes what Kubernetes left of a replaced cluster, also where the first try fails", async ({ onTestFinished }) => {
+  const sandbox = await startSandbox();
+  onTestFinished(() => sandbox.close());
+  await sandbox.seed({ gcp: { projects: [{ id: "example-project" }], serviceAccounts: [nodes] } });
+  const box = workspace({ "keelyard.yaml": file("web") }, { env: sandbox.env });
+  expect(await box.json("apply --yes")).toMatchObject({ ok: true });
+  const old = await sandbox.plantLeftovers("web", ["firewall", "loadBalancer"]);
+
+  const replaced = cluster({}, { network: undefined, subnet: "both", serviceAccount: nodes, maxPodsPerNode: 64 });
+  box.write(
+    "keelyard.yaml",
+    fleetText({ web: replaced }, { dnsZones: undefined, networks: { web: { subnets: { both: {} } } } }),
+  );
+  await sandbox.inject({ resource: "targetPools/*", call: "delete", effect: 400 });
+  expect(await box.json("apply --yes --allow-delete web")).toMatchObject({ ok: false });
+  await sandbox.clearFaults();
+  const current = await sandbox.plantLeftovers("web", ["firewall", "loadBalancer"]);
+
+  expect(await box.json("apply --yes")).toMatchObject({ ok: true });
+  const left = await sandbox.resources();
+  expect([...old, ...current].filter((path) => left.includes(path))).toEqual(current);
+  expect(lines(await box.json("plan"))).toEqual([]);
+});

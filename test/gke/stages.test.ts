@@ -26,6 +26,11 @@ function changeOf(line) {
 
 const part = (apply = [], remove = []) => ({ diagnostics: [], apply, remove });
 const work = (title, lines) => ({ title, unit: "gcp", changes: lines.map(changeOf) });
+const sweep = (lines) => ({
+  afterDeletion: work("sweep", lines),
+  beforeReplacement: work("", []),
+  afterReplacement: work("", []),
+});
 const livePool = (name, nodes, status = "RUNNING") => ({
   cluster: { name: "web", locations: ["us-central1-a"] },
   pool: { name, status },
@@ -58,7 +63,7 @@ function planOf(lines, { goal = {}, running = [], pools = [], standsOn = {}, ...
     directUpdates: [],
     gkeAddons: part(),
     openshift: { installs: part(), addons: part() },
-    leftovers: { work: work("sweep", []) },
+    leftovers: sweep([]),
     records: [],
     ...more,
   };
@@ -143,7 +148,7 @@ test("a destroy takes add-ons, clusters, load balancers, the rest, records and z
     goal: { present: [], absent: ["old"], shared: "remove" },
     standsOn: { apps: ["main"] },
     gkeAddons: part([], [work("remove add-ons", ["delete helm_release old/traefik"])]),
-    leftovers: { work: work("sweep", ["delete forwarding_rule old/a1"]) },
+    leftovers: sweep(["delete forwarding_rule old/a1"]),
     records: [changeOf("delete record old/www")],
   });
   expect(order).toEqual([

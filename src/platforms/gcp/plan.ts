@@ -79,8 +79,8 @@ async function checkStateLost(run: GcpRun, goal: Goal, root: Root, { live, layou
       !root.recorded.has(addressOf({ type: clusterType, name: cluster.name })),
   );
   if (clusters.length > 0) return clusters.map(({ name }) => stateLost(`cluster ${name}`, { cluster: name }));
-  if (goal.shared === "converge" || goal.absent.length + Number(isToGo(undefined)) === 0) return [];
-  if (hasErrors(layout.diagnostics)) return [];
+  const isDestroy = goal.shared === "remove" || (goal.shared === "keep" && goal.absent.length > 0);
+  if (!isDestroy || hasErrors(layout.diagnostics)) return [];
   const unrecorded = assemble(ingredientsOf(run, layout, live))
     .filter((resource) => isToGo(resource.cluster) && !resource.abandoned && !root.recorded.has(addressOf(resource)))
     .map(entryOf);
@@ -132,7 +132,7 @@ export async function planGcp(run: GcpRun, goal: Goal, observed: Observed): Prom
     askGoogle(),
     checkRoom(run, gkeGoal, layout, pools),
     planGkeAddons(run, gkeGoal, changes),
-    planSweep(run, root, gkeGoal.absent),
+    planSweep(run, root, gkeGoal, changes),
     planRecordRemoval(run, gcpUnit, goal.absent),
   ]);
 

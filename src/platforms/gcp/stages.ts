@@ -41,7 +41,7 @@ export function gcpStages(plan: GcpPlan): Stage[] {
     recorded: root.recorded,
     apisFirst: plan.askAgain !== undefined,
     shrinkingSubnets: plan.heldSubnets.map(addressOf),
-    littering: clustersIn(leftovers.work.changes),
+    littering: clustersIn(leftovers.afterDeletion.changes),
   });
   const work = new RootWork(run, root, plan.heldSubnets);
 
@@ -49,7 +49,9 @@ export function gcpStages(plan: GcpPlan): Stage[] {
   const ground = inSequence([
     work.release(sorted.releases),
     work.enableApis(sorted.apis, plan.askAgain),
+    leftovers.beforeReplacement,
     work.applyRoot(sorted.main, pools.startingLarger),
+    leftovers.afterReplacement,
   ]);
   const onGke = inSequence(
     [
@@ -75,7 +77,7 @@ export function gcpStages(plan: GcpPlan): Stage[] {
     work.release(sorted.leavingReleases),
     [...gkeAddons.remove, ...openshift.addons.remove],
     [work.deleteClusters(sorted.leavingClusters, leftovers.beforeDeletion), ...openshift.installs.remove],
-    leftovers.work,
+    leftovers.afterDeletion,
     work.deleteUnused("delete the rest", sorted.leavingRest),
     work.deleteRecords(plan.records),
     work.deleteUnused("delete zones", sorted.leavingZones),

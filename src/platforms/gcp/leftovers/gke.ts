@@ -68,6 +68,10 @@ export function storeTraces(run: GcpRun, clusters: readonly string[], traces: re
 
 type Recorded = Pick<Root, "recorded">;
 
+function hashOf(live: LiveCluster | undefined): string | undefined {
+  return live?.id?.slice(0, 8);
+}
+
 function traceOf(run: GcpRun, root: Recorded, cluster: string, going: readonly LiveCluster[]): Trace[] {
   const live = going.find(({ name }) => name === cluster);
   const stored = storedTraces(run).find((trace) => trace.cluster === cluster);
@@ -75,7 +79,7 @@ function traceOf(run: GcpRun, root: Recorded, cluster: string, going: readonly L
   const network = live?.networkConfig?.network ?? stored?.network ?? known?.network;
   const subnet = live?.networkConfig?.subnetwork ?? stored?.subnet ?? known?.subnetwork;
   if (!network || !subnet) return [];
-  const hash = live?.id?.slice(0, 8) ?? stored?.hash;
+  const hash = hashOf(live) ?? stored?.hash;
   return [{ cluster, hash, network: pathOf(network), subnet: pathOf(subnet), paths: stored?.paths ?? [] }];
 }
 
@@ -116,6 +120,26 @@ export async function findGkeLeftovers(
     const owner = gkeOwner(trace, neighboursOf(trace, root, staying));
     const items = ownedBy(owner, all).filter((item) => unclaimed.delete(item));
     return { cluster: trace.cluster, project, items, trace: { ...trace, paths: items.map(({ path }) => path) } };
+  });
+}
+
+/** What is left of earlier clusters of these names, which have been replaced. Only their stored traces tell. */
+export async function findLeftoversOfReplaced(run: GcpRun, clusters: readonly string[]): Promise<GkeLeftovers[]> {
+  const stored = storedTraces(run).filter(({ cluster }) => clusters.includes(cluster));
+  if (stored.length === 0) return [];
+  const live = await run.listClusters();
+  const traces = stored.filter(
+    ({ cluster, hash }) => !live.some((one) => one.name === cluster && hashOf(one) === hash),
+  );
+  const { project } = settingsOf(run);
+  const all = await listLoadBalancers(
+    run,
+    project,
+    traces.map(({ network }) => projectOf(network)),
+  );
+  return traces.map((trace) => {
+    const items = ownedBy(gkeOwner(trace, { aloneByName: false, aloneInSubnet: false }), all);
+    return { cluster: trace.cluster, project, items, trace };
   });
 }
 

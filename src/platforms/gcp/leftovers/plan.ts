@@ -1,23 +1,68 @@
 import { type Change, clustersIn } from "../../../engine/change.ts";
-import { type Confirm, type Findings, forEachCluster, type Outcome, type Work } from "../../../engine/plan.ts";
+import {
+  type Confirm,
+  type Findings,
+  forEachCluster,
+  type Goal,
+  type Outcome,
+  type Work,
+} from "../../../engine/plan.ts";
 import { runStep } from "../../../engine/step.ts";
 import type { Root } from "../../../tofu/root.ts";
+import { clusterType } from "../classes.ts";
 import { gcpUnit } from "../root.ts";
 import type { GcpRun } from "../run.ts";
-import { findGkeLeftovers, type GkeLeftovers, storeTraces, warnOfKept } from "./gke.ts";
+import { findGkeLeftovers, findLeftoversOfReplaced, type GkeLeftovers, storeTraces, warnOfKept } from "./gke.ts";
 import { leftoverChanges, sweep } from "./sweep.ts";
 
 export interface SweepPlan extends Findings {
-  /** It follows the clusters' deletion, since a cluster that runs makes again whatever is deleted. */
-  work: Work;
   /** Records what tells these clusters' load balancers from all others, while the clusters can still be asked. */
   beforeDeletion(clusters: readonly string[], confirm: Confirm): Promise<void>;
+  /** It follows the clusters' deletion, since a cluster that runs makes again whatever is deleted. */
+  afterDeletion: Work;
+  /** The same two for clusters that are replaced. The first also finishes the sweep of an earlier run. */
+  beforeReplacement: Work;
+  afterReplacement: Work;
+}
+
+function changesFor(found: readonly GkeLeftovers[]): Change[] {
+  return found.flatMap((own) => leftoverChanges(gcpUnit, own)).map((change) => ({ ...change, harmless: true }));
+}
+
+function sweepEach(run: GcpRun, due: readonly Change[], found: readonly GkeLeftovers[]): Promise<Outcome[]> {
+  return forEachCluster(due, async (cluster) => {
+    const own = found.find((leftovers) => leftovers.cluster === cluster);
+    if (!own) return;
+    await runStep(run, { unit: gcpUnit, cluster, step: "deleting what Kubernetes left behind" }, () => sweep(run, own));
+    await storeTraces(run, [cluster], []);
+  });
 }
 
 /** Plans the deletion of what Kubernetes made for GKE clusters that go. It would block that of their subnets. */
-export async function planSweep(run: GcpRun, root: Root, leaving: readonly string[]): Promise<SweepPlan> {
-  const changesFor = (found: readonly GkeLeftovers[]): Change[] =>
-    found.flatMap((leftovers) => leftoverChanges(gcpUnit, leftovers)).map((change) => ({ ...change, harmless: true }));
+export async function planSweep(
+  run: GcpRun,
+  root: Root,
+  { present, absent }: Goal,
+  rootChanges: readonly Change[],
+): Promise<SweepPlan> {
+  const replaced = clustersIn(rootChanges.filter(({ type, action }) => type === clusterType && action === "replace"));
+  const [ofLeaving, ofReplaced, ofEarlier] = await Promise.all([
+    findGkeLeftovers(run, root, absent),
+    findGkeLeftovers(run, root, replaced),
+    findLeftoversOfReplaced(
+      run,
+      present.filter((cluster) => !replaced.includes(cluster)),
+    ),
+  ]);
+  const replacedChanges = changesFor(ofReplaced);
+  const workOf = (changes: Change[], work: Work["run"]): Work => ({
+    title: "sweep load balancers",
+    unit: gcpUnit,
+    changes,
+    run: work,
+  });
+  const sweepReplaced = async (due: readonly Change[]): Promise<Outcome[]> =>
+    sweepEach(run, due, await findLeftoversOfReplaced(run, clustersIn(due)));
 
   async function beforeDeletion(clusters: readonly string[], confirm: Confirm): Promise<void> {
     const found = await findGkeLeftovers(run, root, clusters);
@@ -28,20 +73,19 @@ export async function planSweep(run: GcpRun, root: Root, leaving: readonly strin
     await storeTraces(run, clusters, traces);
   }
 
-  async function sweepAll(due: readonly Change[]): Promise<Outcome[]> {
-    const found = await findGkeLeftovers(run, root, clustersIn(due));
-    return forEachCluster(due, async (cluster) => {
-      const own = found.find((leftovers) => leftovers.cluster === cluster);
-      const step = { unit: gcpUnit, cluster, step: "deleting what Kubernetes left behind" };
-      if (own) await runStep(run, step, () => sweep(run, own));
-      await storeTraces(run, [cluster], []);
-    });
-  }
-
-  const found = await findGkeLeftovers(run, root, leaving);
   return {
-    diagnostics: await warnOfKept(run, found),
-    work: { title: "sweep load balancers", unit: gcpUnit, changes: changesFor(found), run: sweepAll },
+    diagnostics: await warnOfKept(run, [...ofLeaving, ...ofReplaced]),
     beforeDeletion,
+    afterDeletion: workOf(changesFor(ofLeaving), async (due) =>
+      sweepEach(run, due, await findGkeLeftovers(run, root, clustersIn(due))),
+    ),
+    beforeReplacement: workOf([...changesFor(ofEarlier), ...replacedChanges], async (due, confirm) => {
+      await beforeDeletion(
+        clustersIn(due).filter((cluster) => replaced.includes(cluster)),
+        confirm,
+      );
+      return sweepReplaced(due);
+    }),
+    afterReplacement: workOf(replacedChanges, sweepReplaced),
   };
 }

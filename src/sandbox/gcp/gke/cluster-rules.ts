@@ -7,7 +7,7 @@ import { parseBlock } from "../ipv4.ts";
 import { checkLabels } from "../labels.ts";
 import { limitOf } from "../quotas.ts";
 import { digest, type Fields, isFields, lastPart, merged, timestamp, valueAt } from "../requests.ts";
-import { type Cluster, type ClusterRow, checkGkeName, clusters, gkeLink, hashOf, regionOfCluster } from "./model.ts";
+import { type Cluster, type ClusterRow, checkGkeName, clusters, gkeLink, regionOfCluster } from "./model.ts";
 import { findAttachment, placeControlPlane } from "./network.ts";
 import { addPool, checkMaxPods, checkZones } from "./pool-rules.ts";
 import { assignRanges } from "./ranges.ts";
@@ -150,7 +150,7 @@ export function newCluster(
   cluster.networkConfig.defaultEnablePrivateNodes ||= cluster.privateClusterConfig.enablePrivateNodes === true;
   cluster.locations ??= isZone(location) ? [location] : zonesOf(location).slice(0, 3);
   Object.assign(cluster, {
-    id: hashOf({ path }) + randomBytes(28).toString("hex"),
+    id: randomBytes(32).toString("hex"),
     location,
     zone: location,
     selfLink: gkeLink(path),

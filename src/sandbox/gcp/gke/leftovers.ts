@@ -7,7 +7,7 @@ import { collectionIn, linkTo, parsePath } from "../compute/links.ts";
 import { takeAddress } from "../compute/occupancy.ts";
 import { collections } from "../compute/store.ts";
 import { digest, type Fields, lastPart, randomId, timestamp } from "../requests.ts";
-import { type ClusterRow, clusterNamed, hashOf, regionOfCluster } from "./model.ts";
+import { type ClusterRow, clusterNamed, regionOfCluster } from "./model.ts";
 import { nodeNames } from "./nodes.ts";
 
 const kindSchema = z.enum(["firewall", "loadBalancer", "internalLoadBalancer", "endpointGroup", "disk"]);
@@ -19,7 +19,7 @@ function leftovers(scene: Scene, row: ClusterRow): Record<z.output<typeof kindSc
   const [global, region, zone] = ["global", `regions/${regionOfCluster(row)}`, `zones/${cluster.locations[0]}`].map(
     (scope) => `projects/${project}/${scope}`,
   );
-  const hex = (what: string): string => digest([row.path, what]) + digest([what, row.path]);
+  const hex = (what: string): string => digest([cluster.id, what]) + digest([what, cluster.id]);
   const uuid = (what: string): string => hex(what).replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
   const clusterId = hex("cluster").slice(0, 16);
   const balancer = (service: string): [name: string, description: string] => [
@@ -34,7 +34,7 @@ function leftovers(scene: Scene, row: ClusterRow): Record<z.output<typeof kindSc
       priority: 1000,
       allowed: [{ IPProtocol: "tcp", ports: [port] }],
       sourceRanges: ["0.0.0.0/0"],
-      targetTags: [`gke-${cluster.name}-${hashOf(row)}-node`],
+      targetTags: [`gke-${cluster.name}-${String(cluster.id).slice(0, 8)}-node`],
     },
   });
   const attached = { network: linkTo(network), subnetwork: linkTo(subnetwork) };
