@@ -84,7 +84,6 @@ describe("changing a range that exists", () => {
     ["nodes", "10.0.0.0/25", "warning", "range-moved"],
     ["nodes", "10.1.0.0/24", "warning", "range-moved"],
     ["pods", "10.4.0.0/19", "error", "range-fixed"],
-    ["pods", { name: "other", cidr: "10.5.0.0/20" }, "error", "range-fixed"],
   ])("%s to %j is the %s %s, and its hint clears an error", async (key, value, severity, code) => {
     const cloud = await cloudForTest();
     await cloud.build(layOut(document));

@@ -83,6 +83,17 @@ describe("rule 6: a replaced pool", () => {
     await expectOnlySpotPool(rig);
   });
 
+  test("moves from one pod range to another, and back to its cluster's", async () => {
+    const rig = await withWorkload();
+    for (const podRange of ["first", "second", undefined]) {
+      rig.edit(gkeFleet({ nodePools: { default: { ...size, podRange } } }));
+      await rig.succeed(replace);
+      expect((await rig.pools()).default.networkConfig.podRange).toBe(podRange ?? "pods");
+    }
+    await expectNoGap(rig);
+    expect((await rig.succeed("plan")).changes).toEqual([]);
+  });
+
   test("keeps the size that the autoscaler gave it, and so does its temporary pool", async () => {
     const rig = await withWorkload({ ...shop, podsPerNode: 1 }, 3);
     rig.env.KEELYARD_DRAIN_TIMEOUT = "60";

@@ -4,7 +4,7 @@ import type { LiveNetworks } from "./live.ts";
 
 /**
  * Each subnet that is about to lose secondary ranges, with those ranges still in it. Google refuses to take a range
- * that a pool uses, and OpenTofu would update the subnet before it replaces the pool.
+ * that a pool uses, or to add one range and take another in one call, and OpenTofu would update the subnet first.
  */
 export function subnetsHoldingRanges(resources: readonly Resource[], live: LiveNetworks): Resource[] {
   const subnets = resources.filter(

@@ -2,8 +2,7 @@ import { type Cidr, compareCidrs, contains, formatCidr } from "../../../addresse
 import { Space } from "../../../addresses/space.ts";
 import { groupsByKey } from "../../../base/collections.ts";
 import { type Diagnostic, error, warning } from "../../../diagnostics/diagnostic.ts";
-import { hintAmong, listNames } from "../../../spec/names.ts";
-import { pathText } from "../../../spec/wording.ts";
+import { hintAmong } from "../../../spec/names.ts";
 import { secondProxy } from "./declaration-rules.ts";
 import { addRange, namedRange } from "./declared.ts";
 import { type LiveNetworks, type LiveSubnet, type LiveSubnetUser, subnetId } from "./live.ts";
@@ -49,29 +48,18 @@ function* matchExisting(
   }
 }
 
-/** GCP can add or remove a subnet's secondary ranges, but not both in one call, and can never change one. */
+/** GCP can never change a secondary range. */
 function* checkSecondaryChanges(subnet: Subnet, found: LiveSubnet): Generator<Diagnostic> {
-  const keep = (name: string, cidr: Cidr): string =>
-    `set ${pathText([...subnet.vpc.at, "subnets", subnet.name, "podRanges", name])} to ${formatCidr(cidr)}`;
-  const secondary = subnet.ranges.filter(({ name }) => name !== undefined);
-  for (const range of secondary) {
+  for (const range of subnet.ranges.filter(({ name }) => name !== undefined)) {
     const cidr = liveRangeOf(range, found);
     if (!cidr || same(cidr, range.cidr)) continue;
     const message = `${describeRange(range)} exists as ${formatCidr(cidr)}, and a secondary range can't be changed`;
     yield error("range-fixed", message, {
       at: range.at,
-      notes: [
-        `to replace the clusters that use it, give the new range another name and ${keep(range.name ?? "", cidr)}`,
-      ],
+      notes: ["to replace the clusters that use it, give the new range another name"],
       hint: `use ${formatCidr(cidr)}${range.role === "pods" ? ", and put further nodes in a new pool with a `podRange`" : ""}`,
     });
   }
-  const added = secondary.find(({ name }) => !found.secondary.has(name ?? ""));
-  const dropped = [...found.secondary].filter(([name]) => !secondary.some((range) => range.name === name));
-  if (!added || dropped.length === 0) return;
-  const message = `${subnet.name} can't gain ${added.name} and lose ${listNames(dropped.map(([name]) => name))} in one change`;
-  const hint = `${dropped.map(([name, cidr]) => keep(name, cidr)).join(" and ")} for this apply, and delete it afterwards`;
-  yield error("range-fixed", message, { at: pathOf(added), hint });
 }
 
 function* checkPrimaryChange(primary: Range, found: LiveSubnet): Generator<Diagnostic> {
