@@ -26,7 +26,7 @@ import { healthOf } from "./health.ts";
 import { storedAccess } from "./kubeconfig.ts";
 import { type DesiredCluster, nfsShare } from "./machine.ts";
 import type { KubeadmConnection, KubeadmPlan, MachineSource } from "./machine-source.ts";
-import { awaitMachine, retireMachine, whileDrained } from "./maintain.ts";
+import { awaitMachine, retireMachine, revokeFormerKeys, whileDrained } from "./maintain.ts";
 import { recoverState } from "./recover.ts";
 import { authorizedKeys } from "./ssh/credentials.ts";
 import { HostKeys } from "./ssh/host-keys.ts";
@@ -185,6 +185,8 @@ export function connectKubeadm(run: Run, source: MachineSource): KubeadmConnecti
     retire: (name, machine) => maintain(name, (cluster) => retireMachine(cluster, machine)),
     whileDrained: (name, machine, restart) => maintain(name, (cluster) => whileDrained(cluster, machine, restart)),
     awaitMachine: async (name, machine) => (await open(name)).use((cluster) => awaitMachine(cluster, machine)),
+    revokeFormerKeys: async (name, machine, user) =>
+      (await open(name)).use((cluster) => revokeFormerKeys(cluster, machine, user)),
     forgetHostKey: (name, machine) => hostKeysOf(name).forget(machine),
     expectFirstBoot: (name, machine) => hostKeysOf(name).expectFirstBoot(machine),
     forgetCluster: (name) => forgetCluster(run, name),

@@ -42,6 +42,8 @@ export interface KubeadmConnection {
   whileDrained(cluster: string, machine: string, restart: () => Promise<void>): Promise<void>;
   /** Waits until a machine that was just started lets us in and, if it is a control plane, serves the API. */
   awaitMachine(cluster: string, machine: string): Promise<void>;
+  /** Takes from a machine the keys that Keelyard gave this user, apart from those that it signs in with now. */
+  revokeFormerKeys(cluster: string, machine: string, user: string): Promise<void>;
   /** Call before making a machine. */
   forgetHostKey(cluster: string, machine: string): Promise<void>;
   /** Call before a start at which cloud-init will treat a machine as new. */

@@ -10,6 +10,7 @@ import { guardQuorum } from "./quorum.ts";
 import { retire } from "./retire.ts";
 import { awaitKubelet } from "./scripts/runtime.ts";
 import { awaitControlPlane } from "./scripts/static-pods.ts";
+import { authorizedKeys } from "./ssh/credentials.ts";
 import { sh } from "./ssh/script.ts";
 import { awaitServices, readServices } from "./system-pods.ts";
 
@@ -46,6 +47,20 @@ export async function awaitMachine(cluster: Cluster, name: string): Promise<void
     await awaitBoot(cluster, host);
     await readFacts(cluster, host, true);
     if (host.joined && host.isControlPlane) await host.ask("waiting for the API", awaitControlPlane(cluster, host));
+  });
+}
+
+/** Keelyard's lines end in its name. The machine is reached with the current key, so this can't lock Keelyard out. */
+export async function revokeFormerKeys(cluster: Cluster, name: string, user: string): Promise<void> {
+  const host = cluster.hosts.find((candidate) => candidate.name === name);
+  if (!host) return;
+  await cluster.step(`revoke the earlier SSH key on ${name}`, async () => {
+    await awaitBoot(cluster, host);
+    const current = user === cluster.settings.ssh.user ? await authorizedKeys(cluster.run, cluster.declared) : [];
+    const keepCurrent = current.flatMap((line) => ["-e", `\\#${line}#b`]);
+    const script = sh`keys=$(getent passwd ${user} | cut -d: -f6 || true)/.ssh/authorized_keys
+      [ ! -f "$keys" ] || sed -i ${keepCurrent} -e '/ keelyard$/d' "$keys"`;
+    await host.ask("revoking the earlier SSH key", script);
   });
 }
 

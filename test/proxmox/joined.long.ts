@@ -101,6 +101,7 @@ describe.skipIf(lacksTestHosts())("without --sandbox, on the emulator with VMs b
     await fleet.run("apply --yes");
     await expectSettled();
     expect(await uid()).toBe(before);
+    expect(await controlPlane().run("grep -c keelyard$ ~debian/.ssh/authorized_keys")).toBe("1");
   });
 
   test("a pool that leaves the file is drained and deleted, and destroy leaves no VM", async () => {

@@ -19,6 +19,8 @@ const recordedVmSchema = z.object({
   lease: z.string().optional(),
   /** A restart has begun, so its node may still be cordoned. */
   restarting: z.boolean().optional(),
+  /** The way to sign in is changing, and this user may still have the keys that Keelyard gave it before. */
+  formerUser: z.string().optional(),
 });
 
 const unitStateSchema = z.object({ version: z.literal(1), machines: z.record(z.string(), recordedVmSchema) });

@@ -6,7 +6,7 @@ import { parseProperties } from "./api/property-string.ts";
 import { groupsOf } from "./groups.ts";
 import { dataDiskOf, dataSerial, detachedVolumesOf } from "./live/drives.ts";
 import type { OwnVm, VmInventory } from "./live/inventory.ts";
-import { recordedVms, unitId } from "./recorded-vms.ts";
+import { type RecordedVm, recordedVms, unitId } from "./recorded-vms.ts";
 import { checkDeletable, guardOf, vmType } from "./removals.ts";
 import { stepsFor } from "./vms/converge.ts";
 import { checkDisks, diskSteps } from "./vms/disk-steps.ts";
@@ -45,20 +45,20 @@ function isAsApplied(run: Run, { group }: WantedVm): boolean {
   return run.record.clusters[group.cluster]?.last === "done" && isDeepStrictEqual(before?.settings, group.settings);
 }
 
-function reasonFor(steps: Step[], live: OwnVm, restarting: boolean | undefined): string | undefined {
+function reasonFor(steps: Step[], live: OwnVm, recorded: RecordedVm | undefined): string | undefined {
   if (!live.running) return "it is stopped, and will be started";
   if (steps.some(({ requires }) => requires === "sign-in"))
     return "it restarts, without a drain, to let Keelyard sign in";
   if (steps.some(({ requires }) => requires !== "nothing")) return "it is drained and restarted, one VM at a time";
-  return restarting ? "its restart was cut short" : undefined;
+  if (recorded?.restarting) return "its restart was cut short";
+  return recorded?.formerUser === undefined ? undefined : "its earlier SSH key is still authorised";
 }
 
 function planUpdate({ run, keys }: PlanInput, wanted: WantedVm, live: OwnVm): VmPlan[] {
   const steps = stepsFor(wanted, live, keys);
   const recorded = recordedVms(run)[wanted.name];
   const lacksLease = !wanted.network && !recorded?.lease;
-  const reason =
-    reasonFor(steps, live, recorded?.restarting) ?? (lacksLease ? "its address is not known yet" : undefined);
+  const reason = reasonFor(steps, live, recorded) ?? (lacksLease ? "its address is not known yet" : undefined);
   if (steps.length === 0 && !reason) return [];
   const base = { unit: unitId, cluster: wanted.group.cluster, name: wanted.name };
   const power = live.running ? [] : [{ path: "state", before: "stopped", after: "running" }];
@@ -98,7 +98,7 @@ function planVm(input: PlanInput, declared: WantedVm): VmPlan[] {
         kind: "replace",
         wanted,
         live,
-        changes: [{ ...base, action: "replace", reason: "--replace names it", ...guard }],
+        changes: [{ ...base, action: "replace", reason: "--replace names it; the old VM goes first", ...guard }],
       },
     ];
   }

@@ -8,7 +8,7 @@ import { clone } from "./clone.ts";
 import { reportStep, type VmContext } from "./context.ts";
 import { finishVm } from "./create.ts";
 import { stopAndDelete } from "./power.ts";
-import { rollRestarts, updateWithoutRestart } from "./update.ts";
+import { revokeFormerKeys, rollRestarts, updateWithoutRestart } from "./update.ts";
 
 /** Waits for all, even after one has failed, so that none is still writing when the run gives up its lock. */
 export async function awaitAll<Result>(work: Promise<Result>[]): Promise<Result[]> {
@@ -65,4 +65,5 @@ export async function applyVmPlans(
       ),
   );
   await rollRestarts(context, updated);
+  await revokeFormerKeys(context, updated);
 }

@@ -6,7 +6,7 @@ import { lastTaskFailure } from "../api/tasks.ts";
 import type { OwnVm } from "../live/inventory.ts";
 import { leaseOf } from "../live/lease.ts";
 import { pathOf, uuidOf } from "../live/vm.ts";
-import { recordedVms, setRecordedVm } from "../recorded-vms.ts";
+import { type RecordedVm, recordedVms, setRecordedVm } from "../recorded-vms.ts";
 import type { WantedVm } from "../wanted.ts";
 import { readOwnVm, reread, runVmTask, type VmContext, withRetries, writeOptions } from "./context.ts";
 
@@ -24,7 +24,7 @@ const stopTimeoutMs = 10 * 60_000;
 export function recordVm(
   { run, cluster }: VmContext,
   vm: OwnVm,
-  more: { lease?: string; restarting?: boolean } = {},
+  more: Pick<RecordedVm, "lease" | "restarting" | "formerUser"> = {},
 ): Promise<void> {
   const { machine } = vm.mark;
   return setRecordedVm(run, machine, {

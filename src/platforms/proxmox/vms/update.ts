@@ -8,6 +8,11 @@ import type { Step } from "./step.ts";
 
 /** Makes the changes that need no restart. A stopped VM gets all of its changes, and is started. */
 export async function updateWithoutRestart(context: VmContext, wanted: WantedVm, known: OwnVm): Promise<Updated> {
+  const steps = stepsFor(wanted, known, await context.kubeadm.authorizedKeys(context.cluster));
+  if (steps.some(({ requires }) => requires === "sign-in")) {
+    const formerUser = recordedVms(context.run)[wanted.name]?.formerUser ?? known.config.ciuser;
+    await recordVm(context, known, { formerUser });
+  }
   const vm = await converge(context, wanted, known);
   await start(context, wanted, vm);
   return { wanted, vm, wasStopped: !vm.running };
@@ -38,6 +43,16 @@ async function restart(context: VmContext, { wanted, vm }: Updated, steps: Step[
   await recordVm(context, vm, { restarting: true });
   await kubeadm.whileDrained(cluster, wanted.name, cycle);
   await recordVm(context, vm, { restarting: undefined });
+}
+
+/** cloud-init adds a new key to `authorized_keys`, and leaves the old one there. */
+export async function revokeFormerKeys(context: VmContext, updated: Updated[]): Promise<void> {
+  for (const { wanted, vm } of updated) {
+    const formerUser = recordedVms(context.run)[wanted.name]?.formerUser;
+    if (formerUser === undefined) continue;
+    await context.kubeadm.revokeFormerKeys(context.cluster, wanted.name, formerUser);
+    await recordVm(context, vm, { formerUser: undefined });
+  }
 }
 
 /** Restarts those that need it, one at a time, once those that were just started are back. */
