@@ -50,7 +50,7 @@ async function consentOptions(flags: WriteFlags, terminal: Terminal, display: Di
     if (!onScreen && question.changes.length > 0) terminal.tell([...planView(harmless(question), terminal.err), ""]);
     const { mustName } = question;
     const approved =
-      mustName.length > 0 ? await askNames(harmless(mustName), terminal) : await askYes(`Go ahead${where}?`, terminal);
+      mustName.length > 0 ? await askNames(harmless(question), terminal) : await askYes(`Go ahead${where}?`, terminal);
     if (approved) begin(question);
     return { approved, allowDelete: approved ? mustName : [] };
   }

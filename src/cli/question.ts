@@ -1,4 +1,6 @@
 import { messageOf } from "../diagnostics/failure.ts";
+import { destroys } from "../engine/change.ts";
+import type { Approval } from "../fleet/options.ts";
 import { asPatterns } from "../spec/name-patterns.ts";
 import { matchNames, splitNames } from "../spec/names.ts";
 import { wrap } from "./layout.ts";
@@ -17,10 +19,14 @@ function namedIn(answer: string, wanted: readonly string[]): string[] {
 }
 
 /** Has the user type each name. "Yes" is no answer to this. */
-export async function askNames(names: readonly string[], terminal: Terminal): Promise<boolean> {
+export async function askNames({ mustName: names, changes }: Approval, terminal: Terminal): Promise<boolean> {
   const { err } = terminal;
   const list = (some: readonly string[]): string[] => wrap(asPatterns(some).join(", "), err, "  ");
-  const heading = err.paint("red", "This deletes or replaces the following, with all the data in them:");
+  const onlyUpdates = !changes.some((change) => destroys(change) && names.includes(change.guard ?? ""));
+  const warning = onlyUpdates
+    ? "This takes a safeguard away from the following:"
+    : "This deletes or replaces the following, with all the data in them:";
+  const heading = err.paint("red", warning);
   terminal.tell([...wrap(heading, err), ...list(names)]);
   let missing = [...names];
   for (let misses = 0; misses < attempts; ) {

@@ -36,6 +36,8 @@ export function recordSections(record: FleetRecord, fleet: Fleet, mergedSections
 /** A cluster with nothing to change is as the file declares it. `protect: true` holds from here on. */
 export function recordStart(record: FleetRecord, fleet: Fleet, goal: Goal, changes: readonly Change[]): void {
   const changing = new Set(clustersIn(changes));
+  const givenVars = Object.keys(fleet.givenVars);
+  if (goal.shared === "converge") record.givenVars = givenVars.length > 0 ? givenVars : undefined;
   for (const name of goal.present) {
     const known = record.clusters[name];
     if (known && fleet.clusters.get(name)?.protect) known.protect = true;

@@ -78,6 +78,14 @@ function checkShared(changes: readonly Change[], waves: Proposal["waves"]): Diag
   return [warning("shared-change", message, { hint: "it is made with the first wave; review it with that in mind" })];
 }
 
+/** A forgotten `--var` looks like an edit that nobody made. */
+function checkGivenVars({ fleet, record }: Run, changes: readonly Change[]): Diagnostic[] {
+  const missing = (record.givenVars ?? []).filter((name) => !Object.hasOwn(fleet.givenVars, name));
+  if (missing.length === 0 || changes.length === 0) return [];
+  const message = `the last apply was given --var for ${listNames(missing)}, and this run was not`;
+  return [warning("var-left-out", message, { hint: "give it again, or put its value under `vars` in the file" })];
+}
+
 /** The clusters that have been ready, by wave. Undefined without a rollout, and before any cluster runs. */
 function runningWaves({ fleet, record }: Run): Proposal["waves"] {
   const waves = wavesOf(fleet)?.map((wave) => wave.filter((name) => record.clusters[name]?.wasReady));
@@ -102,6 +110,7 @@ export async function propose(session: Session, request: Request): Promise<Propo
     ...(request.narrowed ? checkSelection(changes, new Set(session.selected)) : []),
     ...checkReplace(findings, goal),
     ...checkShared(changes, waves),
+    ...(request.destroying ? [] : checkGivenVars(run, changes)),
   ];
   if (hasErrors(diagnostics)) throw new KeelyardError(diagnostics);
   session.report(diagnostics);

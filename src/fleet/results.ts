@@ -32,6 +32,8 @@ export interface PlanResult extends RunResult {
   waves?: string[][];
   /** From `plan`: the names that an apply would need in `allowDelete`. */
   mustName?: string[];
+  /** Set if something that was to go stays, because it is in use. A warning names it. */
+  kept?: boolean;
 }
 
 export interface ClusterOutcome {

@@ -65,7 +65,7 @@ export function documentOf(root: Mapping, format: FleetFormat): FleetDocument {
   };
 }
 
-type Contents = Pick<Fleet, "name" | "document" | "sections" | "clusters" | "replaced">;
+type Contents = Pick<Fleet, "name" | "document" | "sections" | "clusters">;
 
 /** Checks a document against the format. The contents are complete only if there is no problem. */
 export function parseContents(
@@ -91,6 +91,5 @@ export function parseContents(
       problems.push({ ...problem, message, at: [...at, ...problem.at] });
     }
   }
-  const replaced = Array.isArray(sections.replaced) ? sections.replaced : [];
-  return { contents: { name: document.name, document, sections, clusters, replaced }, problems };
+  return { contents: { name: document.name, document, sections, clusters }, problems };
 }

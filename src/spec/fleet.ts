@@ -38,8 +38,8 @@ export interface Fleet {
   sections: Readonly<Record<string, unknown>>;
   /** In natural order of name, whatever the file's order. */
   clusters: ReadonlyMap<string, Cluster>;
-  /** The file's `replaced`: names or patterns of what may be replaced once. */
-  replaced: readonly string[];
+  /** The variables that `--var` gave. */
+  givenVars: Readonly<Record<string, string>>;
   /** Gives each diagnostic the position of its `at`, and folds one mistake under a pattern into one report. */
   place(diagnostics: readonly Diagnostic[]): Diagnostic[];
 }

@@ -102,7 +102,8 @@ export function resolveFleet(
       given.map((one) => (one.at ? withPosition(one, source.text.positionOf(spanAt(root, one.at)), env) : one)),
     );
   const { file, environments } = source;
-  return { fleet: { ...contents, file, dir: dirname(file), environment: env, environments, place }, diagnostics };
+  const fleet = { ...contents, file, dir: dirname(file), environment: env, environments, givenVars: vars, place };
+  return { fleet, diagnostics };
 }
 
 /** Reads a stored `Fleet.document` again. Its diagnostics have paths but no positions. Throws a `KeelyardError`. */
@@ -123,5 +124,5 @@ export function fleetFromDocument(
   const place = (given: readonly Diagnostic[]): Diagnostic[] =>
     foldRepeats(given.map((one) => (one.at ? withPosition(one, undefined, environment) : one)));
   const environments = environment === undefined ? [] : [environment];
-  return { ...contents, file, dir: dirname(file), environment, environments, place };
+  return { ...contents, file, dir: dirname(file), environment, environments, givenVars: {}, place };
 }

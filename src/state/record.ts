@@ -40,4 +40,6 @@ export interface FleetRecord {
   /** Clusters that were changed in a wave and have not passed its health gate yet. */
   ungated?: string[];
   approvals?: ApprovalUse[];
+  /** The names of the variables that `--var` gave the last apply. */
+  givenVars?: string[];
 }

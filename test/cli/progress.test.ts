@@ -82,6 +82,6 @@ describe("the question", () => {
     [["c* web/*"], false],
     [["no", "c1,c2,c3,web/spot"], false],
   ])("about deleting takes %j for %s", async (answers, meant) => {
-    expect(await askNames(["c1", "c2", "c3", "web/spot"], typing(...answers))).toBe(meant);
+    expect(await askNames({ mustName: ["c1", "c2", "c3", "web/spot"], changes: [] }, typing(...answers))).toBe(meant);
   });
 });

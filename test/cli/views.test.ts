@@ -154,7 +154,21 @@ Plan: 2 to update, 1 to replace, in 2 clusters.`),
   });
 });
 
+test("a release is counted, and what stays in use is never called no change", () => {
+  const released = change(undefined, "network", "main", { action: "release" });
+  expect(planView({ changes: [released] }, screen).at(-1)).toBe("Plan: 1 to release.");
+  const kept = { ...run, changes: [], outcomes: [], kept: true };
+  expect(outcomeView("destroy", kept, {}, screen)).toEqual(["Nothing can go yet: what is left is in use."]);
+});
+
 describe("a plan in Markdown", () => {
+  test("names a cluster that loses a safeguard", () => {
+    const opened = change("web", "cluster", "web", { action: "update", guard: "web" });
+    expect(markdownView({ ...run, changes: [opened] }, undefined).join("\n")).toContain(
+      "**This takes a safeguard away from:**\n\n```text\nweb\n```",
+    );
+  });
+
   test("leads with what would be lost", () => {
     expect(markdownView({ ...run, changes: [replacement] }, "prod").join("\n")).toMatch(
       /^### Keelyard plan \(prod\)\n\n\*\*Plan: 1 to replace, in 1 cluster.\*\*\n\n\*\*This deletes or replaces:\*\*\n\n```text\ncluster7\/spot\n```\n\n```diff\ncluster7\n! replace pool spot\n/,

@@ -38,7 +38,7 @@ test.each([
 test("`replaced` may name what the file declares", async () => {
   const file = workspace({ "keelyard.yaml": fleetFile({ web: cluster() }, { replaced: ["web/default"] }) }).dir;
   expect((await validate({ file })).diagnostics).toEqual([]);
-  expect((await loadFleet({ file })).replaced).toEqual(["web/default"]);
+  expect((await loadFleet({ file })).document.replaced).toEqual(["web/default"]);
 });
 
 test("derived names are pinned, since a changed one replaces a resource", () => {

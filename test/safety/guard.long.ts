@@ -67,5 +67,9 @@ describe("rule 1: a name is needed", () => {
     expect(await rig.existing(/\/addresses\//)).toHaveLength(1);
 
     expect(await rig.refused("apply --yes")).toEqual(["delete-not-allowed"]);
+    const { diagnostics } = await rig.succeed("plan");
+    expect(diagnostics).toContainEqual(
+      expect.objectContaining({ message: expect.stringContaining("--var for public") }),
+    );
   });
 });

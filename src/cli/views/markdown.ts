@@ -1,10 +1,10 @@
 import type { Diagnostic } from "../../diagnostics/diagnostic.ts";
+import { destroys } from "../../engine/change.ts";
 import type { PlanResult } from "../../fleet/results.ts";
 import type { Channel } from "../channel.ts";
 import { brief, paragraphs } from "../layout.ts";
 import { diagnosticsView } from "./diagnostics.ts";
 import { changesView, planSummary, wavesView } from "./plan.ts";
-import { destroys } from "./plan-outline.ts";
 
 const plain: Channel = { width: 100, paint: (_style, text) => text };
 
@@ -38,15 +38,18 @@ export function markdownView(result: PlanResult, environment: string | undefined
   const guarded = result.changes.filter(destroys).flatMap(({ guard }) => guard ?? []);
   const whole = new Set(guarded);
   const lost = guarded.filter((name) => !name.includes("/") || !whole.has(name.split("/")[0] ?? ""));
+  const weakened = [...new Set(result.changes.flatMap(({ action, guard }) => (action === "update" && guard) || []))];
   // A diff is coloured by the sign in its first column.
-  const changes = changesView(result, plain).map((line) => line.replace(/^ {2}(?=[-+~!] )/, ""));
+  const changes = changesView(result, plain).map((line) => line.replace(/^ {2}(?=[-+~!/] )/, ""));
   return paragraphs(
     [`### Keelyard plan${about && ` (${about})`}`],
     [`**${result.ok ? planSummary(result) : "The plan failed."}**`],
     lost.length > 0 ? ["**This deletes or replaces:**"] : [],
     fenced([brief(lost, Number.POSITIVE_INFINITY)], room.other),
+    weakened.length > 0 ? ["**This takes a safeguard away from:**"] : [],
+    fenced([brief(weakened, Number.POSITIVE_INFINITY)], room.other),
     result.mustName?.length
-      ? ["An apply needs them in `--allow-delete`, or, if they have left the file, under `removed`."]
+      ? ["An apply needs them in `--allow-delete`, or in the file under `removed` or `replaced`."]
       : [],
     problemsView(result.diagnostics),
     fenced(changes, room.changes, "diff"),

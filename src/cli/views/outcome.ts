@@ -4,9 +4,11 @@ import type { Channel } from "../channel.ts";
 import type { RunFlags } from "../flags.ts";
 import { brief, table, wrap } from "../layout.ts";
 import { nextCommand } from "./next-command.ts";
+import { planSummary } from "./plan.ts";
 import { totalsOf } from "./plan-outline.ts";
 
-function success(verb: string, { changes, sandbox }: ApplyResult, flags: RunFlags, out: Channel): string[] {
+function success(verb: string, { changes, sandbox, kept }: ApplyResult, flags: RunFlags, out: Channel): string[] {
+  if (changes.length === 0 && kept) return [planSummary({ changes, kept })];
   if (changes.length === 0) return [verb === "destroy" ? "Nothing to destroy." : "No changes."];
   const what = verb === "destroy" ? "Destroyed" : "Applied";
   const heading = out.paint("bold", out.paint("green", `${what}${sandbox ? " in the sandbox" : ""}:`));

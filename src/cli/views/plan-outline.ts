@@ -1,11 +1,12 @@
 import { groupBy } from "../../base/collections.ts";
 import { counted, figure } from "../../base/numbers.ts";
-import type { Action, Change } from "../../engine/change.ts";
+import { type Action, type Change, destroys } from "../../engine/change.ts";
 import { compareNames, withoutName } from "../../spec/names.ts";
 
 export interface Plan {
   changes: readonly Change[];
   waves?: readonly (readonly string[])[] | undefined;
+  kept?: boolean;
 }
 
 /** Changes that differ only in the resource's name. */
@@ -47,13 +48,9 @@ export function outlineOf(changes: readonly Change[]): Section[] {
     clusters: like.map(([{ cluster = "" }]) => cluster),
     lines: linesOf(like[0]),
   }));
-  const harm = ({ lines }: Section): number => Number(lines.some(({ change }) => destroys(change)));
+  const harm = ({ lines }: Section): number => Number(lines.some(({ change }) => destroys(change) || change.guard));
   sections.sort((a, b) => harm(a) - harm(b));
   return shared.length > 0 ? [{ clusters: [], lines: linesOf(shared) }, ...sections] : sections;
-}
-
-export function destroys({ action }: Change): boolean {
-  return action === "delete" || action === "replace";
 }
 
 export function titleOf({ clusters }: Section): string {
@@ -61,7 +58,7 @@ export function titleOf({ clusters }: Section): string {
   return clusters.length > 1 ? `${counted(clusters.length, "cluster")}, as ${first}` : first;
 }
 
-const actions: readonly Action[] = ["create", "update", "replace", "delete"];
+const actions: readonly Action[] = ["create", "update", "replace", "delete", "release"];
 
 /** `3 to create, 1 to delete`, or with `done`, `3 created, 1 deleted`. */
 export function totalsOf(changes: readonly Change[], done = false): string {

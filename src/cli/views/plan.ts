@@ -26,12 +26,13 @@ function fieldView({ path, before, after, forcesReplacement }: FieldChange, out:
 }
 
 function lineView({ change, names }: Line, out: Channel): string[] {
-  const { action, type, fields = [], reason, drift } = change;
+  const { action, type, fields = [], reason, drift, guard } = change;
   const [sign, style] = marks[action];
   const forcing = (field: FieldChange): number => Number(field.forcesReplacement ?? false);
   return [
     ...wrap(`${type} ${brief(names, all)}`, out, `  ${out.paint(style, `${sign} ${action}`)} `, "      "),
     ...(drift ? [`      ${out.paint("cyan", "drift:")} this undoes a change made outside Keelyard`] : []),
+    ...(guard && action === "update" ? [`      ${out.paint("red", "needs a name:")} it takes a safeguard away`] : []),
     ...(reason ? wrap(reason, out, "      ") : []),
     ...fields.toSorted((a, b) => forcing(b) - forcing(a)).flatMap((field) => fieldView(field, out)),
   ];
@@ -56,8 +57,8 @@ export function wavesView(plan: Plan, out: Channel): string[] {
   ];
 }
 
-export function planSummary({ changes }: Plan): string {
-  if (changes.length === 0) return "No changes.";
+export function planSummary({ changes, kept }: Plan): string {
+  if (changes.length === 0) return kept ? "Nothing can go yet: what is left is in use." : "No changes.";
   const clusters = new Set(changes.flatMap(({ cluster }) => cluster ?? [])).size;
   return `Plan: ${totalsOf(changes)}${clusters > 0 ? `, in ${counted(clusters, "cluster")}` : ""}.`;
 }

@@ -13,8 +13,9 @@ export const engineCodes = {
     fix: "Undo the change, or apply `protect: false` first.",
   },
   "delete-not-allowed": {
-    meaning: "The run would delete or replace something that holds data, and it was not named.",
-    fix: "Name it in `--allow-delete`, at the prompt or under `removed`.",
+    meaning:
+      "The run would delete or replace something that holds data, an identity or an address, or take a safeguard away, and it was not named.",
+    fix: "Name it in `--allow-delete`, at the prompt, or under `removed` or `replaced`.",
   },
   "listener-failed": {
     meaning: "The library's `onEvent` threw. The run went on.",
@@ -48,6 +49,10 @@ export const engineCodes = {
   "lock-frozen": {
     meaning: "`--frozen-lock` was given, and the lock file would have to change.",
     fix: "Run `keelyard addresses --write` and commit the lock file.",
+  },
+  "var-left-out": {
+    meaning: "The last apply was given a `--var` that this run lacks, which may be the cause of its changes.",
+    fix: "Give it again, or put its value under `vars`.",
   },
   "lock-overruled": {
     meaning: "The lock file differs from the record of what was applied. The record wins.",

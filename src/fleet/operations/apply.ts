@@ -82,7 +82,7 @@ async function change(
     const { ok, kept } = await applyProposal(session, proposal, (cluster, state) => states.set(cluster, state));
     const isAllGone = destroying && !narrowed && ok && !kept;
     if (isAllGone && !options.frozenLock) await lockFile.write(undefined);
-    return {};
+    return { kept: kept || undefined };
   });
   return { ...result, outcomes: Array.from(states, ([name, state]) => ({ name, state })) };
 }

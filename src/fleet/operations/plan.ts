@@ -19,6 +19,12 @@ export function plan(fleet: Fleet, options: PlanOptions = {}): Promise<PlanResul
     if (options.frozenLock) session.lockFile.assertHolds(session.run.record.id, session.run.record.choices);
     const { refusals, mustName } = guardVerdict(session.run, changes, []);
     if (out !== undefined && refusals.length === 0) await savePlan(out, session, proposal, options);
-    return { changes: changes.map(published), waves, mustName, diagnostics: refusals };
+    return {
+      changes: changes.map(published),
+      waves,
+      mustName,
+      kept: proposal.kept || undefined,
+      diagnostics: refusals,
+    };
   });
 }
