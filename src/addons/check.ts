@@ -3,9 +3,7 @@ import { type Diagnostic, error, type Path } from "../diagnostics/diagnostic.ts"
 import { diagnosticsOf } from "../diagnostics/failure.ts";
 import type { Fleet } from "../spec/fleet.ts";
 import { type Addon, isLocalChart, type Release } from "./addon.ts";
-import { localChartDigest, readValuesFile } from "./files.ts";
-import { readObjects } from "./manifest-objects.ts";
-import { findCycle } from "./order.ts";
+import { localChartDigest, readObjects, readValuesFile } from "./files.ts";
 
 function problemsOf(read: () => unknown): Diagnostic[] {
   try {
@@ -51,6 +49,22 @@ function checkRelease(dir: string, release: Release, at: Path): Diagnostic[] {
       problemsOf(() => readValuesFile(dir, path, [...at, "valuesFiles", index])),
     ),
   ];
+}
+
+/** The names along a cycle of needs, with the first again at the end. */
+export function findCycle(items: readonly Addon[]): string[] | undefined {
+  const cleared = new Set<string>();
+  const walk = (name: string, trail: string[]): string[] | undefined => {
+    if (trail.includes(name)) return [...trail.slice(trail.indexOf(name)), name];
+    if (cleared.has(name)) return undefined;
+    for (const need of items.find((item) => item.name === name)?.needs ?? []) {
+      const cycle = walk(need, [...trail, name]);
+      if (cycle) return cycle;
+    }
+    cleared.add(name);
+    return undefined;
+  };
+  return items.map(({ name }) => walk(name, [])).find(Boolean);
 }
 
 function checkNames(

@@ -4,13 +4,12 @@ import type { Change } from "../engine/change.ts";
 import { KubeError } from "../kubernetes/client.ts";
 import { type ObjectRef, refOf, titleOf, without } from "../kubernetes/object.ts";
 import { listNames } from "../spec/names.ts";
+import type { Addon } from "./addon.ts";
 import type { ClusterConnection, Difference } from "./cluster-connection.ts";
-import { type Effect, effectOfDropping, isKeptKind, mayLoseData } from "./deletion.ts";
+import { checkInUse, type Effect, effectOfDropping, isKeptKind, mayLoseData } from "./deletion.ts";
 import { effectOfUninstall, effectOfUpgrade, inspectRelease } from "./helm/release.ts";
-import { checkInUse } from "./in-use.ts";
 import { type Installed, installedFrom } from "./installed.ts";
 import { droppedFromSet, inspectManifests } from "./manifests.ts";
-import { inOrder } from "./order.ts";
 import type { Wanted } from "./wanted.ts";
 
 /** What must happen to one add-on of one cluster. */
@@ -70,6 +69,17 @@ async function stepFor(view: View, wanted: Wanted, old: Installed | undefined): 
   if (!old && typeof view === "string") return { change: { ...subject, action: "create" }, wanted };
   const reason = old?.digest ? "its settings have changed" : "the last run did not finish it";
   return { change: { ...subject, action: "update", reason }, wanted, alreadyApplied: wanted.kind === "release" };
+}
+
+/** Puts each after those that it needs, and otherwise keeps the order. Needs outside the list are ignored. */
+export function inOrder<Item extends Pick<Addon, "name" | "needs">>(items: readonly Item[]): Item[] {
+  const seen = new Set<Item>();
+  const visit = (item: Item): Item[] => {
+    if (seen.has(item)) return [];
+    seen.add(item);
+    return [...items.filter(({ name }) => item.needs.includes(name)).flatMap(visit), item];
+  };
+  return items.flatMap(visit);
 }
 
 /** Each add-on is removed before those that it needs. */

@@ -1,9 +1,8 @@
 import { digestOf, digestOfData } from "../base/digest.ts";
 import type { KubeObject } from "../kubernetes/object.ts";
 import { type Addon, isLocalChart, type Manifests, type Release, type Values } from "./addon.ts";
-import { localChartDigest, readValuesFile } from "./files.ts";
+import { localChartDigest, readObjects, readValuesFile } from "./files.ts";
 import { chartAddress } from "./helm/charts.ts";
-import { readObjects } from "./manifest-objects.ts";
 import { mergeValues } from "./values.ts";
 
 interface WantedBase {

@@ -1,7 +1,7 @@
 import { type Addon, generatedObjects, pinnedRelease } from "../addons/addon.ts";
-import { portableAddonsOf } from "../addons/portable.ts";
+import { portableAddonsOf } from "../addons/builtin.ts";
 import { formatAddress } from "../addresses/cidr.ts";
-import type { KubeadmSpec } from "./checks/outline.ts";
+import type { KubeadmSpec } from "./settings.ts";
 import { readSpan } from "./span.ts";
 
 const privileged = { "pod-security.kubernetes.io/enforce": "privileged" };

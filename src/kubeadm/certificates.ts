@@ -1,5 +1,8 @@
 import { X509Certificate } from "node:crypto";
 import { digestOf } from "../base/digest.ts";
+import { type Diagnostic, warning } from "../diagnostics/diagnostic.ts";
+
+export const kubeletCertificate = "/var/lib/kubelet/pki/kubelet-client-current.pem";
 
 export interface Expiry {
   /** The file that holds it, such as `pki/apiserver.crt`. */
@@ -27,4 +30,27 @@ export function readCertificate(name: string, pem: Buffer): Certificate | undefi
 
 export function nearest<Found extends Expiry>(certificates: readonly Found[]): Found | undefined {
   return [...certificates].sort((one, other) => one.expires.getTime() - other.expires.getTime())[0];
+}
+
+const warningDays = 60;
+const dayMs = 86_400_000;
+
+export function checkExpiry(
+  cluster: string,
+  found: (Expiry & { host: string }) | undefined,
+  now = Date.now(),
+): Diagnostic[] {
+  const left = (found?.expires.getTime() ?? Number.POSITIVE_INFINITY) - now;
+  if (!found || left > warningDays * dayMs) return [];
+  const days = Math.floor(left / dayMs);
+  const when = left <= 0 ? "have expired" : `expire in ${days === 1 ? "1 day" : `${days} days`}`;
+  return [
+    warning("certificates-expiring", `certificates of ${cluster} ${when}`, {
+      cluster,
+      notes: [`first ${found.name} on ${found.host}, at ${found.expires.toISOString()}`],
+      hint: found.isAuthority
+        ? "kubeadm can't renew an authority: rotate it by hand, or move to a new cluster"
+        : `run \`keelyard renew-certs ${cluster}\`; an upgrade renews them too`,
+    }),
+  ];
 }

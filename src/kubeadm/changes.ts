@@ -2,10 +2,9 @@ import type { Change, FieldChange } from "../engine/change.ts";
 import { clusterVersion } from "./api.ts";
 import type { Cluster } from "./cluster.ts";
 import type { Host } from "./host.ts";
-import { labelChanges } from "./labels.ts";
-import { keepHostKeys } from "./phases/keep-host-keys.ts";
+import { labelChanges } from "./phases/label-nodes.ts";
+import { keepHostKeys, startKubelets } from "./phases/prepare-hosts.ts";
 import { changedKubeletFlags } from "./phases/reconfigure.ts";
-import { startKubelets } from "./phases/start-kubelets.ts";
 import { upgradeOrder } from "./phases/upgrade-nodes.ts";
 import { unitId } from "./state.ts";
 

@@ -5,6 +5,7 @@ import type { Run } from "../engine/run.ts";
 import { runStep } from "../engine/step.ts";
 import type { NodeState } from "../kubernetes/nodes.ts";
 import { compareNames } from "../spec/names.ts";
+import { type Expiry, kubeletCertificate, nearest } from "./certificates.ts";
 import { type KubeadmAddon, kubeletFlagsOf } from "./config/documents.ts";
 import { Host } from "./host.ts";
 import { type DesiredCluster, labelsOf, type Machine, taintsOf } from "./machine.ts";
@@ -182,4 +183,40 @@ export function recordOf(cluster: Cluster, host: Host): RecordedMachine {
     ...(host.facts?.hostKeyPolicy === "kept" && { keepsHostKey: true }),
     ...(kubeletFlags.length > 0 && { kubeletFlags }),
   };
+}
+
+/** The control planes' certificate that runs out first. kubelet renews its own. */
+export function nearestExpiry({ joinedControlPlanes }: Cluster): (Expiry & { host: string }) | undefined {
+  const all = joinedControlPlanes.flatMap(
+    ({ name: host, facts }) => facts?.certificates.map((found) => ({ ...found, host })) ?? [],
+  );
+  return nearest(all.filter(({ name }) => name !== kubeletCertificate));
+}
+
+/** One named step of an operation. It looks before it acts, so running an operation again resumes it. */
+export interface Phase {
+  title: string;
+  /** The hosts that it has work on. With none it is passed over. */
+  hosts(cluster: Cluster): Host[];
+  run(cluster: Cluster, hosts: Host[]): Promise<void>;
+}
+
+async function recordProgress(cluster: Cluster): Promise<void> {
+  const moved = cluster.hosts.filter(({ name, done, facts }) => {
+    const recorded = cluster.state?.machines[name];
+    return facts && recorded && JSON.stringify(recorded.stamps ?? {}) !== JSON.stringify(done);
+  });
+  if (moved.length === 0) return;
+  await cluster.updateState(({ machines }) => {
+    for (const { name, done } of moved) Object.assign(machines[name] ?? {}, { stamps: { ...done } });
+  });
+}
+
+export async function runPhases(cluster: Cluster, phases: readonly Phase[]): Promise<void> {
+  for (const phase of phases) {
+    const hosts = phase.hosts(cluster);
+    if (hosts.length === 0) continue;
+    await cluster.step(phase.title, () => phase.run(cluster, hosts));
+    await recordProgress(cluster);
+  }
 }

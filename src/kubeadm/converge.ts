@@ -4,34 +4,37 @@ import type { Change } from "../engine/change.ts";
 import type { Findings } from "../engine/plan.ts";
 import { secretsNeedPassphrase } from "../state/problems.ts";
 import { apiDown, findLeader, hasPodNetwork } from "./api.ts";
+import { checkExpiry } from "./certificates.ts";
 import { changesOf } from "./changes.ts";
-import { checkFoundation, checkVersionStep, foundationOf, isLost, lastControlPlane, lost } from "./checks/change.ts";
+import {
+  checkFoundation,
+  checkNfsMove,
+  checkNfsUnused,
+  checkVersionStep,
+  foundationOf,
+  isLost,
+  lastControlPlane,
+  lost,
+} from "./checks/change.ts";
 import { checkHosts } from "./checks/hosts.ts";
-import { checkNfsMove, checkNfsUnused } from "./checks/volumes.ts";
-import { type Cluster, recordOf } from "./cluster.ts";
-import { checkExpiry, nearestExpiry } from "./expiry.ts";
+import { type Cluster, nearestExpiry, type Phase, recordOf, runPhases } from "./cluster.ts";
 import { gatherFacts } from "./gather-facts.ts";
+import { saveKubeconfig } from "./kubeconfig.ts";
 import { nfsShare } from "./machine.ts";
-import { type Phase, runPhases } from "./phase.ts";
-import { awaitNewNodes, resumeNodes } from "./phases/await-nodes.ts";
-import { claimHosts } from "./phases/claim-hosts.ts";
-import { initControlPlane } from "./phases/init-control-plane.ts";
-import { installPackages } from "./phases/install-packages.ts";
-import { deleteLeftJoinToken, joinControlPlanes, joinWorkers } from "./phases/join-nodes.ts";
-import { keepHostKeys } from "./phases/keep-host-keys.ts";
+import { awaitNewNodes, awaitSystemServices, resumeNodes } from "./phases/await-nodes.ts";
+import { deleteLeftJoinToken, initControlPlane, joinControlPlanes, joinWorkers } from "./phases/join-nodes.ts";
 import { labelNodes } from "./phases/label-nodes.ts";
+import { claimHosts, installPackages, keepHostKeys, startKubelets } from "./phases/prepare-hosts.ts";
 import {
   configureControlPlanes,
   configureHosts,
   configureKubeletFlags,
   configureKubelets,
+  installMissingAddons,
+  setUpBackups,
 } from "./phases/reconfigure.ts";
 import { clearLostNodes, removeControlPlanes, removeWorkers } from "./phases/remove-nodes.ts";
-import { saveKubeconfig } from "./phases/save-kubeconfig.ts";
 import { exportNfs, withdrawNfs } from "./phases/serve-nfs.ts";
-import { setUpBackups } from "./phases/set-up-backups.ts";
-import { startKubelets } from "./phases/start-kubelets.ts";
-import { awaitSystemServices, installMissingAddons } from "./phases/system-services.ts";
 import { snapshotEtcd, upgradeControlPlanes, upgradeWorkers } from "./phases/upgrade-nodes.ts";
 import { readServices } from "./system-pods.ts";
 
@@ -215,4 +218,22 @@ async function inspect(cluster: Cluster): Promise<void> {
     const isRunning = host.joined && !host.rebuild && host.facts?.kubeletRuns && cluster.nodes?.has(host.nodeName);
     host.undisturbed = Boolean(isRunning) && !mayBeSwapping;
   }
+}
+
+/**
+ * Rebuilds the record and the kubeconfig after the state was lost, from machines that bear our mark. Nothing on them is
+ * changed. Where no API server answers it records nothing, and a later apply finds them by the same mark.
+ */
+export async function recoverState(cluster: Cluster): Promise<void> {
+  if (cluster.state?.foundation) return;
+  await cluster.step("read the machines", () => gatherFacts(cluster, { tryOnce: true }));
+  if (!cluster.isLive) return recordFinished(cluster);
+  if (!cluster.leader) return;
+  const ours = cluster.hosts.filter((host) => host.joined || host.done.nfs);
+  await cluster.updateState((state) => {
+    for (const host of ours) state.machines[host.name] = recordOf(cluster, host);
+    Object.assign(state, { nfs: nfsShare(cluster.desired), settled: true });
+  });
+  await cluster.hostKeys.save();
+  await runPhases(cluster, [saveKubeconfig]);
 }

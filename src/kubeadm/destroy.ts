@@ -1,9 +1,22 @@
 import { KeelyardError } from "../diagnostics/failure.ts";
-import type { Cluster } from "./cluster.ts";
+import { type Cluster, type Phase, runPhases } from "./cluster.ts";
 import { gatherFacts } from "./gather-facts.ts";
-import { runPhases } from "./phase.ts";
-import { resetHosts } from "./phases/reset-hosts.ts";
+import { notReset, reset } from "./phases/remove-nodes.ts";
+import { stopNfs } from "./phases/serve-nfs.ts";
 import { forgetCluster, storedFile } from "./state.ts";
+
+/** Only machines that the record names, and that have not joined another cluster since. */
+export const resetHosts: Phase = {
+  title: "reset the machines",
+  hosts: ({ hosts }) => hosts.filter((host) => host.recorded),
+  run: (cluster, hosts) =>
+    cluster.each(hosts, async (host) => {
+      if (!host.facts || host.foreign) cluster.warnings.push(notReset(host));
+      else if (host.machine.role === "nfs") await host.change("ending the NFS export", stopNfs(cluster.name));
+      else await reset(cluster, host);
+      await cluster.updateState((state) => delete state.machines[host.name]);
+    }),
+};
 
 /** A machine that can't be reset would keep the cluster's keys, so giving it up takes a change to the file. */
 async function reachAll(cluster: Cluster): Promise<void> {

@@ -1,7 +1,6 @@
 import { parseJson } from "../base/json.ts";
-import { type Certificate, readCertificate } from "./certificates.ts";
-import { ownerFile } from "./config/backup-files.ts";
-import { cloudInitFile, containerdConfig, kubeletFlagsFile } from "./config/host-files.ts";
+import { type Certificate, kubeletCertificate, readCertificate } from "./certificates.ts";
+import { cloudInitFile, containerdConfig, kubeletFlagsFile, ownerFile } from "./config/host-files.ts";
 import { markerFolder } from "./markers.ts";
 import { sh } from "./ssh/script.ts";
 
@@ -38,8 +37,6 @@ export interface Facts {
   markers: Record<string, string>;
   certificates: Certificate[];
 }
-
-export const kubeletCertificate = "/var/lib/kubelet/pki/kubelet-client-current.pem";
 
 /** Prints one fact per line. It changes nothing, and prints no key. */
 export const factsScript = sh`

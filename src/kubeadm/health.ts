@@ -1,8 +1,8 @@
 import { compareVersions } from "../base/versions.ts";
 import type { Diagnostic } from "../diagnostics/diagnostic.ts";
+import { checkExpiry } from "./certificates.ts";
 import { isLost } from "./checks/change.ts";
-import type { Cluster } from "./cluster.ts";
-import { checkExpiry, nearestExpiry } from "./expiry.ts";
+import { type Cluster, nearestExpiry } from "./cluster.ts";
 import { gatherFacts } from "./gather-facts.ts";
 import { readServices } from "./system-pods.ts";
 

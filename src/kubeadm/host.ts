@@ -5,7 +5,7 @@ import type { Placed } from "./config/documents.ts";
 import type { Facts } from "./facts.ts";
 import type { Machine } from "./machine.ts";
 import type { DoneMarkers } from "./markers.ts";
-import type { Execution } from "./ssh/execute.ts";
+import type { Execution } from "./ssh/client.ts";
 import { type Script, sh } from "./ssh/script.ts";
 import type { Transport } from "./ssh/transport.ts";
 import type { RecordedMachine } from "./state.ts";

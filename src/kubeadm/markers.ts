@@ -1,7 +1,6 @@
 import { digestOfData } from "../base/digest.ts";
-import { backupFiles } from "./config/backup-files.ts";
-import { hostFiles, packageSource } from "./config/host-files.ts";
-import { kubeVipImage } from "./config/kube-vip.ts";
+import { kubeVipImage } from "./config/documents.ts";
+import { backupFiles, hostFiles, packageSource } from "./config/host-files.ts";
 import type { DesiredCluster, Machine } from "./machine.ts";
 import { putFile, type Script, sh } from "./ssh/script.ts";
 

@@ -2,7 +2,7 @@ import { error } from "../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../diagnostics/failure.ts";
 import { findLeader, waitFor } from "./api.ts";
 import type { Cluster } from "./cluster.ts";
-import { etcdFunctions } from "./config/backup-files.ts";
+import { etcdFunctions } from "./config/host-files.ts";
 import type { Host } from "./host.ts";
 import { retryFor, sh } from "./ssh/script.ts";
 

@@ -1,17 +1,14 @@
 import { KeelyardError } from "../diagnostics/failure.ts";
 import { apiDown } from "./api.ts";
-import type { Cluster } from "./cluster.ts";
-import { checkExpiry, nearestExpiry } from "./expiry.ts";
-import { kubeletCertificate } from "./facts.ts";
+import { checkExpiry, kubeletCertificate } from "./certificates.ts";
+import { type Cluster, nearestExpiry, type Phase, runPhases } from "./cluster.ts";
 import { gatherFacts, readFacts } from "./gather-facts.ts";
 import type { Host } from "./host.ts";
-import { type Phase, runPhases } from "./phase.ts";
+import { saveKubeconfig } from "./kubeconfig.ts";
 import { awaitNewNodes } from "./phases/await-nodes.ts";
-import { saveKubeconfig } from "./phases/save-kubeconfig.ts";
 import { guardQuorum } from "./quorum.ts";
-import { configFile, withInitConfig } from "./scripts/kubeadm.ts";
+import { awaitControlPlane, awaitEndpoint, configFile, restartStaticPods, withInitConfig } from "./scripts/kubeadm.ts";
 import { restartKubelet } from "./scripts/runtime.ts";
-import { awaitControlPlane, awaitEndpoint, restartStaticPods } from "./scripts/static-pods.ts";
 import { putFile, sh } from "./ssh/script.ts";
 
 const renewFiles: Phase = {

@@ -1,7 +1,14 @@
 import { z } from "zod";
+import { portableAddons, releaseKeys } from "../addons/schema.ts";
 import { addressField, cidrField } from "../addresses/cidr.ts";
 import { duration, freeform, secret, version } from "../spec/fields.ts";
 import { spanField } from "./span.ts";
+
+export const versionPattern = /^1\.\d+\.\d+$/;
+
+export function minorOf(version: string): number {
+  return Number(version.split(".")[1]);
+}
 
 const dnsName = /^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$/i;
 
@@ -186,3 +193,26 @@ export const nfsKeys = {
 };
 
 export type NfsSettings = z.output<z.ZodObject<typeof nfsKeys>>;
+
+const chart = z.strictObject(releaseKeys).optional();
+
+/** The keys that a cluster has on every platform that runs kubeadm. */
+export const kubeadmKeys = {
+  ...settingsKeys,
+  addons: portableAddons
+    .unwrap()
+    .extend({
+      cni: chart.describe("The version, mirror and values of the chart that `cni` installs."),
+      nfs: chart.describe("The version, mirror and values of csi-driver-nfs, which `nfs` installs."),
+      loadBalancer: chart.describe("The version, mirror and values of MetalLB, which `loadBalancer` installs."),
+    })
+    .prefault({})
+    .describe("What runs on the cluster."),
+};
+
+/** What the clusters of every kubeadm platform have in common, once parsed. */
+export interface KubeadmSpec extends Settings {
+  addons: z.output<typeof kubeadmKeys.addons>;
+  controlPlane: { endpoint?: string; virtualIp?: string };
+  nfs?: NfsSettings;
+}

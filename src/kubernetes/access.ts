@@ -1,3 +1,8 @@
+import { randomUUID } from "node:crypto";
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Run } from "../engine/run.ts";
+
 /** How to reach a cluster's Kubernetes API. */
 export interface ClusterAccess {
   /** The name of its context, cluster and user in a kubeconfig. */
@@ -12,4 +17,51 @@ export interface ClusterAccess {
   credentials(): Promise<{ token: string } | { certData: string; keyData: string }>;
   /** What to advise when the server can't be reached from here. */
   unreachableHint?: string;
+}
+
+export interface Kubeconfig {
+  apiVersion: "v1";
+  kind: "Config";
+  "current-context"?: string;
+  clusters: { name: string; cluster: Record<string, string> }[];
+  contexts: { name: string; context: { cluster: string; user: string } }[];
+  users: { name: string; user: Record<string, unknown> }[];
+}
+
+/** The kubeconfig that people get. A lone context is also the current one. */
+export function kubeconfigOf(accesses: readonly ClusterAccess[]): Kubeconfig {
+  return {
+    apiVersion: "v1",
+    kind: "Config",
+    ...(accesses.length === 1 && { "current-context": accesses[0]?.context }),
+    clusters: accesses.map(({ context, server, caData, proxyUrl }) => ({
+      name: context,
+      cluster: {
+        server,
+        ...(caData && { "certificate-authority-data": caData }),
+        ...(proxyUrl && { "proxy-url": proxyUrl }),
+      },
+    })),
+    contexts: accesses.map(({ context }) => ({ name: context, context: { cluster: context, user: context } })),
+    users: accesses.map(({ context, user }) => ({ name: context, user })),
+  };
+}
+
+/**
+ * Writes a kubeconfig for a child process, with Keelyard's own credentials as they are now, and returns its path.
+ * It has mode 0600, and goes when the command ends.
+ */
+export async function writeKubeconfig(
+  access: ClusterAccess,
+  run: Pick<Run, "scratchDir" | "conceal">,
+): Promise<string> {
+  const credentials = await access.credentials();
+  run.conceal("token" in credentials ? credentials.token : credentials.keyData);
+  const user =
+    "token" in credentials
+      ? credentials
+      : { "client-certificate-data": credentials.certData, "client-key-data": credentials.keyData };
+  const path = join(run.scratchDir, `kubeconfig-${randomUUID()}.json`);
+  await writeFile(path, JSON.stringify(kubeconfigOf([{ ...access, user }])), { mode: 0o600, flag: "wx" });
+  return path;
 }

@@ -9,7 +9,7 @@ import { isMap } from "../base/json.ts";
 import type { Env } from "../base/proxy.ts";
 import { type Diagnostic, error, warning } from "../diagnostics/diagnostic.ts";
 import { errnoOf, KeelyardError } from "../diagnostics/failure.ts";
-import type { Kubeconfig } from "./kubeconfig.ts";
+import type { Kubeconfig } from "./access.ts";
 
 export interface MergedFile {
   file: string;

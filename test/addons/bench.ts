@@ -1,8 +1,8 @@
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { portableAddonsOf } from "../../src/addons/builtin.ts";
 import { planAddons } from "../../src/addons/plan.ts";
-import { portableAddonsOf } from "../../src/addons/portable.ts";
 import { portableAddons } from "../../src/addons/schema.ts";
 import type { Change } from "../../src/engine/change.ts";
 import type { FleetEvent } from "../../src/engine/events.ts";

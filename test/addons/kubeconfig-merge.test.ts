@@ -12,7 +12,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, it } from "vitest";
 import { parse } from "yaml";
-import { kubeconfigOf } from "../../src/kubernetes/kubeconfig.ts";
+import { kubeconfigOf } from "../../src/kubernetes/access.ts";
 import { mergeKubeconfig } from "../../src/kubernetes/kubeconfig-merge.ts";
 
 const ours = (server = "https://192.0.2.1") =>

@@ -1,8 +1,7 @@
 import { expect, it } from "vitest";
 import { gkeOwner } from "../../src/platforms/gcp/leftovers/gke.ts";
-import { ownedBy } from "../../src/platforms/gcp/leftovers/ownership.ts";
-import type { Collection, ComputeItem } from "../../src/platforms/gcp/leftovers/sweep.ts";
-import { openshiftOwner } from "../../src/platforms/gcp/openshift/leftovers.ts";
+import { type Collection, type ComputeItem, ownedBy } from "../../src/platforms/gcp/leftovers/sweep.ts";
+import { openshiftOwner } from "../../src/platforms/gcp/openshift/teardown.ts";
 
 const item = (collection: Collection, name: string, uses: ComputeItem[] = [], more = {}): ComputeItem => ({
   collection,

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { Ajv } from "ajv";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { describe, expect, it } from "vitest";
-import { portableAddonsOf } from "../../src/addons/portable.ts";
+import { portableAddonsOf } from "../../src/addons/builtin.ts";
 import { portableAddons } from "../../src/addons/schema.ts";
 import { readWanted } from "../../src/addons/wanted.ts";
 import { hasApiServer, startApiServer } from "../support/api-server.ts";

@@ -1,6 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { operateAll } from "../../src/platforms/gcp/api/compute.ts";
-import { awaitOperations } from "../../src/platforms/gcp/api/operations.ts";
+import { awaitOperations, operateAll } from "../../src/platforms/gcp/api/operations.ts";
 import { deleteRecords } from "../../src/platforms/gcp/dns/records.ts";
 import type { GcpRun } from "../../src/platforms/gcp/run.ts";
 import { refusal } from "../support/refusal.ts";

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { merge } from "../../src/base/merge.ts";
 import type { Change } from "../../src/engine/change.ts";
 import { buildCluster } from "../../src/platforms/gcp/gke/cluster.ts";
-import { describeCluster } from "../../src/platforms/gcp/gke/describe/cluster.ts";
+import { describeCluster } from "../../src/platforms/gcp/gke/describe.ts";
 import { buildPools } from "../../src/platforms/gcp/gke/pools.ts";
 import { gkeCluster } from "../../src/platforms/gcp/gke/schema.ts";
 import { withResets } from "../../src/platforms/gcp/gke/settings/resets.ts";

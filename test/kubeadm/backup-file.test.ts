@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readBackup } from "../../src/kubeadm/backup-file.ts";
+import { readBackup } from "../../src/kubeadm/backup.ts";
 import { backupArchive } from "./archive.ts";
 
 test("a backup gives its snapshot and its keys", async () => {

@@ -1,7 +1,6 @@
 import { merge, type Tree } from "../../src/kubeadm/config/merge.ts";
 import type { DesiredCluster } from "../../src/kubeadm/machine.ts";
-import { machinesOf } from "../../src/platforms/hosts/machines.ts";
-import { hostsCluster } from "../../src/platforms/hosts/schema.ts";
+import { hostsCluster, machinesOf } from "../../src/platforms/hosts/schema.ts";
 
 const edge = {
   platform: "hosts",

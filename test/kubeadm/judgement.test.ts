@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
 import type { Run } from "../../src/engine/run.ts";
+import { checkExpiry } from "../../src/kubeadm/certificates.ts";
 import { checkHosts } from "../../src/kubeadm/checks/hosts.ts";
 import { Cluster } from "../../src/kubeadm/cluster.ts";
 import type { Tree } from "../../src/kubeadm/config/merge.ts";
-import { checkExpiry } from "../../src/kubeadm/expiry.ts";
 import { parseFacts } from "../../src/kubeadm/facts.ts";
 import { keepsQuorum, type Member, parseMembers } from "../../src/kubeadm/quorum.ts";
 import { sh } from "../../src/kubeadm/ssh/script.ts";

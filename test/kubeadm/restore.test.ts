@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
-import { restoreFunction } from "../../src/kubeadm/scripts/restore.ts";
+import { restoreFunction } from "../../src/kubeadm/restore.ts";
 
 // What each of Kubernetes' etcd images holds. etcdctl 3.6 has no `snapshot restore`.
 const images = `

@@ -1,5 +1,5 @@
 import { fleetFormat } from "../../src/fleet/format.ts";
-import { blueprintOf } from "../../src/platforms/gcp/openshift/design.ts";
+import { blueprintOf } from "../../src/platforms/gcp/openshift/blueprint.ts";
 import { openshiftCluster } from "../../src/platforms/gcp/openshift/schema.ts";
 import { clustersOf } from "../../src/spec/fleet.ts";
 import { resolveFleet } from "../../src/spec/resolve.ts";

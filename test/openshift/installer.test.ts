@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
 import { whyUrlFails } from "../../src/platforms/gcp/openshift/install/bootstrap.ts";
-import { checkApiName, checkProxy } from "../../src/platforms/gcp/openshift/install/route.ts";
+import { checkApiName, checkProxy } from "../../src/platforms/gcp/openshift/install/preflight.ts";
 import { checkVersion, findInstaller } from "../../src/platforms/gcp/openshift/installer/installer.ts";
 import { readCcoctlOutput } from "../../src/platforms/gcp/openshift/installer/manifests.ts";
 import { readInstallerKey, readPullSecret } from "../../src/platforms/gcp/openshift/installer/secrets.ts";

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { hasBootstrapped, routerAddress } from "../../src/platforms/gcp/openshift/cluster/api.ts";
 import { approveRequests } from "../../src/platforms/gcp/openshift/cluster/approval.ts";
-import { hasBootstrapped, routerAddress } from "../../src/platforms/gcp/openshift/cluster/facts.ts";
 import { drainMachines, joinNodes } from "../../src/platforms/gcp/openshift/cluster/nodes.ts";
 import { type ApiServer, hasApiServer, startApiServer } from "../support/api-server.ts";
 import { refusal } from "../support/refusal.ts";

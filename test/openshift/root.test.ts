@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { installConfigOf } from "../../src/platforms/gcp/openshift/installer/install-config.ts";
+import { type Stage, stages } from "../../src/platforms/gcp/openshift/notes.ts";
 import { buildRoot } from "../../src/platforms/gcp/openshift/resources/root.ts";
-import { type Stage, stages } from "../../src/platforms/gcp/openshift/stages.ts";
 import type { Json } from "../support/sandbox.ts";
 import { designOf } from "./blueprints.ts";
 import { external, shared, tag } from "./fleets.ts";

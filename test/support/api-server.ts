@@ -5,9 +5,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
-import type { ClusterAccess } from "../../src/kubernetes/access.ts";
+import { type ClusterAccess, kubeconfigOf } from "../../src/kubernetes/access.ts";
 import { kubeClient } from "../../src/kubernetes/client.ts";
-import { kubeconfigOf } from "../../src/kubernetes/kubeconfig.ts";
 import { program } from "./programs.ts";
 
 /** For `describe.skipIf(!(await hasApiServer()))`. Installs the two programs the first time. */

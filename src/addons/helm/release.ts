@@ -2,7 +2,7 @@ import { rm } from "node:fs/promises";
 import { error } from "../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../diagnostics/failure.ts";
 import type { FieldChange } from "../../engine/change.ts";
-import { writeKubeconfig } from "../../kubernetes/kubeconfig.ts";
+import { writeKubeconfig } from "../../kubernetes/access.ts";
 import { type KubeObject, type ObjectRef, refOf, withLabels } from "../../kubernetes/object.ts";
 import { ensureNamespace } from "../../kubernetes/objects.ts";
 import { listNames } from "../../spec/names.ts";

@@ -1,7 +1,6 @@
 import { error, warning } from "../../diagnostics/diagnostic.ts";
 import { diagnosticsOf } from "../../diagnostics/failure.ts";
-import type { ClusterAccess } from "../../kubernetes/access.ts";
-import { type Kubeconfig, kubeconfigOf } from "../../kubernetes/kubeconfig.ts";
+import { type ClusterAccess, type Kubeconfig, kubeconfigOf } from "../../kubernetes/access.ts";
 import { type MergedFile, mergeKubeconfig } from "../../kubernetes/kubeconfig-merge.ts";
 import type { Fleet } from "../../spec/fleet.ts";
 import { listNames } from "../../spec/names.ts";

@@ -3,7 +3,7 @@ import { error } from "../../diagnostics/diagnostic.ts";
 import { diagnosticsOf, KeelyardError, messageOf } from "../../diagnostics/failure.ts";
 import type { Change } from "../../engine/change.ts";
 import type { Run } from "../../engine/run.ts";
-import { type Backup, damagedBackup, readBackup, refuseMismatch } from "../../kubeadm/backup-file.ts";
+import { type Backup, damagedBackup, readBackup, refuseMismatch } from "../../kubeadm/backup.ts";
 import { Cluster } from "../../kubeadm/cluster.ts";
 import { ownerOf } from "../../kubeadm/owner.ts";
 import { checkRestore, restoreCluster } from "../../kubeadm/restore.ts";

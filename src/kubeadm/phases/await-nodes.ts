@@ -1,6 +1,6 @@
-import { awaitNodes, findLeader } from "../api.ts";
-import { undrain } from "../drain.ts";
-import type { Phase } from "../phase.ts";
+import { awaitNodes, findLeader, undrain } from "../api.ts";
+import type { Phase } from "../cluster.ts";
+import { awaitServices } from "../system-pods.ts";
 
 /** A node that this run did not touch does not fail it. If such a node is not Ready, the plan warns of it. */
 export const awaitNewNodes: Phase = {
@@ -18,4 +18,10 @@ export const resumeNodes: Phase = {
     await awaitNodes(cluster, hosts);
     for (const host of hosts) await undrain(cluster, host.nodeName);
   },
+};
+
+export const awaitSystemServices: Phase = {
+  title: "wait for DNS, kube-proxy and the pod network",
+  hosts: ({ controlPlanes }) => controlPlanes,
+  run: (cluster) => awaitServices(cluster),
 };

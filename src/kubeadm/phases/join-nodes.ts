@@ -1,14 +1,104 @@
-import { awaitNodes, clusterVersion, findLeader } from "../api.ts";
-import type { Cluster } from "../cluster.ts";
-import { type JoinCredentials, joinDocument } from "../config/documents.ts";
+import { randomBytes } from "node:crypto";
+import { awaitNodes, clusterVersion, findLeader, kubectl } from "../api.ts";
+import type { Cluster, Phase } from "../cluster.ts";
+import { initDocuments, type JoinCredentials, joinDocument } from "../config/documents.ts";
+import { authorityOf } from "../facts.ts";
 import { readFacts } from "../gather-facts.ts";
 import type { Host } from "../host.ts";
-import { deleteJoinToken, withJoinToken } from "../join-token.ts";
-import type { Phase } from "../phase.ts";
-import { configFile, markJoined, withConfig } from "../scripts/kubeadm.ts";
-import { undoKubeadm } from "../scripts/reset.ts";
-import { awaitControlPlane, writeKubeVip } from "../scripts/static-pods.ts";
+import {
+  awaitControlPlane,
+  awaitEndpoint,
+  configFile,
+  explainStaticPods,
+  markJoined,
+  rollManifests,
+  undoKubeadm,
+  withConfig,
+  writeKubeVip,
+} from "../scripts/kubeadm.ts";
 import { type Script, sh } from "../ssh/script.ts";
+
+/** Whatever has the address answers ARP, even with all of its ports closed. */
+function refuseTaken(address: string): Script {
+  return sh`ip neighbour flush to ${address}
+    timeout 1 bash -c ${`</dev/tcp/${address}/6443`} 2>/dev/null || true
+    [ -z "$(ip neighbour show to ${address} nud reachable)" ] || fail ${`something else answers at the virtual IP ${address}: choose a spare address`}`;
+}
+
+/** `restore` puts an earlier cluster's keys and etcd data in place first. */
+export async function initialize(cluster: Cluster, host: Host, restore?: Script): Promise<void> {
+  const { desired } = cluster;
+  await host.change(
+    "kubeadm init",
+    sh`${host.facts?.occupied && undoKubeadm(desired)}
+      ${desired.virtualIp && refuseTaken(desired.virtualIp)}
+      ${withConfig(initDocuments(desired, host.placed))}
+      ${restore}
+      ${writeKubeVip(cluster, host, true)}
+      kubeadm init --config ${configFile} --skip-token-print ${restore && sh`--ignore-preflight-errors DirAvailable--var-lib-etcd`} ||
+        { (set +e; ${explainStaticPods}) >&2; exit 1; }
+      ${rollManifests(cluster, writeKubeVip(cluster, host))}
+      ${awaitEndpoint(cluster)}
+      ${markJoined(cluster.wanted(host))}`,
+  );
+  await readFacts(cluster, host);
+}
+
+export const initControlPlane: Phase = {
+  title: "start the first control plane",
+  hosts: ({ joinedControlPlanes, controlPlanes }) =>
+    joinedControlPlanes.length === 0 ? controlPlanes.slice(0, 1) : [],
+  run: (cluster, hosts) => cluster.each(hosts, (host) => initialize(cluster, host)),
+};
+
+const description = "keelyard";
+
+/** Finds our tokens by their description, since a run that was killed may never have learned one's name. */
+export async function deleteJoinToken(cluster: Cluster, leader: Host): Promise<void> {
+  const ours = `jsonpath={.items[?(@.data.description=="${btoa(description)}")].metadata.name}`;
+  await leader.ask(
+    "deleting the join token",
+    sh`tokens=$(${kubectl(leader)} -n kube-system get secrets --field-selector type=bootstrap.kubernetes.io/token -o ${ours})
+      ${kubectl(leader)} -n kube-system delete secret --ignore-not-found kubeadm-certs $tokens`,
+  );
+  await cluster.updateState((state) => delete state.inviting);
+}
+
+async function uploadKeys(cluster: Cluster, leader: Host): Promise<string> {
+  const certificateKey = randomBytes(32).toString("hex");
+  cluster.run.conceal(certificateKey);
+  const documents = initDocuments(cluster.desired, leader.placed, {
+    version: clusterVersion(cluster),
+    certificateKey,
+  });
+  await leader.change(
+    "uploading certificates",
+    sh`${withConfig(documents)}
+      kubeadm init phase upload-certs --upload-certs --skip-certificate-key-print --config ${configFile}`,
+  );
+  return certificateKey;
+}
+
+/** Makes a token, and for control planes a copy of the keys in the cluster. Both go once the join has ended. */
+export async function withJoinToken(
+  cluster: Cluster,
+  withKeys: boolean,
+  join: (credentials: JoinCredentials) => Promise<void>,
+): Promise<void> {
+  const leader = await findLeader(cluster);
+  const create = sh`${awaitEndpoint(cluster)}
+    kubeadm token create --kubeconfig /etc/kubernetes/admin.conf --ttl 2h --description ${description}`;
+  await cluster.updateState((state) => Object.assign(state, { inviting: true }));
+  try {
+    const token = String(await leader.ask("making a join token", create)).trim();
+    cluster.run.conceal(token);
+    const certificateKey = withKeys ? await uploadKeys(cluster, leader) : undefined;
+    await join({ token, caHash: authorityOf(leader.facts) ?? "", certificateKey });
+  } finally {
+    // A failure here must not hide the join's own. The phase `deleteLeftJoinToken` tries again.
+    await deleteJoinToken(cluster, leader).catch(() => undefined);
+  }
+}
 
 async function join(cluster: Cluster, host: Host, credentials: JoinCredentials, then: Script): Promise<void> {
   const { desired } = cluster;

@@ -1,15 +1,20 @@
 import { awaitNodes, findLeader } from "../api.ts";
-import { type Cluster, recordOf } from "../cluster.ts";
+import { type Cluster, type Phase, recordOf } from "../cluster.ts";
 import { kubeadmAddonsOf, kubeletFlagsOf } from "../config/documents.ts";
-import { kubeletFlagsFile } from "../config/host-files.ts";
+import { backupFiles, backupProgram, kubeletFlagsFile } from "../config/host-files.ts";
 import type { Host } from "../host.ts";
 import { type DoneMarkers, markerFolder, writeMarker } from "../markers.ts";
-import type { Phase } from "../phase.ts";
 import { guardQuorum } from "../quorum.ts";
-import { aptFunctions, useRepository } from "../scripts/apt.ts";
-import { configFile, withInitConfig } from "../scripts/kubeadm.ts";
-import { configureHost, restartKubelet, turnOffSwap } from "../scripts/runtime.ts";
-import { awaitControlPlane, awaitEndpoint, rollManifests, writeKubeVip } from "../scripts/static-pods.ts";
+import {
+  awaitControlPlane,
+  awaitEndpoint,
+  configFile,
+  rollManifests,
+  stopBackupTimer,
+  withInitConfig,
+  writeKubeVip,
+} from "../scripts/kubeadm.ts";
+import { aptFunctions, configureHost, restartKubelet, turnOffSwap, useRepository } from "../scripts/runtime.ts";
 import { putFile, type Script, sh } from "../ssh/script.ts";
 
 /** A phase that changes one node at a time, with the health gate after each, so that a bad setting stops at the first. */
@@ -141,4 +146,38 @@ export const configureKubeletFlags: Phase = {
       await awaitNodes(cluster, [host]);
     }
   },
+};
+
+export const installMissingAddons: Phase = {
+  title: "install CoreDNS or kube-proxy again",
+  hosts: ({ missingAddons, controlPlanes }) => (missingAddons.length > 0 ? controlPlanes : []),
+  async run(cluster) {
+    const leader = await findLeader(cluster);
+    await leader.change(
+      "installing add-ons of kubeadm",
+      sh`${withInitConfig(cluster, leader)}
+        ${cluster.missingAddons.map((name) => sh`kubeadm init phase addon ${name} --config ${configFile}`)}`,
+    );
+  },
+};
+
+export const setUpBackups: Phase = {
+  title: "set up backups",
+  hosts: (cluster) => cluster.controlPlanes.filter((host) => cluster.lacks(host, "backups")),
+  run: (cluster, hosts) =>
+    cluster.each(hosts, async (host) => {
+      const files = backupFiles(cluster.settings);
+      const schedule = cluster.settings.backups?.schedule;
+      const digest = cluster.wanted(host).backups;
+      await host.change(
+        "setting up backups",
+        sh`${schedule && sh`systemd-analyze calendar ${schedule} >/dev/null`}
+          ${stopBackupTimer}
+          ${Object.entries(files).map(([path, content]) => putFile(path, content, path === backupProgram ? "755" : "644"))}
+          systemctl daemon-reload
+          ${schedule && sh`systemctl -q enable --now keelyard-backup.timer`}
+          ${writeMarker("backups", digest, Object.keys(files))}`,
+      );
+      host.done.backups = digest;
+    }),
 };

@@ -1,8 +1,75 @@
-import type { Cluster } from "../cluster.ts";
+import type { Cluster, Phase } from "../cluster.ts";
+import { ownHeader } from "../config/host-files.ts";
 import type { Host } from "../host.ts";
-import type { Phase } from "../phase.ts";
-import { notReset } from "../retire.ts";
-import { serveNfs, stopNfs } from "../scripts/nfs.ts";
+import type { DesiredCluster, Machine } from "../machine.ts";
+import { markerFolder, nfsMarkerName, writeMarker } from "../markers.ts";
+import { aptFunctions } from "../scripts/runtime.ts";
+import { putFile, type Script, sh } from "../ssh/script.ts";
+import { notReset } from "./remove-nodes.ts";
+
+function exportsFile(cluster: string): string {
+  return `/etc/exports.d/keelyard-${cluster}.exports`;
+}
+
+/** With `mountpoint`, a data disk that failed to mount is not stood in for by the empty folder under it. */
+function exportLine(path: string, clients: readonly string[], ownDisk: boolean): string {
+  const options = `rw,sync,no_subtree_check,no_root_squash${ownDisk ? ",mountpoint" : ""}`;
+  return `${path} ${clients.map((client) => `${client}(${options})`).join(" ")}\n`;
+}
+
+/** blkid exits with 2 when it finds no signature, and also when it can't read the disk, so that is ruled out first. */
+function mountDisk(disk: NonNullable<Machine["dataDisk"]>, path: string): Script {
+  const find =
+    "device" in disk
+      ? sh`disk=${disk.device}`
+      : sh`disk=$(lsblk -dnpo NAME,SERIAL | awk -v serial=${disk.serial} '$2 == serial { print $1 }')
+        [ -n "$disk" ] || fail ${`no disk has the serial number ${disk.serial}`}`;
+  return sh`${find}
+    [ "$(head -c 1048576 "$disk" | wc -c)" = 1048576 ] || fail "the data disk $disk can't be read"
+    mounted=$(findmnt -rnvo SOURCE --mountpoint ${path}) || true
+    if [ -n "$mounted" ] && [ "$(realpath "$mounted")" != "$(realpath "$disk")" ]; then
+      fail ${path} "is mounted from $mounted, not from $disk: copy the data and unmount it, or put dataDisk back"
+    fi
+    found=0; signature=$(blkid -p -o export "$disk") || found=$?
+    if [ $found = 2 ]; then mkfs.ext4 -q -m 0 -L keelyard-nfs "$disk"; signature=$(blkid -p -o export "$disk"); fi
+    type=$(sed -n 's/^TYPE=//p' <<<"$signature"); uuid=$(sed -n 's/^UUID=//p' <<<"$signature")
+    [[ $type = ext4 || $type = xfs ]] || fail "$disk is not blank and holds no ext4 or xfs, so it was left alone:" $signature
+    mkdir -p ${path}
+    if ! mountpoint -q ${path}; then
+      [ -z "$(ls -A ${path})" ] || fail ${`${path} holds files, which the data disk would hide`}
+      [ -z "$(findmnt -rno TARGET -S "$disk")" ] || fail "$disk is already mounted elsewhere"
+      touch /etc/fstab
+      awk -v path=${path} '$1 ~ /^#/ || $2 != path' /etc/fstab >/etc/fstab.keelyard
+      echo "UUID=$uuid" ${path} "$type defaults,nofail,x-systemd.before=nfs-server.service 0 2" >>/etc/fstab.keelyard
+      mv /etc/fstab.keelyard /etc/fstab
+      systemctl daemon-reload
+      mount "$disk" ${path}
+    fi
+    if [ "$type" = ext4 ]; then resize2fs "$disk"; else xfs_growfs ${path}; fi`;
+}
+
+export function serveNfs(
+  desired: DesiredCluster,
+  server: Machine,
+  clients: string[],
+  digest: string | undefined,
+): Script {
+  const { name, nfs, settings } = desired;
+  const path = nfs?.path ?? "";
+  return sh`${aptFunctions(settings)}
+    if [ -z "$(installed nfs-kernel-server)" ]; then apt_update; apt_install nfs-kernel-server; fi
+    ${server.dataDisk ? mountDisk(server.dataDisk, path) : sh`mkdir -p ${path}`}
+    ${putFile(exportsFile(name), ownHeader + exportLine(path, clients, Boolean(server.dataDisk)))}
+    systemctl -q enable --now nfs-server
+    exportfs -ra
+    ${writeMarker(nfsMarkerName(name), digest, [exportsFile(name)])}`;
+}
+
+/** The data stays, and so does its mount. */
+export function stopNfs(cluster: string): Script {
+  return sh`rm -f ${exportsFile(cluster)} ${markerFolder}/${nfsMarkerName(cluster)}{,.sums}
+    if command -v exportfs >/dev/null; then exportfs -ra; fi`;
+}
 
 function servers({ hosts }: Cluster): Host[] {
   return hosts.filter(({ machine }) => machine.role === "nfs");

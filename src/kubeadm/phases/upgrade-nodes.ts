@@ -1,15 +1,12 @@
-import { awaitNodes, clusterVersion, findLeader } from "../api.ts";
-import type { Cluster } from "../cluster.ts";
-import { backupFolder, backupProgram } from "../config/backup-files.ts";
-import { drain, undrain } from "../drain.ts";
+import { awaitNodes, clusterVersion, drain, findLeader, undrain } from "../api.ts";
+import type { Cluster, Phase } from "../cluster.ts";
+import { backupFolder, backupProgram } from "../config/host-files.ts";
 import { readFacts } from "../gather-facts.ts";
 import type { Host } from "../host.ts";
 import { writeMarker } from "../markers.ts";
-import type { Phase } from "../phase.ts";
 import { guardQuorum } from "../quorum.ts";
-import { aptFunctions, installKubernetes, useRepository } from "../scripts/apt.ts";
-import { configureHost, restartKubelet } from "../scripts/runtime.ts";
-import { awaitControlPlane, awaitEndpoint } from "../scripts/static-pods.ts";
+import { awaitControlPlane, awaitEndpoint } from "../scripts/kubeadm.ts";
+import { aptFunctions, configureHost, installKubernetes, restartKubelet, useRepository } from "../scripts/runtime.ts";
 import { retryFor, type Script, sh } from "../ssh/script.ts";
 
 function behind(cluster: Cluster, hosts: readonly Host[]): Host[] {

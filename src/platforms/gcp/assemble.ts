@@ -8,8 +8,7 @@ import { buildGkeClusters } from "./gke/kind.ts";
 import type { NetworkDemand } from "./network/demand.ts";
 import type { NetworkLayout } from "./network/layout.ts";
 import { buildNetworks } from "./network/resources.ts";
-import { openshiftDemands } from "./openshift/demands.ts";
-import { enableOpenshiftApis } from "./openshift/kind.ts";
+import { enableOpenshiftApis, openshiftDemands } from "./openshift/kind.ts";
 import { buildProject } from "./project.ts";
 import { gcpSections } from "./schema.ts";
 

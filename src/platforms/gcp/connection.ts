@@ -87,6 +87,6 @@ export function connectGcp(base: Run): Connection {
       ...(await checkGcp(run, declaredResources)),
       ...(await (await openshift()).checkInstalls(run)),
     ],
-    markIds: async () => (await import("./adoption/marks.ts")).markIds(run),
+    markIds: async () => (await import("./adoption/adopt.ts")).markIds(run),
   };
 }

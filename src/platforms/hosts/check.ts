@@ -2,8 +2,7 @@ import { readAddress } from "../../addresses/cidr.ts";
 import { type Diagnostic, error } from "../../diagnostics/diagnostic.ts";
 import { checkKubeadm } from "../../kubeadm/checks/file.ts";
 import { type Cluster, clustersOf, type Fleet } from "../../spec/fleet.ts";
-import { machinesOf } from "./machines.ts";
-import { type HostsSpec, hostsCluster } from "./schema.ts";
+import { type HostsSpec, hostsCluster, machinesOf } from "./schema.ts";
 
 function checkCluster(fleet: Fleet, { name, spec }: Cluster<HostsSpec>): Diagnostic[] {
   const { controlPlane, nfs } = spec;

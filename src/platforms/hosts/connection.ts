@@ -11,8 +11,7 @@ import type { Machines } from "../../kubeadm/machine.ts";
 import { type Owner, readOwner } from "../../kubeadm/owner.ts";
 import { clustersOf } from "../../spec/fleet.ts";
 import type { Adoption, AdoptionRequest, Checkup, Connection } from "../platform.ts";
-import { machinesOf } from "./machines.ts";
-import { hostsCluster } from "./schema.ts";
+import { hostsCluster, machinesOf } from "./schema.ts";
 
 async function checkUp(cluster: Cluster): Promise<Checkup[]> {
   const hosts = cluster.hosts.filter((host) => !host.leaving);

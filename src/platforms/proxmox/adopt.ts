@@ -1,5 +1,5 @@
 import { type Diagnostic, error, warning } from "../../diagnostics/diagnostic.ts";
-import type { KubeadmConnection } from "../../kubeadm/machine-source.ts";
+import type { KubeadmConnection } from "../../kubeadm/connection.ts";
 import { clustersOf } from "../../spec/fleet.ts";
 import { listNames } from "../../spec/names.ts";
 import type { Adoption, AdoptionRequest } from "../platform.ts";

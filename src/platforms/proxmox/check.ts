@@ -1,7 +1,6 @@
 import { formatCidr } from "../../addresses/cidr.ts";
 import { type Diagnostic, error, type Path, warning } from "../../diagnostics/diagnostic.ts";
-import { checkKubeadm } from "../../kubeadm/checks/file.ts";
-import type { Outline } from "../../kubeadm/checks/outline.ts";
+import { checkKubeadm, type Outline } from "../../kubeadm/checks/file.ts";
 import { gibibyte, mebibyte } from "../../spec/fields.ts";
 import { clustersOf, type Fleet, sectionsOf } from "../../spec/fleet.ts";
 import { isInSegment } from "./address-book.ts";

@@ -13,7 +13,7 @@ import {
 } from "../../engine/plan.ts";
 import type { Run } from "../../engine/run.ts";
 import { stateLost } from "../../engine/state-lost.ts";
-import type { KubeadmConnection } from "../../kubeadm/machine-source.ts";
+import type { KubeadmConnection } from "../../kubeadm/connection.ts";
 import { clientOf } from "./connect.ts";
 import type { VmInventory } from "./live/inventory.ts";
 import { Datacenter } from "./preflight/datacenter.ts";

@@ -1,6 +1,5 @@
 import { z } from "zod";
-import { kubeadmKeys } from "../../kubeadm/schema.ts";
-import { controlPlaneKeys, nfsKeys, poolKeys } from "../../kubeadm/settings.ts";
+import { controlPlaneKeys, kubeadmKeys, nfsKeys, poolKeys } from "../../kubeadm/settings.ts";
 import { spanField } from "../../kubeadm/span.ts";
 import { clusterKeys, secret, size } from "../../spec/fields.ts";
 import { readGateway } from "./subnet.ts";

@@ -1,5 +1,5 @@
 import type { ClusterStatus, PlatformStatus } from "../../engine/status.ts";
-import type { KubeadmConnection } from "../../kubeadm/machine-source.ts";
+import type { KubeadmConnection } from "../../kubeadm/connection.ts";
 import { listNames } from "../../spec/names.ts";
 import { describeMachines } from "./machines.ts";
 import type { VmCache } from "./vm-cache.ts";

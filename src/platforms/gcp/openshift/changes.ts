@@ -5,9 +5,8 @@ import type { GcpRun } from "../run.ts";
 import type { Blueprint, Machine } from "./blueprint.ts";
 import { frameOf } from "./cluster-root.ts";
 import { isMachine } from "./install/workers.ts";
-import { type Notes, unitOf } from "./notes.ts";
+import { hasReached, type Notes, type Stage, stagesFrom, unitOf } from "./notes.ts";
 import { buildRoot } from "./resources/root.ts";
-import { hasReached, type Stage, stagesFrom } from "./stages.ts";
 
 /** The line of a plan that stands for the install itself. */
 export function clusterChange(cluster: string, action: Action, reason?: string): Change {

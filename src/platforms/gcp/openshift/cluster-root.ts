@@ -4,12 +4,11 @@ import type { Confirm } from "../../../engine/plan.ts";
 import type { Root } from "../../../tofu/root.ts";
 import { openGcpRoot } from "../root.ts";
 import type { GcpRun } from "../run.ts";
-import { type Files, newDirectory } from "./installer/directory.ts";
-import { type Notes, unitOf } from "./notes.ts";
+import { type Files, newDirectory } from "./installer/assets.ts";
+import { hasComeUp, type Notes, unitOf } from "./notes.ts";
 import type { Frame } from "./resources/frame.ts";
 import { buildRoot } from "./resources/root.ts";
 import { pointerConfig } from "./signed-url.ts";
-import { hasComeUp } from "./stages.ts";
 
 export function rootIdOf(cluster: string): string {
   return `openshift-${cluster}`;

@@ -3,8 +3,7 @@ import type { Path } from "../../../diagnostics/diagnostic.ts";
 import { type Cluster, type Fleet, sectionsOf } from "../../../spec/fleet.ts";
 import { type NetworkSpec, networkSections, type SubnetSpec } from "../network/schema.ts";
 import { gcpSections } from "../schema.ts";
-import type { PoolSpec } from "./machine-schema.ts";
-import type { OpenshiftSpec } from "./schema.ts";
+import type { OpenshiftSpec, PoolSpec } from "./schema.ts";
 
 export type OpenshiftCluster = Cluster<OpenshiftSpec>;
 

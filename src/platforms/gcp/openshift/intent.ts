@@ -4,16 +4,14 @@ import { KubeError } from "../../../kubernetes/client.ts";
 import { listNames } from "../../../spec/names.ts";
 import type { GcpRun } from "../run.ts";
 import type { Blueprint, Machine } from "./blueprint.ts";
-import { withCluster } from "./cluster/connect.ts";
-import { hasBootstrapped } from "./cluster/facts.ts";
+import { hasBootstrapped, withCluster } from "./cluster/api.ts";
 import type { OpenshiftCluster } from "./groups.ts";
 import { bootSettings, changedKeys, fixedSettings, installTimeSettings } from "./install/settings.ts";
 import { outdatedWorkers } from "./install/workers.ts";
 import { readOwnManifests } from "./installer/manifests.ts";
 import { readPullSecret } from "./installer/secrets.ts";
 import { liveMachines } from "./live-machines.ts";
-import type { AssetFacts, Notes } from "./notes.ts";
-import { hasComeUp } from "./stages.ts";
+import { type AssetFacts, hasComeUp, type Notes } from "./notes.ts";
 
 /** What an apply means to do with a cluster. */
 export interface Intent {

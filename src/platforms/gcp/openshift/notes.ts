@@ -2,13 +2,56 @@ import type { Run } from "../../../engine/run.ts";
 import { refuseNewer } from "../../../state/problems.ts";
 import type { GcpRun } from "../run.ts";
 import type { Blueprint } from "./blueprint.ts";
-import type { Frame } from "./resources/frame.ts";
-import type { Stage } from "./stages.ts";
+import type { Architecture } from "./machine-types.ts";
+
+/** An install's stages in order, each with its title. The record holds the first one that is not finished. */
+export const stageTitles = {
+  assets: "make the installer's assets",
+  infrastructure: "create the network, accounts and DNS",
+  machines: "start bootstrap and the control plane",
+  "wait-bootstrap": "wait for bootstrap",
+  "detach-bootstrap": "take bootstrap out of the load balancers",
+  "delete-bootstrap": "delete bootstrap",
+  workers: "start the workers",
+  certificates: "approve the workers' certificates",
+  ingress: "publish the ingress records",
+  "wait-install": "wait for the install",
+  installed: "installed",
+};
+
+export type Stage = keyof typeof stageTitles;
+
+export const stages = Object.keys(stageTitles) as Stage[];
+
+export function hasReached(stage: Stage, other: Stage): boolean {
+  return stages.indexOf(stage) >= stages.indexOf(other);
+}
+
+export function stagesFrom(stage: Stage): Stage[] {
+  return stages.slice(stages.indexOf(stage));
+}
+
+/** The control plane runs without bootstrap, so the cluster is never started afresh again. */
+export function hasComeUp(stage: Stage): boolean {
+  return hasReached(stage, "detach-bootstrap");
+}
 
 const version = 1;
 
+export interface TagIds {
+  /** `tagKeys/N` */
+  key: string;
+  /** `tagValues/N` */
+  value: string;
+}
+
 /** What is known of one set of the installer's assets. None of it is secret. */
-export interface AssetFacts extends Pick<Frame, "infraId" | "images" | "tagIds"> {
+export interface AssetFacts {
+  infraId: string;
+  /** The installer's boot images. */
+  images: Partial<Record<Architecture, string>>;
+  /** The ids of `blueprint.tags`, in order. */
+  tagIds: TagIds[];
   /** Milliseconds since the epoch. */
   madeAt: number;
   installerVersion: string;

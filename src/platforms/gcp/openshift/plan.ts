@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { ownAddons } from "../../../addons/addon.ts";
-import { planAddons } from "../../../addons/plan.ts";
-import type { AddonSource } from "../../../addons/source.ts";
+import { type AddonSource, planAddons } from "../../../addons/plan.ts";
 import { formatCidr } from "../../../addresses/cidr.ts";
 import { type Diagnostic, hasErrors } from "../../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../../diagnostics/failure.ts";
@@ -22,7 +21,7 @@ import { isNamesake, type Marked, readMark } from "../mark.ts";
 import { lastPart } from "../names.ts";
 import { findSubnet, type NetworkLayout, nodeRangeOf } from "../network/layout.ts";
 import { type GcpRun, readProjectNumber } from "../run.ts";
-import type { Blueprint } from "./blueprint.ts";
+import { type Blueprint, blueprintOf } from "./blueprint.ts";
 import {
   asRebuild,
   clusterChange,
@@ -31,19 +30,16 @@ import {
   withoutShrinkGuard,
   workerReplacement,
 } from "./changes.ts";
-import { checkSubnetRanges } from "./checks/ranges.ts";
+import { checkSubnetRanges } from "./checks/network.ts";
 import { openClusterRoot } from "./cluster-root.ts";
 import { openshiftAccess } from "./connection.ts";
-import { blueprintOf } from "./design.ts";
 import type { OpenshiftCluster } from "./groups.ts";
 import { catchUp, install } from "./install/install.ts";
 import type { Job } from "./install/job.ts";
-import { preflight } from "./install/preflight.ts";
-import { checkQuotas } from "./install/quota.ts";
+import { checkQuotas, preflight } from "./install/preflight.ts";
 import { cameUpUnseen, type Intent, intentOf } from "./intent.ts";
-import { type Notes, readNotes, unitOf, writeNotes } from "./notes.ts";
+import { hasComeUp, type Notes, readNotes, stageTitles, unitOf, writeNotes } from "./notes.ts";
 import { openshiftCluster } from "./schema.ts";
-import { hasComeUp, stageTitles } from "./stages.ts";
 import { planRemoval, type Removal, tearDown } from "./teardown.ts";
 
 /** In the order in which they are applied. */

@@ -1,18 +1,169 @@
+import { createHash } from "node:crypto";
+import { retry } from "../../../base/retry.ts";
 import type { Diagnostic } from "../../../diagnostics/diagnostic.ts";
 import type { Change } from "../../../engine/change.ts";
 import type { Confirm } from "../../../engine/plan.ts";
 import type { Root } from "../../../tofu/root.ts";
-import { operateAll, pathOf } from "../api/compute.ts";
-import { balancerOf } from "../leftovers/ownership.ts";
-import { sweep, warnOfHostRules } from "../leftovers/sweep.ts";
+import { GcpError } from "../api/client.ts";
+import { operateAll, pathOf, unlessGone } from "../api/operations.ts";
+import {
+  balancerOf,
+  type ComputeItem,
+  type Leftovers,
+  leftoverChanges,
+  listItems,
+  listLoadBalancers,
+  type Owner,
+  ownedBy,
+  sweep,
+  warnOfHostRules,
+} from "../leftovers/sweep.ts";
+import { type Marked, readMark } from "../mark.ts";
+import { lastPart } from "../names.ts";
 import type { GcpRun } from "../run.ts";
+import { type Blueprint, networkProjectOf } from "./blueprint.ts";
 import { applyAll, openEmptyRoot, rootIdOf } from "./cluster-root.ts";
 import { removeGatherDir } from "./install/bootstrap.ts";
 import { step } from "./install/job.ts";
 import { removeAssets } from "./installer/assets.ts";
-import { deleteAccounts, deleteBucket, findLeftovers, leftoverDeletions } from "./leftovers.ts";
 import { clusterInstances } from "./live-machines.ts";
-import { type Notes, writeNotes } from "./notes.ts";
+import { type Notes, unitOf, writeNotes } from "./notes.ts";
+import { ownerLabelOf } from "./resources/frame.ts";
+
+// What counts as the cluster's follows the installer's pkg/destroy/gcp.
+
+/** What a cluster made itself, outside any state. Its `items` are load balancers, and the machines of MachineSets. */
+export interface OpenshiftLeftovers extends Leftovers {
+  disks: ComputeItem[];
+  buckets: string[];
+  /** By email address. */
+  accounts: string[];
+}
+
+/** `known` holds the load balancers that an earlier run found, while they still had members. */
+export function openshiftOwner(infraId: string, known: readonly string[], all: readonly ComputeItem[]): Owner {
+  const uid = createHash("md5").update(infraId).digest("hex").slice(0, 16);
+  const isOurMember = (name: string): boolean => name.startsWith(`${infraId}-`) || name === `k8s-ig--${uid}`;
+  const servesOnlyUs = ({ uses }: ComputeItem): boolean => {
+    const members = uses.filter((path) => /\/(instances|instanceGroups)\//.test(path)).map(lastPart);
+    // One without members could be any cluster's.
+    return members.length > 0 && members.every(isOurMember);
+  };
+  const balancers = new Set([...known, ...all.filter(servesOnlyUs).flatMap((item) => balancerOf(item) ?? [])]);
+  return {
+    hasNodeTag: (tag) => tag.startsWith(`${infraId}-`),
+    owns: (item) => item.name.includes(`-${uid}`) || balancers.has(balancerOf(item) ?? ""),
+  };
+}
+
+/** What bears a mark is OpenTofu's to delete, or belongs to another fleet. */
+function isUnmarked(item: Marked): boolean {
+  return readMark(item) === undefined;
+}
+
+interface Bucket extends Marked {
+  name: string;
+}
+
+interface Account extends Marked {
+  email: string;
+  displayName?: string;
+}
+
+export async function findLeftovers(
+  run: GcpRun,
+  blueprint: Blueprint,
+  infraId: string,
+  knownBalancers: readonly string[],
+): Promise<OpenshiftLeftovers> {
+  const { name: cluster, project } = blueprint;
+  const prefix = `${infraId}-`;
+  const [parts, instances, disks, buckets, accounts] = await Promise.all([
+    listLoadBalancers(run, project, [networkProjectOf(blueprint)]),
+    listItems(run, project, "instances"),
+    listItems(run, project, "disks"),
+    run.client.list<Bucket>("storage", `b?project=${project}&prefix=${prefix}`, "items"),
+    run.client.list<Account>("iam", `projects/${project}/serviceAccounts?pageSize=100`, "accounts"),
+  ]);
+  const isOwned = (item: Marked): boolean => isUnmarked(item) && item.labels?.[ownerLabelOf(infraId)] === "owned";
+  return {
+    cluster,
+    project,
+    items: [...ownedBy(openshiftOwner(infraId, knownBalancers, parts), parts), ...instances.filter(isOwned)],
+    disks: disks.filter(isOwned),
+    buckets: buckets
+      .filter((bucket) => isUnmarked(bucket) && bucket.name.startsWith(`${prefix}image-registry`))
+      .map(({ name }) => name),
+    accounts: accounts
+      .filter(isUnmarked)
+      .filter(({ email, displayName }) => email.startsWith(prefix) || displayName?.startsWith(prefix))
+      .map(({ email }) => email),
+  };
+}
+
+export function leftoverDeletions(leftovers: OpenshiftLeftovers): Change[] {
+  const { cluster, items, disks, buckets, accounts } = leftovers;
+  const unit = unitOf(cluster);
+  const deletion = (type: string, name: string): Change => ({
+    unit,
+    cluster,
+    type,
+    name,
+    action: "delete",
+    reason: "Kubernetes made it for this cluster",
+  });
+  return [
+    ...leftoverChanges(unit, { ...leftovers, items: [...items, ...disks] }),
+    ...buckets.map((name) => deletion("google_storage_bucket", name)),
+    ...accounts.map((email) => deletion("google_service_account", email)),
+  ].map((change) => ({ ...change, guard: cluster }));
+}
+
+export async function deleteBucket(run: GcpRun, bucket: string): Promise<void> {
+  const path = `b/${bucket}`;
+  const objects = await run.client.list<{ name: string; generation: string }>(
+    "storage",
+    `${path}/o?versions=true`,
+    "items",
+  );
+  await Promise.all(
+    objects.map(({ name, generation }) =>
+      unlessGone(run, "DELETE", "storage", `${path}/o/${encodeURIComponent(name)}?generation=${generation}`),
+    ),
+  );
+  await unlessGone(run, "DELETE", "storage", path);
+}
+
+interface Policy {
+  bindings?: { members: string[] }[];
+}
+
+async function revokeRoles({ client }: GcpRun, project: string, members: readonly string[]): Promise<void> {
+  const policy = await client.call<Policy>("POST", "resourcemanager", `projects/${project}:getIamPolicy`, {
+    options: { requestedPolicyVersion: 3 },
+  });
+  if (!policy.bindings?.some((binding) => binding.members.some((member) => members.includes(member)))) return;
+  const bindings = policy.bindings
+    .map((binding) => ({ ...binding, members: binding.members.filter((member) => !members.includes(member)) }))
+    .filter((binding) => binding.members.length > 0);
+  await client.call("POST", "resourcemanager", `projects/${project}:setIamPolicy`, { policy: { ...policy, bindings } });
+}
+
+/** The roles go first, since those of a deleted account would stay in the project's policy. */
+export async function deleteAccounts(run: GcpRun, project: string, emails: readonly string[]): Promise<void> {
+  if (emails.length === 0) return;
+  const members = emails.map((email) => `serviceAccount:${email}`);
+  await retry(() => run.iamWriter(revokeRoles, run, project, members), {
+    signal: run.signal,
+    attempts: 6,
+    pauseMs: run.client.pollMs / 2,
+    // Someone else wrote the policy between our read and our write.
+    isTransient: (thrown) => thrown instanceof GcpError && thrown.status === 409,
+  });
+  await Promise.all(
+    emails.map((email) => unlessGone(run, "DELETE", "iam", `projects/${project}/serviceAccounts/${email}`)),
+  );
+}
 
 /** All that a cluster consists of. */
 export interface Removal {

@@ -4,7 +4,7 @@ import { type Diagnostic, error, warning } from "../../../diagnostics/diagnostic
 import { KeelyardError } from "../../../diagnostics/failure.ts";
 import type { Run } from "../../../engine/run.ts";
 import { runStep } from "../../../engine/step.ts";
-import type { KubeadmConnection } from "../../../kubeadm/machine-source.ts";
+import type { KubeadmConnection } from "../../../kubeadm/connection.ts";
 import type { Client } from "../api/client.ts";
 import { isTransient } from "../api/errors.ts";
 import { runTask, type TaskCall } from "../api/tasks.ts";

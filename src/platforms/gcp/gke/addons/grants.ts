@@ -1,4 +1,4 @@
-import { certManagerName } from "../../../../addons/builtin/cert-manager.ts";
+import { certManagerName } from "../../../../addons/builtin.ts";
 import type { Path } from "../../../../diagnostics/diagnostic.ts";
 import { clustersOf } from "../../../../spec/fleet.ts";
 import { template, type Value } from "../../../../tofu/expression.ts";

@@ -4,8 +4,9 @@ import {
   certManagerName,
   http01Solver,
   issuersName,
-} from "../../../../addons/builtin/cert-manager.ts";
-import { traefikClass, traefikRelease } from "../../../../addons/builtin/traefik.ts";
+  traefikClass,
+  traefikRelease,
+} from "../../../../addons/builtin.ts";
 import type { Mark } from "../../../../engine/run.ts";
 import { ownerId } from "../../dns/ownership.ts";
 import type { Zone } from "../../dns/zones.ts";

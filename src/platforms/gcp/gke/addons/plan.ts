@@ -1,6 +1,5 @@
 import type { Addon } from "../../../../addons/addon.ts";
-import { planAddons } from "../../../../addons/plan.ts";
-import type { AddonSource } from "../../../../addons/source.ts";
+import { type AddonSource, planAddons } from "../../../../addons/plan.ts";
 import { type Change, clustersIn } from "../../../../engine/change.ts";
 import type { Goal, PartPlan } from "../../../../engine/plan.ts";
 import { clustersOf } from "../../../../spec/fleet.ts";

@@ -1,13 +1,11 @@
-import { withCluster } from "../cluster/connect.ts";
-import { routerAddress } from "../cluster/facts.ts";
+import { routerAddress, withCluster } from "../cluster/api.ts";
 import { loadAssets, storeAssets } from "../installer/assets.ts";
 import { findInstaller } from "../installer/installer.ts";
-import { type Notes, unitOf, writeNotes } from "../notes.ts";
-import { type Stage, stagesFrom, stageTitles } from "../stages.ts";
+import { type Notes, type Stage, stagesFrom, stageTitles, unitOf, writeNotes } from "../notes.ts";
 import { waitForBootstrap, workingBootstrapUrl } from "./bootstrap.ts";
 import { converge, type Job, notesOf, pollingFor, step } from "./job.ts";
 import { makeAssets } from "./make-assets.ts";
-import { checkApiName } from "./route.ts";
+import { checkApiName } from "./preflight.ts";
 import { joinAllWorkers, updateWorkers } from "./workers.ts";
 
 /** Kept for documentation by RFC 5737, so that a rehearsal's records lead nowhere. */

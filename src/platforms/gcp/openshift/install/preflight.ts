@@ -1,16 +1,108 @@
+import { lookup } from "node:dns/promises";
+import { once } from "node:events";
+import { connect } from "node:net";
+import { sum } from "../../../../base/collections.ts";
+import { type Polling, pollUntilNone } from "../../../../base/poll.ts";
 import { type Diagnostic, error } from "../../../../diagnostics/diagnostic.ts";
-import { diagnosticsOf, KeelyardError } from "../../../../diagnostics/failure.ts";
+import { diagnosticsOf, errnoOf, KeelyardError, messageOf } from "../../../../diagnostics/failure.ts";
 import { GcpError } from "../../api/client.ts";
 import { settingsOf } from "../../api/credentials.ts";
+import { chargesOf, type Quota } from "../../quota.ts";
 import { type GcpRun, readProjectNumber } from "../../run.ts";
+import { type Blueprint, domainOf, type Machine } from "../blueprint.ts";
 import type { OpenshiftCluster } from "../groups.ts";
-import type { Files } from "../installer/directory.ts";
+import type { Files } from "../installer/assets.ts";
 import { checkVersion, findInstaller } from "../installer/installer.ts";
 import { readCcoctlOutput } from "../installer/manifests.ts";
 import { readInstallerKey, readPullSecret } from "../installer/secrets.ts";
-import { unitOf } from "../notes.ts";
-import type { TagIds } from "../resources/frame.ts";
-import { checkProxy } from "./route.ts";
+import { machineSizeOf } from "../machine-types.ts";
+import { type TagIds, unitOf } from "../notes.ts";
+
+export async function checkProxy(cluster: string, proxy: string | undefined): Promise<void> {
+  if (proxy === undefined) return;
+  const { hostname, port, protocol } = new URL(proxy);
+  const socket = connect({
+    host: hostname.replace(/^\[|\]$/g, ""),
+    port: Number(port || (protocol === "https:" ? 443 : 80)),
+  });
+  try {
+    await once(socket, "connect", { signal: AbortSignal.timeout(15_000) });
+  } catch (thrown) {
+    const cause = errnoOf(thrown) === "ABORT_ERR" ? "no answer" : errnoOf(thrown);
+    throw new KeelyardError(
+      error("openshift-no-route", `can't reach the proxy ${proxy} from here (${cause})`, {
+        at: ["clusters", cluster, "apiProxy"],
+        hint: "start the proxy or the tunnel to it, or correct its address",
+      }),
+    );
+  } finally {
+    socket.destroy();
+  }
+}
+
+type Resolve = (host: string) => Promise<string[]>;
+
+const systemResolver: Resolve = async (host) => (await lookup(host, { all: true })).map(({ address }) => address);
+
+/** Waits until this machine resolves the API's name to one of its addresses: the installer can't go on without that. */
+export async function checkApiName(
+  blueprint: Blueprint,
+  addresses: readonly string[],
+  polling: Polling,
+  resolve: Resolve = systemResolver,
+): Promise<void> {
+  const host = `api.${domainOf(blueprint)}`;
+  const notes = await pollUntilNone(async () => {
+    try {
+      const found = await resolve(host);
+      return found.some((address) => addresses.includes(address)) ? [] : [`it resolves to ${found.join(", ")}`];
+    } catch (thrown) {
+      return [`it does not resolve: ${messageOf(thrown)}`];
+    }
+  }, polling);
+  if (notes.length === 0) return;
+  const external = blueprint.publish === "External";
+  throw new KeelyardError(
+    error(
+      "openshift-no-route",
+      `${host} does not lead to ${addresses.join(" or ")} from here, so no machine was made`,
+      {
+        at: ["clusters", blueprint.name, external ? "dnsZone" : "publish"],
+        notes,
+        hint: external
+          ? `delegate ${blueprint.baseDomain} to the name servers that \`keelyard status\` shows, then apply again`
+          : "run Keelyard inside the VPC, forward its DNS to here, or set `apiProxy`; then apply again",
+      },
+    ),
+  );
+}
+
+function chargeOf({ machineType, diskType, diskGiB }: Machine, metric: string): number {
+  const node = { machineType, diskType, diskGb: diskGiB, spot: false, hasAddress: false };
+  return chargesOf(node, machineSizeOf(machineType)?.cpus ?? 0, []).get(metric) ?? 0;
+}
+
+/** A new project's 500 GB of SSD would end an install at its fourth machine. Bootstrap is gone before the workers come. */
+export async function checkQuotas(
+  run: GcpRun,
+  { name, project, region, bootstrap, masters, workers }: Blueprint,
+): Promise<Diagnostic[]> {
+  if (!(await readProjectNumber(run))) return [];
+  const live = await run.client.find<{ quotas?: Quota[] }>("compute", `projects/${project}/regions/${region}`);
+  return (live?.quotas ?? []).flatMap(({ metric, limit, usage = 0 }) => {
+    const total = (machines: Machine[]): number => sum(machines, (machine) => chargeOf(machine, metric));
+    const needed = total(masters) + Math.max(total([bootstrap]), total(workers));
+    if (needed === 0 || needed <= limit - usage) return [];
+    return error(
+      "quota-exceeded",
+      `${name} needs ${needed} of the quota ${metric} in ${region}, which has ${Math.max(0, limit - usage)} left`,
+      {
+        at: ["clusters", name],
+        hint: `ask for ${usage + needed} at https://console.cloud.google.com/iam-admin/quotas?project=${project}, or use fewer or smaller machines`,
+      },
+    );
+  });
+}
 
 export function resolveTags(run: GcpRun, { name, spec }: OpenshiftCluster): Promise<TagIds[]> {
   return Promise.all(

@@ -1,6 +1,6 @@
 import { digestOfData } from "../../../../base/digest.ts";
 import type { Blueprint, Machine } from "../blueprint.ts";
-import type { Files } from "../installer/directory.ts";
+import type { Files } from "../installer/assets.ts";
 import type { OpenshiftSpec } from "../schema.ts";
 
 type Digests = Record<string, string>;

@@ -3,12 +3,11 @@ import { partition } from "../../../../base/collections.ts";
 import type { Change } from "../../../../engine/change.ts";
 import { liftOwnCordons } from "../../../../kubernetes/drain.ts";
 import type { Blueprint, Machine } from "../blueprint.ts";
-import { withCluster } from "../cluster/connect.ts";
+import { withCluster } from "../cluster/api.ts";
 import { deleteNodes, drainMachines, joinNodes } from "../cluster/nodes.ts";
 import { applyAll } from "../cluster-root.ts";
 import { type LiveMachine, liveMachines } from "../live-machines.ts";
-import { writeNotes } from "../notes.ts";
-import { hasReached } from "../stages.ts";
+import { hasReached, writeNotes } from "../notes.ts";
 import { converge, type Job, notesOf, openJobRoot, pollingFor, step } from "./job.ts";
 import { buildOf } from "./settings.ts";
 

@@ -9,7 +9,7 @@ import { resolvePath } from "../../../../spec/secrets.ts";
 import { decode } from "../../../../spec/text.ts";
 import { type Blueprint, isOnSharedVpc } from "../blueprint.ts";
 import type { OpenshiftSpec } from "../schema.ts";
-import type { Files } from "./directory.ts";
+import type { Files } from "./assets.ts";
 
 /** With these the cluster would make a second set of machines. */
 const machineManifests =

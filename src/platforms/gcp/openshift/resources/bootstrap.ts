@@ -2,10 +2,9 @@ import { template } from "../../../../tofu/expression.ts";
 import { type Resource, ref, resource } from "../../../../tofu/resource.ts";
 import { markText } from "../../mark.ts";
 import { buildAccount } from "./accounts.ts";
-import { buildBootstrapFirewall } from "./firewalls.ts";
 import { type Frame, labelsOf, placeOf } from "./frame.ts";
 import { buildGroup, buildInstance, type Instance } from "./machines.ts";
-import type { Network } from "./network.ts";
+import { buildBootstrapFirewall, type Network } from "./network.ts";
 
 export const bootstrapObject = "bootstrap.ign";
 

@@ -2,7 +2,7 @@ import type { Value } from "../../../../tofu/expression.ts";
 import { type Resource, ref, resource } from "../../../../tofu/resource.ts";
 import { markText } from "../../mark.ts";
 import { domainOf } from "../blueprint.ts";
-import { hasReached } from "../stages.ts";
+import { hasReached } from "../notes.ts";
 import { type Frame, labelsOf, placeOf } from "./frame.ts";
 import type { ApiAddresses } from "./load-balancers.ts";
 import type { Network } from "./network.ts";

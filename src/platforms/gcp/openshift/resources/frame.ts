@@ -2,26 +2,13 @@ import type { Path } from "../../../../diagnostics/diagnostic.ts";
 import type { Mark } from "../../../../engine/run.ts";
 import { markLabels } from "../../mark.ts";
 import type { Blueprint } from "../blueprint.ts";
-import type { Architecture } from "../machine-types.ts";
-import type { Stage } from "../stages.ts";
-
-export interface TagIds {
-  /** `tagKeys/N` */
-  key: string;
-  /** `tagValues/N` */
-  value: string;
-}
+import type { AssetFacts, Stage } from "../notes.ts";
 
 /** What the builders of a cluster's root start from. They are pure functions of it. */
-export interface Frame {
+export interface Frame extends Pick<AssetFacts, "infraId" | "images" | "tagIds"> {
   blueprint: Blueprint;
   mark: Mark;
   stage: Stage;
-  infraId: string;
-  /** The installer's boot images. */
-  images: Partial<Record<Architecture, string>>;
-  /** The ids of `blueprint.tags`, in order. */
-  tagIds: TagIds[];
   /** The address of the router's load balancer, once it has one. */
   ingressAddress?: string;
   /** The path of bootstrap.ign. */

@@ -1,13 +1,12 @@
 import type { Resource } from "../../../../tofu/resource.ts";
-import { hasReached, type Stage } from "../stages.ts";
+import { hasReached, type Stage } from "../notes.ts";
 import { buildAccounts } from "./accounts.ts";
 import { buildBootstrap } from "./bootstrap.ts";
 import { buildDns } from "./dns.ts";
-import { buildFirewalls } from "./firewalls.ts";
 import { type Frame, placeOf } from "./frame.ts";
 import { buildApiAddresses, buildExternalBalancer, buildInternalBalancer } from "./load-balancers.ts";
 import { buildInstance, buildMasterGroups } from "./machines.ts";
-import { buildNetwork } from "./network.ts";
+import { buildFirewalls, buildNetwork } from "./network.ts";
 
 /** What exists once `frame.stage` is done. Names leave out the infra id, so that a plan can list them beforehand. */
 export function buildRoot(frame: Frame): Resource[] {
