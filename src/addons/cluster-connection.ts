@@ -1,8 +1,9 @@
-import { type Diagnostic, error } from "../diagnostics/diagnostic.ts";
+import { error } from "../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../diagnostics/failure.ts";
 import type { FieldChange } from "../engine/change.ts";
 import type { Run } from "../engine/run.ts";
 import type { ClusterAccess } from "../kubernetes/access.ts";
+import type { KubeObject } from "../kubernetes/object.ts";
 import type { KubeObjects } from "../kubernetes/objects.ts";
 import type { Addon } from "./addon.ts";
 
@@ -26,9 +27,12 @@ export interface Difference {
   drift?: boolean;
 }
 
+/** Whether an object, or the Secret of a Helm release, bears this fleet's mark. */
+export function isOurs({ run }: ClusterConnection, { metadata }: Pick<KubeObject, "metadata">): boolean {
+  return metadata.labels?.[markLabel] === run.mark.id;
+}
+
 export function notOurs(addon: Addon, what: string): KeelyardError {
-  const problem: Diagnostic = error("addon-not-ours", `${what} exists, and this fleet did not make it`, {
-    hint: `set \`takeOver: true\` on ${addon.name} to manage it from now on, or use another name`,
-  });
-  return new KeelyardError(problem);
+  const hint = `set \`takeOver: true\` on ${addon.name} to manage it from now on, or use another name`;
+  return new KeelyardError(error("addon-not-ours", `${what} exists, and this fleet did not make it`, { hint }));
 }

@@ -38,7 +38,7 @@ export function mayLoseData({ apiVersion }: { apiVersion: string }): boolean {
 /** A reference has a namespace even if its kind has none, and only the live object shows which it is. */
 export function isNamedBy(live: KubeObject, ref: ObjectRef): boolean {
   const namespace = live.metadata.namespace ? ref.namespace : "";
-  return identityOf({ ...ref, namespace }) === identityOf(refOf(live, ""));
+  return identityOf({ ...ref, namespace }) === identityOf(refOf(live));
 }
 
 /** The live objects that `owns` accepts, of those that `before` names and `after` does not. */
@@ -74,13 +74,13 @@ function mustStay(live: KubeObject, claims: readonly KubeObject[]): boolean {
 export async function effectOfDropping(connection: ClusterConnection, dropped: readonly KubeObject[]): Promise<Effect> {
   const claims = await readClaims(connection, dropped);
   const deleted = dropped.filter((live) => !mustStay(live, claims));
-  return { deleted, written: [], losses: deleted.filter(mayLoseData).map((live) => titleOf(refOf(live, ""))) };
+  return { deleted, written: [], losses: deleted.filter(mayLoseData).map((live) => titleOf(refOf(live))) };
 }
 
 /** Turns off `whenDeleted: Delete`, and undoes the ownership through which it works. */
 async function releaseClaims({ objects }: ClusterConnection, set: KubeObject, claims: KubeObject[]): Promise<void> {
   if (claims.length === 0) return;
-  await objects.patch(refOf(set, ""), { spec: { persistentVolumeClaimRetentionPolicy: { whenDeleted: "Retain" } } });
+  await objects.patch(refOf(set), { spec: { persistentVolumeClaimRetentionPolicy: { whenDeleted: "Retain" } } });
   for (const { metadata } of claims) {
     const ownerReferences = metadata.ownerReferences?.filter(({ uid }) => uid !== set.metadata.uid);
     const ref = { apiVersion: "v1", kind: "PersistentVolumeClaim", name: metadata.name };
@@ -98,7 +98,7 @@ export async function keepData(
   const [kept, deleted] = partition(dropped, (live) => mustStay(live, claims));
   for (const set of deleted.filter(isStatefulSet)) await releaseClaims(connection, set, claimsOwnedBy(set, claims));
   if (kept.length > 0) {
-    const message = `${addon} leaves what may hold data: ${kept.map((live) => titleOf(refOf(live, ""))).join(", ")}`;
+    const message = `${addon} leaves what may hold data: ${kept.map((live) => titleOf(refOf(live))).join(", ")}`;
     connection.run.emit({ kind: "note", cluster: connection.cluster, message });
   }
   return kept;
@@ -116,10 +116,9 @@ export async function deleteChangedStorageClasses(
     object.reclaimPolicy ?? "Delete",
     object.volumeBindingMode ?? "Immediate",
   ];
-  for (const next of wanted.filter(
-    ({ apiVersion, kind }) => apiVersion === "storage.k8s.io/v1" && kind === "StorageClass",
-  )) {
-    const ref = refOf(next, "");
+  for (const next of wanted) {
+    if (next.apiVersion !== "storage.k8s.io/v1" || next.kind !== "StorageClass") continue;
+    const ref = refOf(next);
     const live = await objects.read(ref);
     if (live && owns(live) && !isDeepStrictEqual(fixedFields(live), fixedFields(next))) await objects.remove(ref);
   }
@@ -219,7 +218,7 @@ export async function checkInUse(
       .map(({ metadata: { namespace, name } }) => (namespace ? `${namespace}/${name}` : name));
     if (names.length === 0) continue;
     problems.push(
-      error("addon-in-use", `${titleOf(refOf(used, ""))} of ${addon} would be deleted, and it is still in use`, {
+      error("addon-in-use", `${titleOf(refOf(used))} of ${addon} would be deleted, and it is still in use`, {
         notes: [`used by ${use.kind} ${listNames(names, 10)}`],
         hint: `delete what uses it, or point that at another ${used.kind}; or put ${addon} back as it was`,
       }),

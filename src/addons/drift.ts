@@ -9,8 +9,7 @@ const bookkeeping = /^(status|metadata\.(managedFields|resourceVersion|generatio
 
 /** Fields that manifests often set, and that the cluster's own controllers then fill in. */
 function isControlled(path: string, live: KubeObject): boolean {
-  const { managedFields = [] } = live.metadata as { managedFields?: { manager: string; subresource?: string }[] };
-  const autoscaled = managedFields.some(
+  const autoscaled = (live.metadata.managedFields ?? []).some(
     ({ manager, subresource }) => manager === "kube-controller-manager" && subresource === "scale",
   );
   return (

@@ -5,7 +5,7 @@ import { KubeError } from "../kubernetes/client.ts";
 import { type KubeObject, type ObjectRef, refOf, titleOf, withLabels } from "../kubernetes/object.ts";
 import { ensureNamespace, isReady } from "../kubernetes/objects.ts";
 import type { Manifests } from "./addon.ts";
-import { type ClusterConnection, type Difference, markLabel, notOurs } from "./cluster-connection.ts";
+import { type ClusterConnection, type Difference, isOurs, markLabel, notOurs } from "./cluster-connection.ts";
 import { deleteChangedStorageClasses, keepData, readDropped } from "./deletion.ts";
 import { driftOf } from "./drift.ts";
 
@@ -33,10 +33,6 @@ function marked({ run }: ClusterConnection, objects: readonly KubeObject[]): Kub
   return objects.map((object) => withLabels(object, { [markLabel]: run.mark.id }));
 }
 
-function isOurs({ run }: ClusterConnection, live: KubeObject): boolean {
-  return live.metadata.labels?.[markLabel] === run.mark.id;
-}
-
 /** Undefined where the cluster holds the objects as they are written. */
 export async function inspectManifests(
   connection: ClusterConnection,
@@ -47,7 +43,7 @@ export async function inspectManifests(
   const existing = read.filter((live) => live !== undefined);
   // Add-ons share namespaces, and none is ever deleted, so it does not matter who made one.
   const foreign = existing.find((live) => live.kind !== "Namespace" && !isOurs(connection, live));
-  if (foreign && !set.takeOver) throw notOurs(set, titleOf(refOf(foreign, "")));
+  if (foreign && !set.takeOver) throw notOurs(set, titleOf(refOf(foreign)));
   if (existing.length === 0) return { action: "create", drift: true };
   const fields = await driftOf(connection.objects, marked(connection, wanted), set);
   return fields.length > 0 ? { action: "update", fields, drift: true } : undefined;
@@ -107,7 +103,7 @@ export async function removeObjects(
   const kept = await keepData(connection, name, dropped);
   const waitFor = waiterFor(connection, name, timeout);
   for (const live of dropped.filter((each) => !kept.includes(each)).reverse()) {
-    const ref = refOf(live, "");
+    const ref = refOf(live);
     await connection.objects.remove(ref);
     // A finalizer is a controller freeing a load balancer or the like, and that controller may be the next to go.
     await waitFor(async () => ((await connection.objects.read(ref)) ? `${titleOf(ref)} to be deleted` : undefined));

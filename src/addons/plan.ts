@@ -31,7 +31,7 @@ export interface AddonSource {
   afterApply?(cluster: string, access: ClusterAccess): Promise<void>;
 }
 
-const rehearsed = "it needs a running cluster";
+const rehearsalReason = "it needs a running cluster";
 
 /** One cap for all of a run's add-on units: each cluster at work holds a `helm` process. */
 const limitOf = oncePerRun((run) => {
@@ -58,7 +58,7 @@ export async function planAddons(run: Run, source: AddonSource, goal: Goal): Pro
     return (await source.addons(cluster)).map((addon) => readWanted(run.fleet.dir, cluster, addon));
   }
 
-  /** Undefined is handed on for a cluster that does not exist. */
+  /** `work` gets no connection if the cluster does not exist. */
   async function visit<Result>(
     cluster: string,
     work: (connection?: ClusterConnection) => Promise<Result>,
@@ -126,7 +126,7 @@ export async function planAddons(run: Run, source: AddonSource, goal: Goal): Pro
       const steps = await planSteps(connection ?? recordView(cluster), wanted, installedOn(run, unit, cluster));
       // The fields may differ from the plan's, where a value such as an address was not known then.
       confirm(changesOf(cluster, steps).map((change) => ({ ...change, fields: undefined })));
-      const problems = await converge({ run, unit, cluster, connection: connection ?? rehearsed, wanted, steps });
+      const problems = await converge({ run, unit, cluster, connection: connection ?? rehearsalReason, wanted, steps });
       if (connection && problems.length === 0) await source.afterApply?.(cluster, connection.access);
       return problems;
     };
@@ -138,7 +138,7 @@ export async function planAddons(run: Run, source: AddonSource, goal: Goal): Pro
     if (steps.length === 0) return [];
     const clear = (connection: ClusterConnection | string): Promise<Diagnostic[]> =>
       converge({ run, unit, cluster, connection, wanted: [], steps });
-    if (run.sandbox) return clear(rehearsed);
+    if (run.sandbox) return clear(rehearsalReason);
     if (source.goWithCluster) return recordInstalled(run, unit, cluster, []).then(() => []);
     const problems = await visit(cluster, (connection) => clear(connection ?? "the cluster is gone")).catch(
       async (thrown) => {

@@ -138,7 +138,7 @@ export async function planSteps(
     const effect = typeof view === "string" ? undefined : await effectOf(view, step, dropped, stillWanted);
     if (effect) effects.set(step, effect);
     step.losses = effect?.losses ?? dropped.filter(mayLoseData).map(titleOf);
-    const deleted = effect?.deleted.map((live) => refOf(live, "")) ?? dropped;
+    const deleted = effect?.deleted.map((live) => refOf(live)) ?? dropped;
     if (step.old || deleted.length === 0) continue;
     // Even if all of a set's objects are new, it is an update when old ones go.
     step.change.action = "update";

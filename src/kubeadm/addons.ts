@@ -7,7 +7,7 @@ import { readSpan } from "./span.ts";
 const privileged = { "pod-security.kubernetes.io/enforce": "privileged" };
 
 /** What the charts depend on besides the file. */
-export interface Shape {
+interface Shape {
   workers: number;
   nfsServer?: string;
 }
@@ -44,14 +44,15 @@ function storage({ nfs, addons }: KubeadmSpec, { nfsServer }: Shape): Addon[] {
     volumeBindingMode: "Immediate",
     mountOptions: ["nfsvers=4.1"],
   };
-  const chart = { repository: "https://kubernetes-csi.github.io/csi-driver-nfs", version: "4.13.4" };
-  const values = { storageClass };
-  return [
-    pinnedRelease(
-      { name: "csi-driver-nfs", at: ["addons", "nfs"], namespace: "kube-system", ...chart, values },
-      addons.nfs,
-    ),
-  ];
+  const chart = {
+    name: "csi-driver-nfs",
+    at: ["addons", "nfs"],
+    repository: "https://kubernetes-csi.github.io/csi-driver-nfs",
+    version: "4.13.4",
+    namespace: "kube-system",
+    values: { storageClass },
+  };
+  return [pinnedRelease(chart, addons.nfs)];
 }
 
 function loadBalancing({ loadBalancer, addons }: KubeadmSpec, { workers }: Shape): Addon[] {

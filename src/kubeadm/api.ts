@@ -2,12 +2,11 @@ import { pollUntilNone } from "../base/poll.ts";
 import { compareVersions } from "../base/versions.ts";
 import { error } from "../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../diagnostics/failure.ts";
+import { cordonPatch, drainedAnnotation } from "../kubernetes/drain.ts";
 import { type ListedNode, nodeStateOf } from "../kubernetes/nodes.ts";
 import type { Cluster, KubeNode } from "./cluster.ts";
 import { type Host, lastLines } from "./host.ts";
 import { retryFor, type Script, sh } from "./ssh/script.ts";
-
-export const drainedAnnotation = "keelyard/drained";
 
 /** kubectl against a control plane's own API server, which answers even while the shared address is moving. */
 export function kubectl(host: Host, timeout = "20s"): Script {
@@ -125,13 +124,12 @@ export async function undrain(cluster: Cluster, nodeName: string): Promise<void>
   await findLeader(cluster);
   const node = cluster.nodes?.get(nodeName);
   if (!node?.drained) return;
-  await cordon(cluster, nodeName, null);
+  await cordon(cluster, nodeName, false);
   node.drained = false;
 }
 
-async function cordon(cluster: Cluster, nodeName: string, cordoned: true | null): Promise<void> {
-  const annotations = { [drainedAnnotation]: cordoned && "true" };
-  const patch = JSON.stringify({ metadata: { annotations }, spec: { unschedulable: cordoned } });
+async function cordon(cluster: Cluster, nodeName: string, cordoned: boolean): Promise<void> {
+  const patch = JSON.stringify(cordonPatch(cordoned));
   await callApi(cluster, `cordoning ${nodeName}`, sh`patch node ${nodeName} --type merge -p ${patch}`);
 }
 

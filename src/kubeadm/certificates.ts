@@ -1,21 +1,21 @@
 import { X509Certificate } from "node:crypto";
 import { digestOf } from "../base/digest.ts";
+import { counted } from "../base/numbers.ts";
 import { type Diagnostic, warning } from "../diagnostics/diagnostic.ts";
 
 export const kubeletCertificate = "/var/lib/kubelet/pki/kubelet-client-current.pem";
 
-export interface Expiry {
+export interface Certificate {
   /** The file that holds it, such as `pki/apiserver.crt`. */
   name: string;
   expires: Date;
   /** An authority, which kubeadm does not renew. */
   isAuthority: boolean;
-}
-
-export interface Certificate extends Expiry {
   /** As `kubeadm join` pins it. */
   keyHash: string;
 }
+
+export type HostCertificate = Certificate & { host: string };
 
 export function readCertificate(name: string, pem: Buffer): Certificate | undefined {
   try {
@@ -28,22 +28,15 @@ export function readCertificate(name: string, pem: Buffer): Certificate | undefi
   }
 }
 
-export function nearest<Found extends Expiry>(certificates: readonly Found[]): Found | undefined {
-  return [...certificates].sort((one, other) => one.expires.getTime() - other.expires.getTime())[0];
-}
-
 const warningDays = 60;
 const dayMs = 86_400_000;
 
-export function checkExpiry(
-  cluster: string,
-  found: (Expiry & { host: string }) | undefined,
-  now = Date.now(),
-): Diagnostic[] {
-  const left = (found?.expires.getTime() ?? Number.POSITIVE_INFINITY) - now;
-  if (!found || left > warningDays * dayMs) return [];
+export function checkExpiry(cluster: string, found: HostCertificate | undefined, now = Date.now()): Diagnostic[] {
+  if (!found) return [];
+  const left = found.expires.getTime() - now;
+  if (left > warningDays * dayMs) return [];
   const days = Math.floor(left / dayMs);
-  const when = left <= 0 ? "have expired" : `expire in ${days === 1 ? "1 day" : `${days} days`}`;
+  const when = left <= 0 ? "have expired" : `expire in ${counted(days, "day")}`;
   return [
     warning("certificates-expiring", `certificates of ${cluster} ${when}`, {
       cluster,

@@ -54,16 +54,14 @@ function updateOf(cluster: Cluster, host: Host, order: Host[][]): Omit<Line, "ty
 function nodeLines(cluster: Cluster, host: Host, order: Host[][]): Line[] {
   const node = { type: "kubeadm_node", name: host.name };
   if (host.leaving) return [{ ...node, action: "delete", ...guardOf(cluster, host) }];
-  if (host.rebuild && host.recorded)
-    return [
-      {
-        ...node,
-        action: "replace",
-        reason: `${host.rebuild}; it leaves the cluster first, and then joins again`,
-        ...guardOf(cluster, host),
-      },
-    ];
-  if (host.joined) return [updateOf(cluster, host, order) ?? []].flat().map((update) => ({ ...node, ...update }));
+  if (host.rebuild && host.recorded) {
+    const reason = `${host.rebuild}; it leaves the cluster first, and then joins again`;
+    return [{ ...node, action: "replace", reason, ...guardOf(cluster, host) }];
+  }
+  if (host.joined) {
+    const update = updateOf(cluster, host, order);
+    return update ? [{ ...node, ...update }] : [];
+  }
   const unjoined = host.recorded?.stamps?.version ? "it is no longer a node" : "an earlier join did not finish";
   const again = host.machine.state === "absent" ? "its machine is made anew" : unjoined;
   return [{ ...node, action: "create", ...(host.recorded && { reason: again }) }];
@@ -131,9 +129,7 @@ export function changesOf(cluster: Cluster, unready: readonly string[] = []): Ch
     ...clusterLines(cluster, order),
     ...hostKeyLines(cluster),
     ...cloudInitLines(cluster),
-    ...hosts.flatMap((host) =>
-      host.machine.role === "nfs" ? exportLines(cluster, host) : nodeLines(cluster, host, order),
-    ),
+    ...hosts.flatMap((host) => (host.isNfsServer ? exportLines(cluster, host) : nodeLines(cluster, host, order))),
     ...missingAddons.map((addon): Line => ({ type: "kubeadm_addon", name: addon, action: "create" })),
   ];
   if (state?.nfs && !declared.nfs) lines.push({ type: "nfs_storage", name, action: "delete", guard: `${name}/nfs` });

@@ -5,7 +5,7 @@ import type { Run } from "../engine/run.ts";
 import { runStep } from "../engine/step.ts";
 import type { NodeState } from "../kubernetes/nodes.ts";
 import { compareNames } from "../spec/names.ts";
-import { type Expiry, kubeletCertificate, nearest } from "./certificates.ts";
+import { type HostCertificate, kubeletCertificate } from "./certificates.ts";
 import { type KubeadmAddon, kubeletFlagsOf } from "./config/documents.ts";
 import { Host } from "./host.ts";
 import { type DesiredCluster, labelsOf, type Machine, taintsOf } from "./machine.ts";
@@ -81,7 +81,7 @@ export class Cluster {
 
   /** The control planes and workers that the file lists. */
   get members(): Host[] {
-    return this.hosts.filter((host) => !host.leaving && host.machine.role !== "nfs");
+    return this.hosts.filter((host) => !host.leaving && host.isNode);
   }
 
   get controlPlanes(): Host[] {
@@ -104,7 +104,7 @@ export class Cluster {
   }
 
   wanted(host: Host): DoneMarkers {
-    return wantedMarkers(host.machine.role === "nfs" ? this.desired : this.declared, host.machine);
+    return wantedMarkers(host.isNfsServer ? this.desired : this.declared, host.machine);
   }
 
   lacks(host: Host, aspect: keyof DoneMarkers): boolean {
@@ -186,11 +186,13 @@ export function recordOf(cluster: Cluster, host: Host): RecordedMachine {
 }
 
 /** The control planes' certificate that runs out first. kubelet renews its own. */
-export function nearestExpiry({ joinedControlPlanes }: Cluster): (Expiry & { host: string }) | undefined {
+export function nearestExpiry({ joinedControlPlanes }: Cluster): HostCertificate | undefined {
   const all = joinedControlPlanes.flatMap(
     ({ name: host, facts }) => facts?.certificates.map((found) => ({ ...found, host })) ?? [],
   );
-  return nearest(all.filter(({ name }) => name !== kubeletCertificate));
+  return all
+    .filter(({ name }) => name !== kubeletCertificate)
+    .sort((one, other) => one.expires.getTime() - other.expires.getTime())[0];
 }
 
 /** One named step of an operation. It looks before it acts, so running an operation again resumes it. */

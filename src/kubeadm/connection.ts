@@ -131,11 +131,12 @@ export function connectKubeadm(run: Run, source: MachineSource): KubeadmConnecti
   }
 
   const proxyOf = perCluster(async (name) => {
-    const [described, access] = [await desired(name), await storedAccess(run, name)];
+    const described = await desired(name);
+    const access = await storedAccess(run, name);
     return serveProxy(access?.server ?? "", () => openTransport(run, described, hostKeysOf(name)));
   });
 
-  /** Add-ons take the way that SSH takes. People's kubeconfigs do not, since the proxy ends with the command. */
+  /** Add-ons go through the bastion. Users' kubeconfigs do not, since the proxy ends with the command. */
   async function ownAccess(name: string): Promise<ClusterAccess | undefined> {
     const access = await storedAccess(run, name);
     return access && specOf(name).ssh.bastion ? { ...access, proxyUrl: await proxyOf(name) } : access;

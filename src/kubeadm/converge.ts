@@ -185,7 +185,7 @@ export async function convergeCluster(
 ): Promise<void> {
   markRebuilds(cluster, replace);
   await cluster.step("check the machines", () => inspect(cluster));
-  // An update without fields only puts back into service what the plan took to be so.
+  // An update without fields only repairs what the plan assumed to be working, so it needs no new approval.
   confirm(changesOf(cluster).filter(({ action, fields }) => action !== "update" || fields));
   await recordUnfinished(cluster);
   await cluster.hostKeys.save();
@@ -212,7 +212,7 @@ async function inspect(cluster: Cluster): Promise<void> {
   await inspectServices(cluster);
   const problems = await checkCluster(cluster);
   if (problems.length > 0) throw new KeelyardError(problems.map((problem) => ({ ...problem, severity: "error" })));
-  // After a run that failed, a node that has joined may be a new one that never became Ready, in the place of an old one.
+  // A failed run may have joined a replacement that never became Ready. Wait for all nodes before the old one goes.
   const mayBeSwapping = !cluster.state?.settled && cluster.hosts.some((host) => host.leaving && host.facts);
   for (const host of cluster.members) {
     const isRunning = host.joined && !host.rebuild && host.facts?.kubeletRuns && cluster.nodes?.has(host.nodeName);

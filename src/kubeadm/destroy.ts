@@ -12,7 +12,7 @@ export const resetHosts: Phase = {
   run: (cluster, hosts) =>
     cluster.each(hosts, async (host) => {
       if (!host.facts || host.foreign) cluster.warnings.push(notReset(host));
-      else if (host.machine.role === "nfs") await host.change("ending the NFS export", stopNfs(cluster.name));
+      else if (host.isNfsServer) await host.change("ending the NFS export", stopNfs(cluster.name));
       else await reset(cluster, host);
       await cluster.updateState((state) => delete state.machines[host.name]);
     }),

@@ -38,7 +38,7 @@ function hasWantedPauseImage({ settings }: Cluster, { pauseImage }: Facts): bool
 
 function markersOf(cluster: Cluster, host: Host, facts: Facts): DoneMarkers {
   const { markers } = facts;
-  if (host.machine.role === "nfs") return { nfs: markers[nfsMarkerName(cluster.name)] };
+  if (host.isNfsServer) return { nfs: markers[nfsMarkerName(cluster.name)] };
   if (!isOurs(cluster, facts) || !facts.enrolled || !markers.version) return {};
   return {
     version: markers.version,
@@ -59,7 +59,7 @@ export async function readFacts(cluster: Cluster, host: Host, beforeChange = fal
   }
   const facts = parseFacts(String(await host.ask("reading facts", sh`${beforeChange && waits}\n${factsScript}`)));
   host.facts = facts;
-  host.foreign = host.machine.role !== "nfs" && facts.occupied && !isOurs(cluster, facts);
+  host.foreign = host.isNode && facts.occupied && !isOurs(cluster, facts);
   host.done = markersOf(cluster, host, facts);
   return facts;
 }

@@ -1,16 +1,13 @@
 import { compareVersions } from "../base/versions.ts";
 import type { Diagnostic } from "../diagnostics/diagnostic.ts";
+import type { ClusterStatus } from "../engine/status.ts";
 import { checkExpiry } from "./certificates.ts";
 import { isLost } from "./checks/change.ts";
 import { type Cluster, nearestExpiry } from "./cluster.ts";
 import { gatherFacts } from "./gather-facts.ts";
 import { readServices } from "./system-pods.ts";
 
-export interface Health {
-  state: "absent" | "partial" | "ready" | "failed";
-  version?: string;
-  detail?: string;
-  outputs: Record<string, string>;
+interface Health extends Omit<ClusterStatus, "name" | "platform"> {
   diagnostics: Diagnostic[];
 }
 

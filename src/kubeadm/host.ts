@@ -78,6 +78,15 @@ export class Host {
     return this.machine.role === "controlPlane";
   }
 
+  /** A control plane or a worker, whether or not it has joined. */
+  get isNode(): boolean {
+    return !this.isNfsServer;
+  }
+
+  get isNfsServer(): boolean {
+    return this.machine.role === "nfs";
+  }
+
   get joined(): boolean {
     return this.done.version !== undefined;
   }
@@ -97,6 +106,11 @@ export class Host {
       this.facts.defaultAddress ??
       address
     );
+  }
+
+  /** `nodeAddress` as the machine has it, with its prefix and device. */
+  get link(): Facts["addresses"][number] | undefined {
+    return this.facts?.addresses.find(({ address }) => address === this.nodeAddress);
   }
 
   get placed(): Placed {

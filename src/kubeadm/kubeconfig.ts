@@ -1,7 +1,7 @@
 import { parse } from "yaml";
 import { z } from "zod";
 import type { Run } from "../engine/run.ts";
-import type { ClusterAccess } from "../kubernetes/access.ts";
+import { adminAccess, type ClusterAccess } from "../kubernetes/access.ts";
 import { findLeader } from "./api.ts";
 import { foundationOf } from "./checks/change.ts";
 import type { Phase } from "./cluster.ts";
@@ -23,18 +23,10 @@ const adminConf = z.object({
 export async function storedAccess(run: Run, name: string): Promise<ClusterAccess | undefined> {
   const stored = await run.store.readFile(storedFile(name, "kubeconfig"));
   if (!stored) return undefined;
-  const {
-    clusters: [{ cluster }],
-    users: [{ user }],
-  } = adminConf.parse(parse(stored.toString()));
-  const credentials = { certData: user["client-certificate-data"], keyData: user["client-key-data"] };
-  run.conceal(credentials.keyData);
+  const kubeconfig = adminConf.parse(parse(stored.toString()));
+  run.conceal(kubeconfig.users[0].user["client-key-data"]);
   return {
-    context: [run.fleet.name, run.fleet.environment, name].filter(Boolean).join("-"),
-    server: cluster.server,
-    caData: cluster["certificate-authority-data"],
-    user,
-    credentials: async () => credentials,
+    ...adminAccess(run, name, kubeconfig),
     unreachableHint: `check that this machine has a route to it, and see \`keelyard status --only ${name}\``,
   };
 }

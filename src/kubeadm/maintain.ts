@@ -13,7 +13,7 @@ import { sh } from "./ssh/script.ts";
 import { awaitServices, readServices } from "./system-pods.ts";
 
 function recordedNode({ hosts }: Cluster, name: string): Host | undefined {
-  return hosts.find((host) => host.name === name && host.machine.role !== "nfs");
+  return hosts.find((host) => host.name === name && host.isNode);
 }
 
 async function gatherAround(cluster: Cluster, host: Host): Promise<void> {
@@ -67,7 +67,7 @@ export async function whileDrained(cluster: Cluster, name: string, restart: () =
   const host = recordedNode(cluster, name);
   if (host) await gatherAround(cluster, host);
   if (!host?.joined || cluster.joinedControlPlanes.length === 0) return restart();
-  // What is broken already must not hold up a restart, which may be its cure.
+  // Services that are already broken must not block the restart, which may fix them.
   const broken = (await readServices(cluster)).flatMap(({ service, problems }) => (problems.length > 0 ? service : []));
   await cluster.step(`drain ${name}`, async () => {
     if (!host.facts) throw new KeelyardError(host.failure ?? []);

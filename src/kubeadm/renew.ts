@@ -61,7 +61,7 @@ const restartControlPlanes: Phase = {
           ${awaitControlPlane(cluster, host)}
           ${awaitEndpoint(cluster)}`,
       );
-    // After expiry nothing is served that could be lost, and no member of etcd gets well alone.
+    // With expired certificates the API is down anyway, and no etcd member can become healthy without the others.
     if (!cluster.leader) return cluster.each(hosts, restart);
     for (const host of hosts) {
       await guardQuorum(cluster, host, "restart");

@@ -132,7 +132,7 @@ function prepareSnapshot(backup: Backup): Phase {
 /** Each restore makes a copy of its own, since one that is run again finds the backup's data in place of the cluster's. */
 const copyPresentData: Phase = {
   title: "copy the present data",
-  hosts: ({ hosts }) => hosts.filter((host) => host.facts?.occupied && !host.foreign && host.machine.role !== "nfs"),
+  hosts: ({ hosts }) => hosts.filter((host) => host.facts?.occupied && !host.foreign && host.isNode),
   async run(cluster, hosts) {
     const folder = `${safetyFolder}/${new Date().toISOString().replace(/[-:]/g, "")}`;
     await cluster.each(hosts, (host) => host.change("copying the present data", makeSafetyCopy(folder)));
@@ -150,7 +150,7 @@ function resetNodes(backup: Backup): Phase {
     authorityOf(host.facts) === backup.authority;
   return {
     title: "stop the cluster",
-    hosts: (cluster) => cluster.hosts.filter((host) => host.machine.role !== "nfs" && !keepsRunning(cluster, host)),
+    hosts: (cluster) => cluster.hosts.filter((host) => host.isNode && !keepsRunning(cluster, host)),
     async run(cluster, hosts) {
       await recordUnfinished(cluster);
       const ours = hosts.filter((host) => host.facts && !host.foreign && host.recorded);
@@ -211,7 +211,7 @@ export async function restoreCluster(cluster: Cluster, backup: Backup): Promise<
     ...completeCluster,
   ]);
   await recordFinished(cluster);
-  // The data is back, so this is no reason to restore again: the backup may predate the pod network, or its fix.
+  // Only a warning, since the data is back. The backup may be older than the pod network, or than a fix to it.
   await runPhases(cluster, [awaitSystemServices]).catch((thrown) => cluster.warn(diagnosticsOf(thrown)));
   cluster.run.signal.throwIfAborted();
 }

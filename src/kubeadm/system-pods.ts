@@ -121,7 +121,7 @@ export function judgeService(
   );
   if (pods.length === 0) problems.push("it has no pod");
   else problems.push(...bare.map(({ name }) => `it has no pod on ${name}`));
-  // Until then the old pods still serve. Afterwards one pod after another is missing or new, until all are replaced.
+  // The old pods look healthy until the rollout begins. From then on, the checks above see missing or new pods.
   if (found.workloads.some(({ metadata, status }) => status?.observedGeneration !== metadata.generation)) {
     problems.push("its latest change has not begun to roll out");
   }

@@ -19,6 +19,24 @@ export interface ClusterAccess {
   unreachableHint?: string;
 }
 
+/** An administrator's kubeconfig, as kubeadm and OpenShift's installer write it. */
+export interface AdminKubeconfig {
+  clusters: [{ cluster: { server: string; "certificate-authority-data"?: string } }];
+  users: [{ user: { "client-certificate-data": string; "client-key-data": string } }];
+}
+
+export function adminAccess({ fleet }: Run, name: string, { clusters, users }: AdminKubeconfig): ClusterAccess {
+  const { cluster } = clusters[0];
+  const { user } = users[0];
+  return {
+    context: [fleet.name, fleet.environment, name].filter(Boolean).join("-"),
+    server: cluster.server,
+    caData: cluster["certificate-authority-data"],
+    user,
+    credentials: async () => ({ certData: user["client-certificate-data"], keyData: user["client-key-data"] }),
+  };
+}
+
 export interface Kubeconfig {
   apiVersion: "v1";
   kind: "Config";

@@ -26,6 +26,16 @@ export class KubeError extends KeelyardError {
   }
 }
 
+/** Gives undefined if the call is answered with a 404. */
+export async function unlessGone<Reply>(call: Promise<Reply>): Promise<Reply | undefined> {
+  try {
+    return await call;
+  } catch (thrown) {
+    if (thrown instanceof KubeError && thrown.status === 404) return undefined;
+    throw thrown;
+  }
+}
+
 export interface CallOptions {
   /** @default "application/merge-patch+json" for PATCH, else "application/json" */
   contentType?: string;
@@ -106,15 +116,6 @@ export function kubeClient(access: ClusterAccess, caller: Caller): KubeClient {
     }
   }
 
-  async function find<Reply>(path: string): Promise<Reply | undefined> {
-    try {
-      return await call<Reply>("GET", path);
-    } catch (thrown) {
-      if (thrown instanceof KubeError && thrown.status === 404) return undefined;
-      throw thrown;
-    }
-  }
-
   async function list<Item>(path: string): Promise<Item[]> {
     const items: Item[] = [];
     let next = "";
@@ -133,5 +134,5 @@ export function kubeClient(access: ClusterAccess, caller: Caller): KubeClient {
     await open?.close();
   }
 
-  return { call, find, list, close };
+  return { call, find: (path) => unlessGone(call("GET", path)), list, close };
 }

@@ -1,6 +1,6 @@
 import { type Polling, pollUntilNone } from "../base/poll.ts";
-import { type KubeClient, KubeError } from "./client.ts";
-import { type ListedNode, nodeStateOf } from "./nodes.ts";
+import { type KubeClient, KubeError, unlessGone } from "./client.ts";
+import { type ListedNode, listNodes, nodeStateOf } from "./nodes.ts";
 
 interface Pod {
   metadata: {
@@ -32,21 +32,21 @@ export function pollCluster(check: () => Promise<string[]>, polling: Polling): P
 }
 
 async function findNodes(kube: KubeClient, names: readonly string[]): Promise<ListedNode[]> {
-  const nodes = await kube.list<ListedNode>("/api/v1/nodes");
+  const nodes = await listNodes(kube);
   return nodes.filter((node) => names.includes(node.metadata.name));
 }
 
-async function setCordon(kube: KubeClient, node: ListedNode, cordoned: boolean): Promise<void> {
-  const patch = {
+/** The merge patch that cordons a node, or lifts the cordon. */
+export function cordonPatch(cordoned: boolean): object {
+  return {
     metadata: { annotations: { [drainedAnnotation]: cordoned ? "true" : null } },
     spec: { unschedulable: cordoned ? true : null },
   };
-  try {
-    await kube.call("PATCH", `/api/v1/nodes/${node.metadata.name}`, patch);
-  } catch (thrown) {
-    // An autoscaler may have removed the node since it was listed.
-    if (!(thrown instanceof KubeError && thrown.status === 404)) throw thrown;
-  }
+}
+
+async function setCordon(kube: KubeClient, node: ListedNode, cordoned: boolean): Promise<void> {
+  // An autoscaler may have removed the node since it was listed.
+  await unlessGone(kube.call("PATCH", `/api/v1/nodes/${node.metadata.name}`, cordonPatch(cordoned)));
 }
 
 /** Lets pods back on those of these nodes that Keelyard cordoned. */

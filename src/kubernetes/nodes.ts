@@ -2,7 +2,12 @@ import type { KubeClient } from "./client.ts";
 
 /** What Keelyard reads of a Kubernetes Node. */
 export interface ListedNode {
-  metadata: { name: string; labels?: Record<string, string>; annotations?: Record<string, string> };
+  metadata: {
+    name: string;
+    creationTimestamp: string;
+    labels?: Record<string, string>;
+    annotations?: Record<string, string>;
+  };
   spec?: { unschedulable?: boolean; taints?: { key: string; value?: string; effect: string }[] };
   status?: {
     conditions?: { type: string; status: string; message?: string }[];
@@ -34,8 +39,12 @@ export function nodeStateOf({ metadata, spec, status }: ListedNode): NodeState {
   };
 }
 
+export function listNodes(kube: KubeClient): Promise<ListedNode[]> {
+  return kube.list("/api/v1/nodes");
+}
+
 export async function nodeStates(kube: KubeClient): Promise<NodeState[]> {
-  return (await kube.list<ListedNode>("/api/v1/nodes")).map(nodeStateOf);
+  return (await listNodes(kube)).map(nodeStateOf);
 }
 
 /** Whether at least `least` nodes exist and all are Ready, with a line that says so or names those that are not. */

@@ -7,11 +7,11 @@ export interface KubeObject {
     name: string;
     namespace?: string;
     uid?: string;
-    resourceVersion?: string;
-    deletionTimestamp?: string;
+    generation?: number;
     labels?: Record<string, string>;
     annotations?: Record<string, string>;
     ownerReferences?: { uid: string }[];
+    managedFields?: { manager: string; subresource?: string }[];
   };
   [field: string]: unknown;
 }
@@ -39,7 +39,8 @@ export function flattened(documents: readonly unknown[]): unknown[] {
   );
 }
 
-export function refOf({ apiVersion, kind, metadata }: KubeObject, namespace: string): ObjectRef {
+/** `namespace` applies if the object names none. */
+export function refOf({ apiVersion, kind, metadata }: KubeObject, namespace = ""): ObjectRef {
   return { apiVersion, kind, name: metadata.name, namespace: metadata.namespace || namespace };
 }
 

@@ -1,4 +1,4 @@
-import { type KubeClient, KubeError } from "./client.ts";
+import { type KubeClient, unlessGone } from "./client.ts";
 import { type KubeObject, type ObjectRef, refOf } from "./object.ts";
 
 interface ApiResource {
@@ -37,11 +37,7 @@ export function kubeObjects(kube: KubeClient): KubeObjects {
 
   async function change(method: string, ref: ObjectRef, body: unknown): Promise<void> {
     const path = await pathOf(ref);
-    try {
-      if (path) await kube.call(method, path, body);
-    } catch (thrown) {
-      if (!(thrown instanceof KubeError && thrown.status === 404)) throw thrown;
-    }
+    if (path) await unlessGone(kube.call(method, path, body));
   }
 
   return {
@@ -62,20 +58,15 @@ export function kubeObjects(kube: KubeClient): KubeObjects {
   };
 }
 
-export function namespaceRef(name: string): ObjectRef {
-  return { apiVersion: "v1", kind: "Namespace", name, namespace: "" };
-}
-
 /** Makes a namespace if need be, and gives it these labels. Keelyard never deletes one. */
 export async function ensureNamespace(
   objects: KubeObjects,
   name: string,
   labels?: Record<string, string>,
 ): Promise<void> {
-  if (!(await objects.read(namespaceRef(name)))) {
-    await objects.apply({ apiVersion: "v1", kind: "Namespace", metadata: { name } }, "");
-  }
-  if (labels) await objects.patch(namespaceRef(name), { metadata: { labels } });
+  const namespace = { apiVersion: "v1", kind: "Namespace", metadata: { name } };
+  if (!(await objects.read(refOf(namespace)))) await objects.apply(namespace, "");
+  if (labels) await objects.patch(refOf(namespace), { metadata: { labels } });
 }
 
 interface Status {
@@ -96,7 +87,7 @@ export function isReady(live: KubeObject | undefined): boolean {
     replicas?: number;
     updateStrategy?: { type: string };
   };
-  const seen = status.observedGeneration === (live.metadata as { generation?: number }).generation;
+  const seen = status.observedGeneration === live.metadata.generation;
   const rolledOut = (wanted: number, ready = 0, updated = 0): boolean =>
     seen && ready >= wanted && (updated >= wanted || updateStrategy?.type === "OnDelete");
   switch (`${live.apiVersion} ${live.kind}`) {

@@ -18,7 +18,7 @@ function stuckRun(reply: unknown): GcpRun {
 
 test("the wait for an operation on a cluster ends", async () => {
   const run = stuckRun([{ status: "RUNNING", targetLink: "https://x/v1/projects/1/zones/z/clusters/web/nodePools/a" }]);
-  expect(await refusal(awaitOperations(run, run.client, ["projects/p/locations/z/clusters/web"]))).toMatchObject({
+  expect(await refusal(awaitOperations(run, ["projects/p/locations/z/clusters/web"]))).toMatchObject({
     code: "gcp-timeout",
     message: "an operation on web has not finished after 240 minutes",
   });

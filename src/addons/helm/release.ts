@@ -7,7 +7,7 @@ import { type KubeObject, type ObjectRef, refOf, withLabels } from "../../kubern
 import { ensureNamespace } from "../../kubernetes/objects.ts";
 import { listNames } from "../../spec/names.ts";
 import type { Release, Values } from "../addon.ts";
-import { type ClusterConnection, type Difference, markLabel, notOurs } from "../cluster-connection.ts";
+import { type ClusterConnection, type Difference, isOurs, markLabel, notOurs } from "../cluster-connection.ts";
 import {
   deleteChangedStorageClasses,
   type Effect,
@@ -49,10 +49,6 @@ function asYaml(value: unknown): string {
   return JSON.stringify(value).replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, escaped);
 }
 
-function isOurs({ run }: ClusterConnection, { secret }: StoredRelease): boolean {
-  return secret.metadata.labels[markLabel] === run.mark.id;
-}
-
 function chartChanges({ addon, chartKey }: WantedRelease, { secret, body }: StoredRelease): FieldChange[] {
   const before = body.chart?.metadata?.version?.replace(/^v/, "");
   if (addon.version && before !== addon.version) return [{ path: "version", before, after: addon.version }];
@@ -66,9 +62,9 @@ export async function inspectRelease(
 ): Promise<Difference | undefined> {
   const { addon } = wanted;
   const values = await allValues(connection, wanted);
-  const stored = await readRelease(connection.objects.kube, addon.name, addon.namespace);
+  const stored = await readRelease(connection, addon);
   if (!stored) return { action: "create", drift: true };
-  if (!isOurs(connection, stored)) {
+  if (!isOurs(connection, stored.secret)) {
     if (!addon.takeOver) throw notOurs(addon, `the release ${addon.name} in ${addon.namespace}`);
     return { action: "update", reason: "it is taken over" };
   }
@@ -118,11 +114,10 @@ async function onCluster(
 }
 
 /** Brings a revision that a crash or a failure left into a state from which Helm goes on. */
-async function repair({ objects }: ClusterConnection, stored: StoredRelease): Promise<void> {
+async function repair(connection: ClusterConnection, stored: StoredRelease): Promise<void> {
   // An install that never finished is done again as an install, over its objects, so that its hooks run.
-  if (!stored.deployed) await amendRelease(objects.kube, stored, "uninstalled");
-  else if (!["deployed", "failed"].includes(stored.body.info.status))
-    await amendRelease(objects.kube, stored, "failed");
+  if (!stored.deployed) await amendRelease(connection, stored, "uninstalled");
+  else if (!["deployed", "failed"].includes(stored.body.info.status)) await amendRelease(connection, stored, "failed");
 }
 
 function belongsTo({ name, namespace }: ReleaseRef, { metadata: { annotations = {} } }: KubeObject): boolean {
@@ -162,7 +157,7 @@ export async function effectOfUpgrade(
   wanted: WantedRelease,
 ): Promise<Effect | undefined> {
   const { addon } = wanted;
-  const stored = await readRelease(connection.objects.kube, addon.name, addon.namespace);
+  const stored = await readRelease(connection, addon);
   // The chart may need a kind that another add-on is yet to bring. The upgrade itself checks again.
   const next = stored && (await render(connection, wanted).catch(() => undefined));
   if (!stored || !next) return undefined;
@@ -174,8 +169,8 @@ export async function effectOfUninstall(
   connection: ClusterConnection,
   release: ReleaseRef,
 ): Promise<Effect | undefined> {
-  const stored = await readRelease(connection.objects.kube, release.name, release.namespace);
-  if (!stored || !isOurs(connection, stored)) return undefined;
+  const stored = await readRelease(connection, release);
+  if (!stored || !isOurs(connection, stored.secret)) return undefined;
   const effect = await effectOn(connection, stored, await droppedFrom(connection, release, stored, []));
   return { ...effect, losses: [...effect.losses, ...deleteHooksOf(stored).map((hook) => `the delete hook ${hook}`)] };
 }
@@ -196,11 +191,9 @@ async function prepareUpgrade(
     throw new KeelyardError(error("helm-failed", message, { hint: "plan again" }));
   }
   await repair(connection, stored);
+  const kept = await keepData(connection, addon.name, dropped);
   // An upgrade reads this annotation from the live object, before it deletes one that the chart has dropped.
-  for (const object of [
-    ...objectsOf(stored).filter(isKeptKind),
-    ...(await keepData(connection, addon.name, dropped)),
-  ]) {
+  for (const object of [...objectsOf(stored).filter(isKeptKind), ...kept]) {
     await connection.objects.patch(refOf(object, addon.namespace), { metadata: { annotations: keepAnnotation } });
   }
   await deleteChangedStorageClasses(connection, next, (live) => belongsTo(addon, live));
@@ -213,11 +206,10 @@ export async function installRelease(
   mayLoseData: boolean,
 ): Promise<void> {
   const { addon } = wanted;
-  const { kube } = connection.objects;
   const chart = await fetchChart(connection.run, addon);
   const values = asYaml(await allValues(connection, wanted));
   await ensureNamespace(connection.objects, addon.namespace, addon.namespaceLabels);
-  const stored = await readRelease(kube, addon.name, addon.namespace);
+  const stored = await readRelease(connection, addon);
   if (stored) await prepareUpgrade(connection, wanted, stored, mayLoseData);
   const args = [
     chart.path,
@@ -233,13 +225,13 @@ export async function installRelease(
   await onCluster(connection, addon, "upgrade", args, values);
   if (!stored || stored.body.info.status === "deployed") return;
   // Helm compares with the last deployed revision, and so forgets what only an unfinished one made.
-  const now = await readRelease(kube, addon.name, addon.namespace);
+  const now = await readRelease(connection, addon);
   if (now) await removeObjects(connection, addon, await droppedFrom(connection, addon, stored, objectsOf(now)));
 }
 
 export async function uninstallRelease(connection: ClusterConnection, release: ReleaseRef): Promise<void> {
-  const stored = await readRelease(connection.objects.kube, release.name, release.namespace);
-  if (!stored || !isOurs(connection, stored)) return;
+  const stored = await readRelease(connection, release);
+  if (!stored || !isOurs(connection, stored.secret)) return;
   const present = await droppedFrom(connection, release, stored, []);
   const kept = await keepData(connection, release.name, present);
   const deleted = objectsOf(stored).filter((object) =>
@@ -247,6 +239,6 @@ export async function uninstallRelease(connection: ClusterConnection, release: R
   );
   // An uninstall deletes what the stored manifest lists, and fails on a kind that is no longer served.
   const manifest = deleted.map((object) => `---\n${asYaml(object)}\n`).join("");
-  await amendRelease(connection.objects.kube, stored, "uninstalling", manifest);
+  await amendRelease(connection, stored, "uninstalling", manifest);
   await onCluster(connection, release, "uninstall", ["--wait=watcher"]);
 }

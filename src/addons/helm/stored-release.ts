@@ -1,7 +1,7 @@
 import { gunzipSync, gzipSync } from "node:zlib";
-import type { KubeClient } from "../../kubernetes/client.ts";
 import { flattened, identityOf, isKubeObject, type KubeObject, refOf } from "../../kubernetes/object.ts";
 import type { Values } from "../addon.ts";
+import type { ClusterConnection } from "../cluster-connection.ts";
 import { parseDocuments } from "../files.ts";
 
 interface ReleaseSecret {
@@ -32,9 +32,8 @@ function bodyOf({ data }: ReleaseSecret): ReleaseBody {
 }
 
 export async function readRelease(
-  kube: KubeClient,
-  name: string,
-  namespace: string,
+  { objects: { kube } }: ClusterConnection,
+  { name, namespace }: { name: string; namespace: string },
 ): Promise<StoredRelease | undefined> {
   const selector = encodeURIComponent(`owner=helm,name=${name}`);
   const secrets = await kube.list<ReleaseSecret>(`/api/v1/namespaces/${namespace}/secrets?labelSelector=${selector}`);
@@ -75,7 +74,7 @@ export function deleteHooksOf({ body }: StoredRelease): string[] {
 
 /** Rewrites the revision. The server refuses if anything else has written it since it was read. */
 export async function amendRelease(
-  kube: KubeClient,
+  { objects: { kube } }: ClusterConnection,
   { secret, body }: StoredRelease,
   status: string,
   manifest = body.manifest,

@@ -32,7 +32,8 @@ export function checkFoundation({ name, state, desired }: Cluster): Diagnostic[]
 export function checkVersionStep({ name, hosts, settings: { version } }: Cluster): Diagnostic[] {
   const versions = hosts
     .filter((host) => host.joined && !host.leaving)
-    .flatMap((host) => [host.done.version ?? [], host.facts?.apiVersion ?? []].flat())
+    .flatMap((host) => [host.done.version, host.facts?.apiVersion])
+    .filter((one) => one !== undefined)
     .sort(compareVersions);
   const lowest = versions[0];
   const highest = versions.at(-1);
@@ -86,7 +87,7 @@ interface ListedVolume {
   status?: { phase?: string };
 }
 
-/** Says where the volumes' data is, if the file would move it. */
+/** If the file would move the volumes' data, says from where to where. */
 function nfsMove({ state, desired, hosts }: Cluster): string | undefined {
   const share = nfsShare(desired);
   if (!state?.nfs || !share || share.startsWith(":")) return undefined;
@@ -111,7 +112,7 @@ export function checkNfsMove(cluster: Cluster): Diagnostic[] {
 export async function checkNfsUnused(cluster: Cluster): Promise<Diagnostic[]> {
   const { name, state, declared, leader, hosts } = cluster;
   if (!state?.nfs || declared.nfs || !leader) return [];
-  const ownServer = hosts.some(({ machine }) => machine.role === "nfs") ? state.nfs.split(":")[0] : undefined;
+  const ownServer = hosts.some(({ isNfsServer }) => isNfsServer) ? state.nfs.split(":")[0] : undefined;
   const listed = await callApi(cluster, "listing the volumes", sh`get --raw /api/v1/persistentvolumes`);
   const claims = (JSON.parse(listed) as { items: ListedVolume[] }).items
     .filter(({ status }) => status?.phase === "Bound")

@@ -79,7 +79,7 @@ export function checkAddresses(outline: Outline): Diagnostic[] {
     [pods, outside],
     [services, [...pods, ...outside]],
     [balancer, [...machines, ...virtualIp, ...server]],
-    // Within a range of addresses to give out, the virtual IP is simply left over.
+    // The virtual IP may lie in a range that machines take addresses from, since none is given that one.
     [virtualIp, [...listed, ...server]],
   ];
   const overlapping = apart.flatMap(([[own], others]) => {
@@ -147,7 +147,7 @@ function checkControlPlanes({ controlPlanes: { value: count, at }, spec }: Outli
 }
 
 function checkKeys({ spec }: Outline): Diagnostic[] {
-  const unused = (["cni", "nfs", "loadBalancer"] as const)
+  const problems = (["cni", "nfs", "loadBalancer"] as const)
     .filter((key) => spec.addons[key] && (spec[key] ?? "none") === "none")
     .map((key) =>
       error("invalid-value", `\`addons.${key}\` sets up a chart that this cluster does not have`, {
@@ -155,11 +155,11 @@ function checkKeys({ spec }: Outline): Diagnostic[] {
         hint: `set the cluster's \`${key}\`, or remove this`,
       }),
     );
-  if (!spec.ssh.agent || !spec.ssh.privateKey) return unused;
-  return [
-    ...unused,
-    error("invalid-value", "`ssh` names both a key and the agent", { at: ["ssh", "agent"], hint: "remove one" }),
-  ];
+  if (spec.ssh.agent && spec.ssh.privateKey) {
+    const details = { at: ["ssh", "agent"], hint: "remove one" };
+    problems.push(error("invalid-value", "`ssh` names both a key and the agent", details));
+  }
+  return problems;
 }
 
 /** The offline checks that every kubeadm cluster gets, wherever its machines come from. */
@@ -167,15 +167,11 @@ export function checkKubeadm(fleet: Fleet, outline: Outline): Diagnostic[] {
   const { name, spec } = outline;
   const own = [checkVersion, checkControlPlanes, checkKeys, checkAddresses].flatMap((check) => check(outline));
   const network = networkAddons(spec);
+  const networkNames = network.map((addon) => addon.name);
   return [
     ...own.map((problem) => ({ ...problem, cluster: name, at: ["clusters", name, ...(problem.at ?? [])] })),
     ...checkAddons(fleet, name, network),
-    ...checkAddons(
-      fleet,
-      name,
-      clusterAddons(spec, outline),
-      network.map((addon) => addon.name),
-    ),
+    ...checkAddons(fleet, name, clusterAddons(spec, outline), networkNames),
     ...checkPortable(name, spec.addons),
   ];
 }

@@ -12,13 +12,8 @@ const leastMebibytes = 1700;
 /** kubeadm dates its certificates five minutes back. */
 const mostSkewSeconds = 120;
 
-/** The address that a host gives its Node, with its prefix and device. */
-export function linkOf(host: Host): Facts["addresses"][number] | undefined {
-  return host.facts?.addresses.find(({ address }) => address === host.nodeAddress);
-}
-
 function checkNetwork(cluster: Cluster, host: Host): Diagnostic[] {
-  const link = linkOf(host);
+  const { link } = host;
   const wrong = (message: string, hint: string): Diagnostic[] => [error("host-network", message, { hint })];
   if (!link) {
     const own = host.facts?.addresses.map(({ address }) => address).join(", ");
@@ -54,7 +49,7 @@ function checkFitness(host: Host, facts: Facts): Diagnostic[] {
   if (!facts.system.includes("debian")) {
     unfit(`${host.name} runs ${facts.system[0] ?? "an unknown system"}`, "use Debian or Ubuntu");
   }
-  if (host.machine.role === "nfs") return problems;
+  if (host.isNfsServer) return problems;
   if (host.isControlPlane && (facts.processors < leastProcessors || facts.memoryMebibytes < leastMebibytes)) {
     unfit(
       `${host.name} has ${facts.processors} processors and ${facts.memoryMebibytes}M of memory`,
@@ -89,7 +84,7 @@ function checkOwner(host: Host, facts: Facts): Diagnostic[] {
 }
 
 function checkDuplicates(cluster: Cluster): Diagnostic[] {
-  const hosts = cluster.hosts.filter((host) => host.facts && host.machine.role !== "nfs");
+  const hosts = cluster.hosts.filter((host) => host.facts && host.isNode);
   const kinds: [string, (host: Host) => string | undefined, string][] = [
     ["name", (host) => host.nodeName, "change the host name of one, or give it a `name`"],
     [
@@ -119,7 +114,7 @@ function checkDuplicates(cluster: Cluster): Diagnostic[] {
   return [...clashes, ...strangers];
 }
 
-/** Whatever speaks against the machines that the file lists. A node that has joined is not judged on its size again. */
+/** Checks the machines that the file lists. The system and size of one that has joined are not checked again. */
 export function checkHosts(cluster: Cluster): Diagnostic[] {
   const each = cluster.hosts.flatMap((host) => {
     const { facts } = host;
@@ -128,7 +123,7 @@ export function checkHosts(cluster: Cluster): Diagnostic[] {
     return [
       ...checkOwner(host, facts),
       ...(host.joined && !host.rebuild ? [] : checkFitness(host, facts)),
-      ...(host.machine.role === "nfs" ? [] : checkNetwork(cluster, host)),
+      ...(host.isNfsServer ? [] : checkNetwork(cluster, host)),
     ];
   });
   return [...each, ...checkDuplicates(cluster)].map((problem) => ({ ...problem, cluster: cluster.name }));

@@ -65,7 +65,9 @@ export function packageSource({ mirrors }: Settings): { url: string; key: string
 
 export const backupFolder = "/var/lib/keelyard/backups";
 export const backupProgram = "/usr/local/sbin/keelyard-backup";
-export const backupUnits = ["/etc/systemd/system/keelyard-backup.service", "/etc/systemd/system/keelyard-backup.timer"];
+const backupService = "/etc/systemd/system/keelyard-backup.service";
+const backupTimer = "/etc/systemd/system/keelyard-backup.timer";
+export const backupUnits = [backupService, backupTimer];
 /** Says whose cluster a machine belongs to. It is written before anything is joined, and goes into each backup. */
 export const ownerFile = "/etc/keelyard/owner.json";
 
@@ -115,12 +117,11 @@ if [ "$1" = --keep ]; then printf '%s\\n' ${backupFolder}/scheduled-*.backup | h
 
 /** The files that every control plane has for backups, by path. */
 export function backupFiles({ backups }: Settings): Record<string, string> {
-  const [service = "", timer = ""] = backupUnits;
   return {
     [backupProgram]: `#!/bin/bash\n${ownHeader}${backupScript.text}`,
     ...(backups && {
-      [service]: `${ownHeader}[Service]\nType=oneshot\nExecStart=${backupProgram} --keep ${backups.keep}\n`,
-      [timer]: `${ownHeader}[Timer]\nOnCalendar=${backups.schedule}\nPersistent=true\n\n[Install]\nWantedBy=timers.target\n`,
+      [backupService]: `${ownHeader}[Service]\nType=oneshot\nExecStart=${backupProgram} --keep ${backups.keep}\n`,
+      [backupTimer]: `${ownHeader}[Timer]\nOnCalendar=${backups.schedule}\nPersistent=true\n\n[Install]\nWantedBy=timers.target\n`,
     }),
   };
 }

@@ -17,18 +17,17 @@ export const startKubelets: Phase = {
     cluster.each(hosts, (host) => host.change("starting kubelet", restartKubelet(cluster.settings))),
 };
 
-/** The record and then the machine say that it is ours, before anything else is done to it. */
+/** Marks each machine as ours, first in the record and then on the machine, before anything else is done to it. */
 export const claimHosts: Phase = {
   title: "mark the machines",
-  hosts: ({ hosts }) =>
-    hosts.filter((host) => !host.leaving && (!host.recorded || (!host.joined && host.machine.role !== "nfs"))),
+  hosts: ({ hosts }) => hosts.filter((host) => !host.leaving && (!host.recorded || (!host.joined && host.isNode))),
   async run(cluster, hosts) {
     for (const host of hosts) host.recorded = { ...recordOf(cluster, host), labels: {}, stamps: { ...host.done } };
     await cluster.updateState(({ machines }) => {
       for (const { name, recorded } of hosts) if (recorded) machines[name] = structuredClone(recorded);
     });
     const owner = JSON.stringify(ownerOf(cluster.run, cluster.declared));
-    const nodes = hosts.filter(({ machine }) => machine.role !== "nfs");
+    const nodes = hosts.filter(({ isNode }) => isNode);
     await cluster.each(nodes, (host) => host.change("marking the machine", putFile(ownerFile, owner)));
   },
 };

@@ -132,9 +132,8 @@ export const configureKubeletFlags: Phase = {
   async run(cluster, hosts) {
     for (const host of hosts) {
       // Recorded first, so that a flag is still known as ours if this run is cut short and the file then drops it.
-      const kubeletFlags = [
-        ...new Set([host.recorded?.kubeletFlags, recordOf(cluster, host).kubeletFlags].flatMap((flags) => flags ?? [])),
-      ];
+      const earlier = host.recorded?.kubeletFlags ?? [];
+      const kubeletFlags = [...new Set([...earlier, ...(recordOf(cluster, host).kubeletFlags ?? [])])];
       await cluster.updateState(({ machines }) => Object.assign(machines[host.name] ?? {}, { kubeletFlags }));
       const flags = JSON.stringify(changedKubeletFlags(cluster, host)?.join(" "));
       const attempt = sh`${putFile(kubeletFlagsFile, `KUBELET_KUBEADM_ARGS=${flags}\n`)}

@@ -72,7 +72,7 @@ export function stopNfs(cluster: string): Script {
 }
 
 function servers({ hosts }: Cluster): Host[] {
-  return hosts.filter(({ machine }) => machine.role === "nfs");
+  return hosts.filter(({ isNfsServer }) => isNfsServer);
 }
 
 /** It runs before nodes join and again after some have left, so that no node is ever without the export. */
@@ -81,7 +81,7 @@ export const exportNfs: Phase = {
   hosts: (cluster) => servers(cluster).filter((host) => !host.leaving && cluster.lacks(host, "nfs")),
   run: (cluster, hosts) =>
     cluster.each(hosts, async (host) => {
-      const nodes = cluster.hosts.filter(({ machine }) => machine.role !== "nfs");
+      const nodes = cluster.hosts.filter(({ isNode }) => isNode);
       const digest = nodes.some((node) => node.leaving) ? "interim" : cluster.wanted(host).nfs;
       const clients = nodes.map(({ nodeAddress }) => nodeAddress);
       await host.change("setting up NFS", serveNfs(cluster.declared, host.machine, clients, digest));

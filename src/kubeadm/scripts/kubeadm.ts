@@ -1,5 +1,4 @@
 import { clusterVersion, kubectl } from "../api.ts";
-import { linkOf } from "../checks/hosts.ts";
 import type { Cluster } from "../cluster.ts";
 import { initDocuments, kubeVipManifest, kubeVipPod } from "../config/documents.ts";
 import { backupProgram, backupUnits, cloudInitFile, ownerFile } from "../config/host-files.ts";
@@ -69,7 +68,7 @@ export function writeKubeVip({ desired, settings }: Cluster, host: Host, duringI
   if (!desired.virtualIp) return undefined;
   const place = {
     address: desired.virtualIp,
-    device: linkOf(host)?.device ?? "",
+    device: host.link?.device ?? "",
     nodeName: host.nodeName,
     duringInit,
   };

@@ -54,7 +54,7 @@ export async function connect(
   signal.throwIfAborted();
   const client = new ssh2.Client();
   let hostKey = "";
-  const accepted = (): boolean => !hostKey || hostKey === (target.hostKey ?? hostKey);
+  const accepted = (): boolean => !hostKey || target.hostKey === undefined || hostKey === target.hostKey;
   return new Promise((resolve, reject) => {
     const abort = (): void => void client.destroy();
     const fail = (problem: Error & { level?: string }): void => {

@@ -5,7 +5,7 @@ import { readState, updateState } from "../state.ts";
 export class HostKeys {
   readonly #run: Run;
   readonly #cluster: string;
-  /** A name without a key may show any. */
+  /** Undefined means that the next key which the machine shows is accepted. */
   readonly #seen = new Map<string, string | undefined>();
 
   constructor(run: Run, cluster: string) {

@@ -15,7 +15,7 @@ import type { Script } from "./script.ts";
 
 const attemptMs = 20_000;
 
-/** The way to one cluster's machines. */
+/** The SSH connections to one cluster's machines. */
 export interface Transport {
   /** Why it reaches no machine. Only a rehearsal's transport has one. */
   readonly refusal?: string;
@@ -112,10 +112,13 @@ class SshTransport implements Transport {
   }
 
   #shared(name: string, dial: () => Promise<Client>): Promise<Client> {
-    const pending = this.#open.get(name) ?? dial();
-    if (this.#open.has(name)) return pending;
+    const open = this.#open.get(name);
+    if (open) return open;
+    const pending = dial();
     this.#open.set(name, pending);
-    const forget = (): void => void (this.#open.get(name) === pending && this.#open.delete(name));
+    const forget = (): void => {
+      if (this.#open.get(name) === pending) this.#open.delete(name);
+    };
     pending.then((client) => client.once("close", forget), forget);
     return pending;
   }

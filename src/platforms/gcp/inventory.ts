@@ -154,7 +154,6 @@ export function gcpInventory(run: GcpRun): Inventory {
     waitIdle: (entries) =>
       awaitOperations(
         run,
-        client,
         entries.flatMap((entry) => operationTarget(entry) ?? []),
       ),
   };

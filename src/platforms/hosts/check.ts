@@ -53,12 +53,15 @@ function checkRepeats(clusters: readonly Cluster<HostsSpec>[]): Diagnostic[] {
       ...nodes.flatMap(({ machine: { nodeName }, at }) =>
         nodeName ? { key: [name, nodeName], what: `the name ${nodeName}`, at } : [],
       ),
-      ...[spec.controlPlane.virtualIp ?? []].flat().map((address) => ({
-        key: [bastion, address],
-        what: `the virtual IP ${address}`,
-        at: ["controlPlane", "virtualIp"],
-      })),
     ];
+    const { virtualIp } = spec.controlPlane;
+    if (virtualIp) {
+      claims.push({
+        key: [bastion, virtualIp],
+        what: `the virtual IP ${virtualIp}`,
+        at: ["controlPlane", "virtualIp"],
+      });
+    }
     return claims.flatMap(({ key, what, at }) => {
       const owner = owners.get(JSON.stringify(key));
       owners.set(JSON.stringify(key), owner ?? name);

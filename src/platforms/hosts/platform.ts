@@ -1,11 +1,10 @@
-import type { z } from "zod";
 import { kubeadmSummary, storageNames } from "../../kubeadm/summary.ts";
 import { clustersOf } from "../../spec/fleet.ts";
 import type { ClusterKind, Platform } from "../platform.ts";
 import { checkHostsClusters } from "./check.ts";
-import { hostsCluster } from "./schema.ts";
+import { type HostsSpec, hostsCluster } from "./schema.ts";
 
-const hostsKind: ClusterKind<z.output<typeof hostsCluster>> = {
+const hostsKind: ClusterKind<HostsSpec> = {
   name: "hosts",
   schema: hostsCluster,
   summary(cluster) {

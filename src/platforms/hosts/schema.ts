@@ -72,9 +72,10 @@ function listed(entry: HostEntry, at: Path, rest: Pick<Machine, "role"> & Partia
   const { address, name, nodeAddress, port, hostKey } =
     typeof entry === "string" ? ({ address: entry } as Exclude<HostEntry, string>) : entry;
   // Machines behind one address differ in their port, and the NFS server may be a node as well.
-  const identity = `${rest.role === "nfs" ? "nfs@" : ""}${address.toLowerCase()}${port === undefined || port === 22 ? "" : `:${port}`}`;
+  const prefix = rest.role === "nfs" ? "nfs@" : "";
+  const suffix = port === undefined || port === 22 ? "" : `:${port}`;
   const machine: Machine = {
-    name: identity,
+    name: prefix + address.toLowerCase() + suffix,
     state: "running",
     address,
     nodeName: name,

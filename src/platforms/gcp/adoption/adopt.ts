@@ -24,7 +24,7 @@ import { isCluster, planTakeover, type Takeover } from "./takeover.ts";
 
 /** The ids of the marks in the project that bear this fleet's name and environment. */
 export async function markIds(run: GcpRun): Promise<string[]> {
-  const client = run.client;
+  const { client } = run;
   const { project } = settingsOf(run);
   const home = await findProject(client, project);
   if (!home) return [];
@@ -37,23 +37,21 @@ export async function markIds(run: GcpRun): Promise<string[]> {
   return marks.filter((mark) => isNamesake(mark, run.mark)).map(({ id }) => id);
 }
 
+type Labelled = Marked & { labelFingerprint: string };
+
 /** Adds the mark to the labels of these clusters, which restarts nothing. */
 export async function markClusters(run: GcpRun, paths: readonly string[]): Promise<void> {
-  const client = run.client;
+  const { client } = run;
   // GKE refuses a change while another runs.
-  await awaitOperations(run, client, paths);
+  await awaitOperations(run, paths);
   await Promise.all(
     paths.map(async (path) => {
-      const { resourceLabels, labelFingerprint } = await client.call<Marked & { labelFingerprint: string }>(
-        "GET",
-        "container",
-        path,
-      );
+      const { resourceLabels, labelFingerprint } = await client.call<Labelled>("GET", "container", path);
       const marked = { resourceLabels: { ...resourceLabels, ...markLabels(run.mark) }, labelFingerprint };
       await client.call("POST", "container", `${path}:setResourceLabels`, marked);
     }),
   );
-  await awaitOperations(run, client, paths);
+  await awaitOperations(run, paths);
 }
 
 /** All that the file declares, with the matching clusters left in the subnets and ranges that they have. */
@@ -152,10 +150,8 @@ export async function adopt(run: GcpRun, request: AdoptionRequest, live: Live): 
       request.terraformState,
     ),
     async commit(): Promise<void> {
-      await markClusters(
-        run,
-        unmarked.filter(isCluster).map(({ found }) => found.importId),
-      );
+      const paths = unmarked.filter(isCluster).map(({ found }) => found.importId);
+      await markClusters(run, paths);
       const marked = sightings.map(
         ({ entry, found }): Sighting =>
           entry.type.startsWith("google_container_") ? { entry, found: { ...found, owner: "ours" } } : { entry, found },

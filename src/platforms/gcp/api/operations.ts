@@ -5,7 +5,7 @@ import { KeelyardError } from "../../../diagnostics/failure.ts";
 import { listNames } from "../../../spec/names.ts";
 import { lastPart } from "../names.ts";
 import type { GcpRun } from "../run.ts";
-import { type GcpClient, GcpError, type Service } from "./client.ts";
+import { type GcpClient, ifAllowed, type Service } from "./client.ts";
 import { unlessProjectAbsent } from "./projects.ts";
 
 interface Operation {
@@ -14,7 +14,7 @@ interface Operation {
 }
 
 /** An upgrade of a large node pool can take hours. */
-const operationMinutes = 240;
+const awaitMinutes = 240;
 
 export function stillRunning(what: string, minutes: number): KeelyardError {
   const hint = "check it in the Google Cloud console, and run the same command again once it has ended";
@@ -44,13 +44,14 @@ function serviceOf(path: string): "compute" | "container" {
   return path.includes("/clusters/") ? "container" : "compute";
 }
 
-function projectOf(path: string): string {
+export function projectOf(path: string): string {
   return path.split("/")[1] ?? path;
 }
 
 /** Waits until no Compute or GKE operation runs on any of these paths. An operation on a pool counts for its cluster. */
-export async function awaitOperations(run: GcpRun, client: GcpClient, paths: readonly string[]): Promise<void> {
-  const polling = { signal: run.signal, timeoutMs: operationMinutes * 60_000, intervalMs: client.pollMs };
+export async function awaitOperations(run: GcpRun, paths: readonly string[]): Promise<void> {
+  const { client } = run;
+  const polling = { signal: run.signal, timeoutMs: awaitMinutes * 60_000, intervalMs: client.pollMs };
   for (const group of groupBy(paths, (path) => `${projectOf(path)} ${serviceOf(path)}`)) {
     const targets = new Set(group.map(targetOf));
     const busyNames = async (): Promise<string[]> => {
@@ -64,7 +65,7 @@ export async function awaitOperations(run: GcpRun, client: GcpClient, paths: rea
     if (busy.length === 0) continue;
     run.emit({ kind: "note", message: `waiting for operations that still run on ${listNames(busy)}` });
     const stillBusy = await pollUntilNone(busyNames, polling);
-    if (stillBusy.length > 0) throw stillRunning(`an operation on ${listNames(stillBusy)}`, operationMinutes);
+    if (stillBusy.length > 0) throw stillRunning(`an operation on ${listNames(stillBusy)}`, awaitMinutes);
   }
 }
 
@@ -75,7 +76,7 @@ interface ComputeOperation {
   error?: { errors: { message: string }[] };
 }
 
-const computeMinutes = 20;
+const operateMinutes = 20;
 
 /** The API path of the resource that a self link names. */
 export const pathOf = (link: string): string => link.slice(link.indexOf("projects/"));
@@ -87,10 +88,7 @@ export function unlessGone<Reply>(
   service: Service,
   path: string,
 ): Promise<Reply | undefined> {
-  return run.client.call<Reply>(method, service, path).catch((thrown: unknown) => {
-    if (thrown instanceof GcpError && thrown.status === 404) return undefined;
-    throw thrown;
-  });
+  return ifAllowed(run.client.call<Reply>(method, service, path), [404]);
 }
 
 async function operate(run: GcpRun, method: string, path: string): Promise<void> {
@@ -99,9 +97,9 @@ async function operate(run: GcpRun, method: string, path: string): Promise<void>
   if (!started) return;
   const read = (): Promise<ComputeOperation> => client.call("GET", "compute", pathOf(started.selfLink));
   const isDone = ({ status }: ComputeOperation): boolean => status === "DONE";
-  const polling = { signal, timeoutMs: computeMinutes * 60_000, intervalMs: client.pollMs };
+  const polling = { signal, timeoutMs: operateMinutes * 60_000, intervalMs: client.pollMs };
   const operation = isDone(started) ? started : await poll(read, isDone, polling);
-  if (!isDone(operation)) throw stillRunning(`${method} ${path}`, computeMinutes);
+  if (!isDone(operation)) throw stillRunning(`${method} ${path}`, operateMinutes);
   if (!operation.error || operation.httpErrorStatusCode === 404) return;
   const notes = operation.error.errors.map(({ message }) => message);
   throw new KeelyardError(

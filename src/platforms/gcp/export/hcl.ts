@@ -1,3 +1,4 @@
+import { partition } from "../../../base/collections.ts";
 import { type Arguments, isObject } from "../../../tofu/arguments.ts";
 import { Expression, quote } from "../../../tofu/expression.ts";
 import { mapArguments } from "../provider.generated.ts";
@@ -10,11 +11,11 @@ function assignments(entries: readonly [string, unknown][]): string[] {
     key: identifier.test(key) ? key : quote(key),
     lines: linesOf(value),
   }));
-  const [short, long] = [true, false].map((single) => written.filter(({ lines }) => (lines.length === 1) === single));
-  const width = Math.max(...(short ?? []).map(({ key }) => key.length));
+  const [short, long] = partition(written, ({ lines }) => lines.length === 1);
+  const width = Math.max(...short.map(({ key }) => key.length));
   return [
-    ...(short ?? []).map(({ key, lines }) => `${key.padEnd(width)} = ${lines[0]}`),
-    ...(long ?? []).flatMap(({ key, lines: [first, ...rest] }) => [`${key} = ${first}`, ...rest]),
+    ...short.map(({ key, lines }) => `${key.padEnd(width)} = ${lines[0]}`),
+    ...long.flatMap(({ key, lines: [first, ...rest] }) => [`${key} = ${first}`, ...rest]),
   ];
 }
 

@@ -168,7 +168,6 @@ async function describeSubnet(
   takeOver: boolean,
   first: boolean,
 ): Promise<Arguments> {
-  const client = run.client;
   const { subnetwork: path = "", network: networkPath = "" } = cluster.networkConfig ?? {};
   const [, host = "", , region, , name = ""] = path.split("/");
   const network = lastPart(networkPath);
@@ -176,7 +175,7 @@ async function describeSubnet(
   if (declared?.subnets[name]) return {};
   const shared = host !== settingsOf(run).project;
   const owned = takeOver && !shared && !declared?.existing;
-  const { ipCidrRange, secondaryIpRanges = [] } = await client.call<ApiSubnet>("GET", "compute", path);
+  const { ipCidrRange, secondaryIpRanges = [] } = await run.client.call<ApiSubnet>("GET", "compute", path);
   const ranges = new Map(secondaryIpRanges.map((range) => [range.rangeName, range.ipCidrRange]));
   const take = (range: string | undefined): Arguments | undefined => {
     const cidr = range && ranges.get(range);

@@ -33,9 +33,9 @@ export async function clearPoolLabels(run: GcpRun, changes: readonly Change[]): 
   );
   const client = run.client;
   for (const path of paths) {
-    await awaitOperations(run, client, [path]);
+    await awaitOperations(run, [path]);
     await client.call("PUT", "container", path, { labels: { labels: {} } });
   }
-  await awaitOperations(run, client, paths);
+  await awaitOperations(run, paths);
   return paths.length > 0;
 }

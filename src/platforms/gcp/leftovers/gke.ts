@@ -6,19 +6,11 @@ import { refuseNewer } from "../../../state/problems.ts";
 import { addressOf } from "../../../tofu/resource.ts";
 import type { Root } from "../../../tofu/root.ts";
 import { settingsOf } from "../api/credentials.ts";
-import { pathOf } from "../api/operations.ts";
+import { pathOf, projectOf } from "../api/operations.ts";
 import { type LiveCluster, listClusters } from "../gke/api.ts";
 import { isOurs } from "../mark.ts";
 import type { GcpRun } from "../run.ts";
-import {
-  type Leftovers,
-  listItems,
-  listLoadBalancers,
-  type Owner,
-  ownedBy,
-  projectOf,
-  warnOfHostRules,
-} from "./sweep.ts";
+import { type Leftovers, listItems, listLoadBalancers, type Owner, ownedBy, warnOfHostRules } from "./sweep.ts";
 
 /** What tells a GKE cluster's load balancers from all others, also once the cluster is gone. */
 export interface Trace {

@@ -1,7 +1,7 @@
 import { type Diagnostic, warning } from "../../../diagnostics/diagnostic.ts";
 import type { Change } from "../../../engine/change.ts";
 import { GcpError } from "../api/client.ts";
-import { awaitOperations, operateAll, pathOf } from "../api/operations.ts";
+import { awaitOperations, operateAll, pathOf, projectOf } from "../api/operations.ts";
 import { type Marked, readMark } from "../mark.ts";
 import type { GcpRun } from "../run.ts";
 
@@ -103,10 +103,6 @@ export async function listLoadBalancers(
   return lists.flat();
 }
 
-export function projectOf(path: string): string {
-  return path.split("/")[1] ?? path;
-}
-
 /** What Kubernetes made for one cluster. */
 export interface Leftovers {
   cluster: string;
@@ -159,7 +155,6 @@ export async function sweep(run: GcpRun, leftovers: Leftovers): Promise<void> {
   // The cluster, or a run that was killed, may have started to delete some of them.
   await awaitOperations(
     run,
-    run.client,
     items.map(({ path }) => path),
   );
   for (const collection of collections) {

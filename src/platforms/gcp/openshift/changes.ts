@@ -10,20 +10,13 @@ import { buildRoot } from "./resources/root.ts";
 
 /** The line of a plan that stands for the install itself. */
 export function clusterChange(cluster: string, action: Action, reason?: string): Change {
-  return {
-    unit: unitOf(cluster),
-    cluster,
-    type: "openshift_cluster",
-    name: cluster,
-    action,
-    reason,
-    ...(destroys({ action }) && { guard: cluster }),
-  };
+  const change = changeOf(cluster, { type: "openshift_cluster", name: cluster }, action, reason);
+  return destroys(change) ? { ...change, guard: cluster } : change;
 }
 
 function changeOf(
   cluster: string,
-  { type, name }: Pick<Resource, "type" | "name">,
+  { type, name }: Pick<Change, "type" | "name">,
   action: Action,
   reason?: string,
 ): Change {
@@ -36,7 +29,7 @@ function resourcesAt(run: GcpRun, notes: Notes, stage: Stage): Map<string, Resou
   return new Map(resources.map((resource) => [addressOf(resource), resource]));
 }
 
-/** Tells the resources that exist only while bootstrap does. */
+/** Gives a test for the resources that exist only while bootstrap does. */
 export function scaffoldingOf(run: GcpRun, notes: Notes): (change: Pick<Change, "type" | "name">) => boolean {
   const during = resourcesAt(run, notes, "machines");
   const after = resourcesAt(run, notes, "installed");
@@ -47,7 +40,7 @@ export function scaffoldingOf(run: GcpRun, notes: Notes): (change: Pick<Change, 
 export function laterChanges(run: GcpRun, notes: Notes, planned: readonly Change[]): Change[] {
   const { name: cluster } = notes.blueprint;
   const isScaffolding = scaffoldingOf(run, notes);
-  const now = new Map(buildRoot(frameOf(run, notes)).map((resource) => [addressOf(resource), resource]));
+  const now = new Set(buildRoot(frameOf(run, notes)).map(addressOf));
   const coming = new Map(stagesFrom(notes.stage).flatMap((stage) => [...resourcesAt(run, notes, stage)]));
   const isNew = (resource: Resource): boolean =>
     planned.some((change) => addressOf(change) === addressOf(resource) && change.action !== "update");

@@ -11,7 +11,7 @@ import { outdatedWorkers } from "./install/workers.ts";
 import { readOwnManifests } from "./installer/manifests.ts";
 import { readPullSecret } from "./installer/secrets.ts";
 import { liveMachines } from "./live-machines.ts";
-import { type AssetFacts, hasComeUp, type Notes } from "./notes.ts";
+import { type Begun, hasComeUp, type Notes } from "./notes.ts";
 
 /** What an apply means to do with a cluster. */
 export interface Intent {
@@ -26,8 +26,6 @@ export interface Intent {
 
 /** The certificates in the Ignition files last 24 hours, and begin to rotate well before. */
 const freshForHours = 12;
-
-type Begun = Notes & { assets: AssetFacts };
 
 async function reasonToRestart(
   run: GcpRun,

@@ -75,8 +75,15 @@ export interface Notes {
   removing?: { balancers: string[] };
 }
 
+/** The notes of a cluster that is past its first stage. */
+export type Begun = Notes & { assets: AssetFacts };
+
 export function unitOf(cluster: string): string {
   return `openshift/${cluster}`;
+}
+
+export function reportSkipped(run: Run, cluster: string, step: string, reason: string): void {
+  run.emit({ kind: "skipped", unit: unitOf(cluster), cluster, step, reason });
 }
 
 export function readNotes(run: Pick<Run, "record">, cluster: string): Notes | undefined {

@@ -95,7 +95,7 @@ async function withParts(run: GcpRun, whole: Change, notes: Notes, parts: readon
 async function apply(run: GcpRun, planned: Planned, confirm: Confirm): Promise<void> {
   const { cluster, notes, pending, replace } = planned;
   const isScaffolding = scaffoldingOf(run, notes);
-  // Whoever approved bootstrap approved its end.
+  // Approving the creation of bootstrap's resources also approves their deletion.
   const needsApproval = (change: Change): boolean => !(change.action === "delete" && isScaffolding(change));
   const job: Job = {
     ...cluster,

@@ -165,11 +165,11 @@ export async function deleteAccounts(run: GcpRun, project: string, emails: reado
   );
 }
 
-/** All that a cluster consists of. */
+/** The plan to delete a cluster. */
 export interface Removal {
   notes: Notes;
   root: Root;
-  /** The root's own. */
+  /** What OpenTofu deletes. */
   deletions: Change[];
   /** Those, and one for each thing that the cluster made itself. */
   changes: Change[];
@@ -205,7 +205,7 @@ async function removeResources(
   const leftovers = await findLeftovers(run, blueprint, infraId, known);
   const balancers = new Set([...known, ...leftovers.items.flatMap((item) => balancerOf(item) ?? [])]);
   await writeNotes(run, name, { removing: { balancers: [...balancers] } });
-  // These use the root's machines and network, and the root's machines use the disks.
+  // Load balancers go before the root, whose machines and network they use. Disks go after the root's machines.
   await step(run, name, "delete the cluster's own load balancers and machines", () => sweep(run, leftovers));
   await applyAll(run, root, deletions, confirm);
   await step(run, name, "delete the cluster's volumes, registry and accounts", async () => {

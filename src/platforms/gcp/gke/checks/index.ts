@@ -1,5 +1,5 @@
 import { readCidr } from "../../../../addresses/cidr.ts";
-import { sum } from "../../../../base/collections.ts";
+import { groupsByKey, sum } from "../../../../base/collections.ts";
 import { figure } from "../../../../base/numbers.ts";
 import { type Diagnostic, error, type Path, warning } from "../../../../diagnostics/diagnostic.ts";
 import { gibibyte } from "../../../../spec/fields.ts";
@@ -45,21 +45,14 @@ export function* checkZones({ name, spec }: Cluster<GkeSpec>, location: string):
     yield* checkList(pool.zones, region, [...at, "nodePools", label]);
 }
 
-/** `locations` gives each cluster's, by name. */
-export function* checkClusterCounts(locations: ReadonlyMap<string, string>): Generator<Diagnostic> {
-  const counts = new Map<string, { count: number; last: string }>();
-  for (const [last, location] of locations)
-    counts.set(location, { count: (counts.get(location)?.count ?? 0) + 1, last });
-  for (const [location, { count, last }] of counts) {
-    if (count <= clustersInLocation) continue;
-    yield warning(
-      "cluster-quota",
-      `${count} clusters are in ${location}, and a project's quota there is ${clustersInLocation} unless it was raised`,
-      {
-        at: ["clusters", last, "location"],
-        hint: "spread them over more locations, or ask Google for a higher quota",
-      },
-    );
+function* checkClusterCounts(fleet: Fleet, clusters: readonly Cluster<GkeSpec>[]): Generator<Diagnostic> {
+  for (const [location, group] of groupsByKey(clusters, ({ spec }) => locationOf(fleet, spec))) {
+    if (group.length <= clustersInLocation) continue;
+    const message = `${group.length} clusters are in ${location}, and a project's quota there is ${clustersInLocation} unless it was raised`;
+    yield warning("cluster-quota", message, {
+      at: ["clusters", (group.at(-1) ?? group[0]).name, "location"],
+      hint: "spread them over more locations, or ask Google for a higher quota",
+    });
   }
 }
 
@@ -245,6 +238,6 @@ export function checkGke(fleet: Fleet, now = new Date()): Diagnostic[] {
   return [
     ...checkLocation(gcp.region, ["gcp", "region"]),
     ...clusters.flatMap((cluster) => [...checkCluster(cluster, locationOf(fleet, cluster.spec), today)]),
-    ...checkClusterCounts(new Map(clusters.map(({ name, spec }) => [name, locationOf(fleet, spec)]))),
+    ...checkClusterCounts(fleet, clusters),
   ];
 }

@@ -140,25 +140,15 @@ export async function holdToQuotas(
         for (const group of here) if (group.machineType === type) cpus.set(group, count);
       }
       const charges = new Map(here.map((group) => [group, chargesOf(group, cpus.get(group) ?? 0, quotas)]));
-      return quotas.flatMap((quota) =>
-        checkQuota(
-          project,
-          ` in ${name}`,
-          quota,
-          totalsOf(here, (group) => charges.get(group)?.get(quota.metric) ?? 0),
-        ),
-      );
+      return quotas.flatMap((quota) => {
+        const totals = totalsOf(here, (group) => charges.get(group)?.get(quota.metric) ?? 0);
+        return checkQuota(project, ` in ${name}`, quota, totals);
+      });
     }),
   );
+  const allCpus = totalsOf(groups, (group) => cpus.get(group) ?? 0);
   const global = (whole.quotas ?? [])
     .filter(({ metric }) => metric === "CPUS_ALL_REGIONS")
-    .flatMap((quota) =>
-      checkQuota(
-        project,
-        "",
-        quota,
-        totalsOf(groups, (group) => cpus.get(group) ?? 0),
-      ),
-    );
+    .flatMap((quota) => checkQuota(project, "", quota, allCpus));
   return [...regional.flat(), ...global];
 }

@@ -80,9 +80,9 @@ async function send(run: GcpRun, { change, location, pool, requests }: DirectUpd
   const path = `${parent}/clusters/${change.cluster}${pool ? `/nodePools/${pool}` : ""}`;
   for (const request of requests) {
     // GKE refuses a change while another runs.
-    await awaitOperations(run, client, [path]);
+    await awaitOperations(run, [path]);
     const { name } = await client.call<Operation>("PUT", "container", path, request);
-    await awaitOperations(run, client, [path]);
+    await awaitOperations(run, [path]);
     const ended = await client.call<Operation>("GET", "container", `${parent}/operations/${name}`);
     const reason = ended.error?.message ?? ended.statusMessage;
     if (!reason) continue;

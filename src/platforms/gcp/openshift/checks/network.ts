@@ -132,7 +132,7 @@ export function checkRanges(cluster: OpenshiftCluster): Diagnostic[] {
     cidr,
     at: ["clusters", name, "machineNetworks", index],
   }));
-  // A clash is shown at the first of the two, and a default has no line to show.
+  // An overlap is reported at the earlier range. The default machine network has no line in the file, so it goes last.
   const ranges = spec.machineNetworks
     ? [...machineRanges, ...clusterRangesOf(cluster)]
     : [...clusterRangesOf(cluster), ...machineRanges];

@@ -1,20 +1,26 @@
+import { parse } from "yaml";
 import type { Polling } from "../../../../base/poll.ts";
 import { error } from "../../../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../../../diagnostics/failure.ts";
-import type { ClusterAccess } from "../../../../kubernetes/access.ts";
+import { adminAccess, type ClusterAccess } from "../../../../kubernetes/access.ts";
 import { type KubeClient, kubeClient } from "../../../../kubernetes/client.ts";
 import { pollCluster } from "../../../../kubernetes/drain.ts";
 import { clustersOf } from "../../../../spec/fleet.ts";
 import type { GcpRun } from "../../run.ts";
-import { accessOf, loadAssets } from "../installer/assets.ts";
-import { unitOf } from "../notes.ts";
+import { loadAssets } from "../installer/assets.ts";
+import { reportSkipped } from "../notes.ts";
 import { openshiftCluster } from "../schema.ts";
 
 export async function clusterAccess(run: GcpRun, cluster: string): Promise<ClusterAccess> {
   const fleets = run.applied ? [run.fleet, run.applied] : [run.fleet];
   const declared = fleets.flatMap((fleet) => clustersOf(fleet, openshiftCluster)).find(({ name }) => name === cluster);
-  const context = [run.fleet.name, run.fleet.environment, cluster].filter(Boolean).join("-");
-  return accessOf(await loadAssets(run, cluster), context, declared?.spec.apiProxy);
+  const files = await loadAssets(run, cluster);
+  return {
+    ...adminAccess(run, cluster, parse(files["auth/kubeconfig"] ?? "", { prettyErrors: false })),
+    proxyUrl: declared?.spec.apiProxy,
+    unreachableHint:
+      "this machine needs a route to the API: run inside the VPC, or set `apiProxy` and `clientNetworks`",
+  };
 }
 
 /** Does something that needs the running cluster. A rehearsal has none, so it says so and gives undefined. */
@@ -25,7 +31,7 @@ export async function withCluster<Result>(
   work: (kube: KubeClient) => Promise<Result>,
 ): Promise<Result | undefined> {
   if (run.sandbox) {
-    run.emit({ kind: "skipped", unit: unitOf(cluster), cluster, step, reason: "it needs a running cluster" });
+    reportSkipped(run, cluster, step, "it needs a running cluster");
     return undefined;
   }
   const kube = kubeClient(await clusterAccess(run, cluster), run);

@@ -4,7 +4,7 @@ import { error } from "../../../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../../../diagnostics/failure.ts";
 import type { KubeClient } from "../../../../kubernetes/client.ts";
 import { drainNodes, pollCluster } from "../../../../kubernetes/drain.ts";
-import { type ListedNode, nodeStateOf } from "../../../../kubernetes/nodes.ts";
+import { type ListedNode, listNodes, nodeStateOf } from "../../../../kubernetes/nodes.ts";
 import { kubeObjects } from "../../../../kubernetes/objects.ts";
 import type { LiveMachine } from "../live-machines.ts";
 import { approveRequests } from "./approval.ts";
@@ -13,22 +13,18 @@ import { approveRequests } from "./approval.ts";
 const requestLifeMs = 3_600_000;
 const clockSkewMs = 60_000;
 
-interface Node extends ListedNode {
-  metadata: { name: string; creationTimestamp: string };
-}
+const createdAt = (node: ListedNode): number => Date.parse(node.metadata.creationTimestamp);
 
-const createdAt = (node: Node): number => Date.parse(node.metadata.creationTimestamp);
-
-function isNodeOf(node: Node, machine: LiveMachine): boolean {
+function isNodeOf(node: ListedNode, machine: LiveMachine): boolean {
   return machine.hostNames.includes(node.metadata.name);
 }
 
-function deleteNode(kube: KubeClient, { metadata }: Node): Promise<void> {
+function deleteNode(kube: KubeClient, { metadata }: ListedNode): Promise<void> {
   return kubeObjects(kube).remove({ apiVersion: "v1", kind: "Node", name: metadata.name, namespace: "" });
 }
 
 export async function deleteNodes(kube: KubeClient, machines: readonly LiveMachine[]): Promise<void> {
-  for (const node of await kube.list<Node>("/api/v1/nodes")) {
+  for (const node of await listNodes(kube)) {
     if (machines.some((machine) => isNodeOf(node, machine))) await deleteNode(kube, node);
   }
 }
@@ -40,10 +36,10 @@ export async function joinNodes(
   polling: Polling,
 ): Promise<void> {
   // A Node older than its machine was left by an earlier one of that name, and would keep this one out.
-  const isStale = (node: Node): boolean =>
+  const isStale = (node: ListedNode): boolean =>
     awaited.some((machine) => isNodeOf(node, machine) && createdAt(node) < machine.createdAt - clockSkewMs);
   const check = async (): Promise<string[]> => {
-    const [stale, nodes] = partition(await kube.list<Node>("/api/v1/nodes"), isStale);
+    const [stale, nodes] = partition(await listNodes(kube), isStale);
     for (const node of stale) await deleteNode(kube, node);
     const names = nodes.map(({ metadata }) => metadata.name);
     const { serving, objections } = await approveRequests(kube, machines, names);
@@ -73,20 +69,14 @@ export async function drainMachines(
   machines: readonly LiveMachine[],
   polling: Polling,
 ): Promise<void> {
-  const blockers = await drainNodes(
-    kube,
-    machines.flatMap(({ hostNames }) => hostNames),
-    polling,
-  );
+  const nodeNames = machines.flatMap(({ hostNames }) => hostNames);
+  const blockers = await drainNodes(kube, nodeNames, polling);
   if (blockers.length === 0) return;
+  const names = machines.map(({ name }) => name).join(", ");
   throw new KeelyardError(
-    error(
-      "openshift-timeout",
-      `${machines.map(({ name }) => name).join(", ")} could not be drained, so no machine was deleted`,
-      {
-        notes: blockers.slice(0, 12),
-        hint: "make room for those pods elsewhere, or loosen their disruption budget, then apply again",
-      },
-    ),
+    error("openshift-timeout", `${names} could not be drained, so no machine was deleted`, {
+      notes: blockers.slice(0, 12),
+      hint: "make room for those pods elsewhere, or loosen their disruption budget, then apply again",
+    }),
   );
 }

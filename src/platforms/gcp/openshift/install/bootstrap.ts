@@ -10,11 +10,10 @@ import type { GcpRun } from "../../run.ts";
 import type { Blueprint } from "../blueprint.ts";
 import { loadAssets, writeDirectory } from "../installer/assets.ts";
 import { findInstaller, InstallerError } from "../installer/installer.ts";
-import { liveMachines } from "../live-machines.ts";
 import { emailOf } from "../resources/accounts.ts";
 import { bootstrapBucketOf, bootstrapObject } from "../resources/bootstrap.ts";
 import { signUrl } from "../signed-url.ts";
-import { type Job, notesOf, pollingFor } from "./job.ts";
+import { type Job, machinesOf, notesOf, pollingFor } from "./job.ts";
 
 /** Has Google sign a URL of bootstrap.ign that lasts an hour, with a key that never leaves Google. */
 function signBootstrapUrl(job: Job): Promise<string> {
@@ -87,10 +86,9 @@ export function removeGatherDir(run: GcpRun, cluster: string): Promise<void> {
 /** The installer's directory holds the SSH key that `gather` logs in with, so a copy is left for the user. */
 async function gatherCommand(job: Job, program: string): Promise<string> {
   const { run, name } = job;
-  const { blueprint, assets } = notesOf(job);
   const dir = gatherDirOf(run, name);
   await writeDirectory(dir, await loadAssets(run, name));
-  const machines = await liveMachines(run, blueprint.project, assets.infraId);
+  const machines = await machinesOf(job);
   const bootstrap = machines.find((machine) => machine.name === "bootstrap")?.addresses.at(-1) ?? "ADDRESS";
   const masters = machines
     .filter((machine) => machine.name !== "bootstrap")
@@ -114,15 +112,12 @@ export async function waitForBootstrap(job: Job): Promise<void> {
     });
   } catch (thrown) {
     if (!(thrown instanceof InstallerError)) throw thrown;
+    const message = `${name} did not finish bootstrapping; its machines are kept for debugging, and cost money`;
     throw new KeelyardError(
-      error(
-        "openshift-bootstrap",
-        `${name} did not finish bootstrapping; its machines are kept for debugging, and cost money`,
-        {
-          notes: [thrown.message, ...(thrown.diagnostics[0]?.notes ?? []), sshAdvice(notesOf(job).blueprint)],
-          hint: `gather its logs with \`${await gatherCommand(job, installer.command)}\`; apply again to go on waiting, or destroy it`,
-        },
-      ),
+      error("openshift-bootstrap", message, {
+        notes: [thrown.message, ...(thrown.diagnostics[0]?.notes ?? []), sshAdvice(notesOf(job).blueprint)],
+        hint: `gather its logs with \`${await gatherCommand(job, installer.command)}\`; apply again to go on waiting, or destroy it`,
+      }),
     );
   }
   await removeGatherDir(run, name);

@@ -1,7 +1,7 @@
 import { routerAddress, withCluster } from "../cluster/api.ts";
 import { loadAssets, storeAssets } from "../installer/assets.ts";
 import { findInstaller } from "../installer/installer.ts";
-import { type Notes, type Stage, stagesFrom, stageTitles, unitOf, writeNotes } from "../notes.ts";
+import { type Notes, reportSkipped, type Stage, stagesFrom, stageTitles, writeNotes } from "../notes.ts";
 import { waitForBootstrap, workingBootstrapUrl } from "./bootstrap.ts";
 import { converge, type Job, notesOf, pollingFor, step } from "./job.ts";
 import { makeAssets } from "./make-assets.ts";
@@ -15,8 +15,7 @@ const rehearsedRouter = "192.0.2.1";
 async function checkRoute(job: Job): Promise<void> {
   const { run, name, spec } = job;
   const title = "check that this machine resolves the API's name";
-  if (run.sandbox)
-    return run.emit({ kind: "skipped", unit: unitOf(name), cluster: name, step: title, reason: "it needs real DNS" });
+  if (run.sandbox) return reportSkipped(run, name, title, "it needs real DNS");
   if (spec.apiProxy || run.env.HTTPS_PROXY || run.env.https_proxy) return;
   const { blueprint, assets } = notesOf(job);
   const base = `projects/${blueprint.project}/regions/${blueprint.region}/addresses/${assets.infraId}`;

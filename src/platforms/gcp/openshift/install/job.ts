@@ -7,7 +7,8 @@ import type { Machine } from "../blueprint.ts";
 import { applyAll, openClusterRoot } from "../cluster-root.ts";
 import type { OpenshiftCluster } from "../groups.ts";
 import { loadAssets } from "../installer/assets.ts";
-import { type AssetFacts, type Notes, readNotes, unitOf } from "../notes.ts";
+import { type LiveMachine, liveMachines } from "../live-machines.ts";
+import { type Begun, type Notes, readNotes, unitOf } from "../notes.ts";
 
 /** One apply's work on one cluster. All else that a stage needs is in the record, so any run can pick it up. */
 export interface Job extends OpenshiftCluster {
@@ -18,10 +19,15 @@ export interface Job extends OpenshiftCluster {
 }
 
 /** The notes as they now stand, for every stage after the first. */
-export function notesOf({ run, name }: Job): Notes & { assets: AssetFacts } {
+export function notesOf({ run, name }: Job): Begun {
   const notes = readNotes(run, name);
   if (!notes?.assets) throw new Error(`the record holds no assets of ${name}`);
   return { ...notes, assets: notes.assets };
+}
+
+export function machinesOf(job: Job): Promise<LiveMachine[]> {
+  const { blueprint, assets } = notesOf(job);
+  return liveMachines(job.run, blueprint.project, assets.infraId);
 }
 
 export function pollingFor(run: GcpRun, minutes: number): Polling {

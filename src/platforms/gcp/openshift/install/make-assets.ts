@@ -8,7 +8,7 @@ import { checkVersion, findInstaller, type Installer } from "../installer/instal
 import { editManifests, readOwnManifests } from "../installer/manifests.ts";
 import { readInstallerKey, readPullSecret } from "../installer/secrets.ts";
 import { architectureOf } from "../machine-types.ts";
-import { type AssetFacts, unitOf } from "../notes.ts";
+import { type AssetFacts, reportSkipped } from "../notes.ts";
 import type { Job } from "./job.ts";
 import { ccoctlFiles, resolveTags } from "./preflight.ts";
 import { bootSettings, fixedSettings, installTimeSettings } from "./settings.ts";
@@ -60,7 +60,7 @@ export async function makeAssets(job: Job, blueprint: Blueprint): Promise<AssetF
   const installer = findInstaller(run, name, spec);
   if (installer.standIn) {
     const reason = "the sandbox's stand-in installer takes its place, and makes nothing that could boot";
-    run.emit({ kind: "skipped", unit: unitOf(name), cluster: name, step: "run openshift-install", reason });
+    reportSkipped(run, name, "run openshift-install", reason);
   }
   const madeAt = Date.now();
   const installerVersion = await checkVersion(installer, name, spec);

@@ -16,7 +16,7 @@ import { checkVersion, findInstaller } from "../installer/installer.ts";
 import { readCcoctlOutput } from "../installer/manifests.ts";
 import { readInstallerKey, readPullSecret } from "../installer/secrets.ts";
 import { machineSizeOf } from "../machine-types.ts";
-import { type TagIds, unitOf } from "../notes.ts";
+import { reportSkipped, type TagIds } from "../notes.ts";
 
 export async function checkProxy(cluster: string, proxy: string | undefined): Promise<void> {
   if (proxy === undefined) return;
@@ -62,18 +62,15 @@ export async function checkApiName(
   }, polling);
   if (notes.length === 0) return;
   const external = blueprint.publish === "External";
+  const message = `${host} does not lead to ${addresses.join(" or ")} from here, so no machine was made`;
   throw new KeelyardError(
-    error(
-      "openshift-no-route",
-      `${host} does not lead to ${addresses.join(" or ")} from here, so no machine was made`,
-      {
-        at: ["clusters", blueprint.name, external ? "dnsZone" : "publish"],
-        notes,
-        hint: external
-          ? `delegate ${blueprint.baseDomain} to the name servers that \`keelyard status\` shows, then apply again`
-          : "run Keelyard inside the VPC, forward its DNS to here, or set `apiProxy`; then apply again",
-      },
-    ),
+    error("openshift-no-route", message, {
+      at: ["clusters", blueprint.name, external ? "dnsZone" : "publish"],
+      notes,
+      hint: external
+        ? `delegate ${blueprint.baseDomain} to the name servers that \`keelyard status\` shows, then apply again`
+        : "run Keelyard inside the VPC, forward its DNS to here, or set `apiProxy`; then apply again",
+    }),
   );
 }
 
@@ -131,7 +128,7 @@ export function ccoctlFiles(run: GcpRun, { name, spec }: OpenshiftCluster): File
   if (path === undefined) return {};
   if (!run.sandbox) return readCcoctlOutput(run.fleet.dir, name, path);
   const reason = "a rehearsal reads no real key";
-  run.emit({ kind: "skipped", unit: unitOf(name), cluster: name, step: "add the manifests of ccoctl", reason });
+  reportSkipped(run, name, "add the manifests of ccoctl", reason);
   return {};
 }
 

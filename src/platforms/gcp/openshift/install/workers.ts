@@ -6,9 +6,9 @@ import type { Blueprint, Machine } from "../blueprint.ts";
 import { withCluster } from "../cluster/api.ts";
 import { deleteNodes, drainMachines, joinNodes } from "../cluster/nodes.ts";
 import { applyAll } from "../cluster-root.ts";
-import { type LiveMachine, liveMachines } from "../live-machines.ts";
+import type { LiveMachine } from "../live-machines.ts";
 import { hasReached, writeNotes } from "../notes.ts";
-import { converge, type Job, notesOf, openJobRoot, pollingFor, step } from "./job.ts";
+import { converge, type Job, machinesOf, notesOf, openJobRoot, pollingFor, step } from "./job.ts";
 import { buildOf } from "./settings.ts";
 
 export function isMachine({ type }: Pick<Change, "type">): boolean {
@@ -29,11 +29,6 @@ function namesOf(machines: readonly { name: string }[]): string[] {
 
 function named(machines: readonly LiveMachine[], names: readonly string[]): LiveMachine[] {
   return machines.filter(({ name }) => names.includes(name));
-}
-
-function machinesOf(job: Job): Promise<LiveMachine[]> {
-  const { blueprint, assets } = notesOf(job);
-  return liveMachines(job.run, blueprint.project, assets.infraId);
 }
 
 function joiningOf(job: Job): string[] {

@@ -1,11 +1,9 @@
 import { mkdir, mkdtemp, readdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
-import { parse } from "yaml";
 import { error } from "../../../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../../../diagnostics/failure.ts";
 import type { Run } from "../../../../engine/run.ts";
-import type { ClusterAccess } from "../../../../kubernetes/access.ts";
 import { refuseNewer } from "../../../../state/problems.ts";
 
 /** The text files of an installer's directory, by relative path. */
@@ -39,13 +37,11 @@ export async function newDirectory(parent: string, files: Files): Promise<string
 
 const version = 1;
 
-type AssetStore = Pick<Run, "store" | "conceal">;
-
 function fileOf(cluster: string): string {
   return `openshift/${cluster}/assets.json.gz`;
 }
 
-function concealed(run: AssetStore, files: Files): Files {
+function concealed(run: Run, files: Files): Files {
   for (const path of ["auth/kubeadmin-password", "master.ign", "worker.ign"]) {
     const text = files[path]?.trim();
     if (text) run.conceal(text);
@@ -54,12 +50,12 @@ function concealed(run: AssetStore, files: Files): Files {
 }
 
 /** Puts the installer's directory into the state, so that any machine can carry on. */
-export async function storeAssets(run: AssetStore, cluster: string, files: Files): Promise<void> {
+export async function storeAssets(run: Run, cluster: string, files: Files): Promise<void> {
   const content = gzipSync(JSON.stringify({ version, files: concealed(run, files) }));
   await run.store.writeFile(fileOf(cluster), content, { secret: true });
 }
 
-export async function loadAssets(run: AssetStore, cluster: string): Promise<Files> {
+export async function loadAssets(run: Run, cluster: string): Promise<Files> {
   const content = await run.store.readFile(fileOf(cluster));
   let stored: { version: number; files: Files };
   try {
@@ -75,28 +71,6 @@ export async function loadAssets(run: AssetStore, cluster: string): Promise<File
   return concealed(run, stored.files);
 }
 
-export function removeAssets(run: AssetStore, cluster: string): Promise<void> {
+export function removeAssets(run: Run, cluster: string): Promise<void> {
   return run.store.removeFile(fileOf(cluster));
-}
-
-interface AdminKubeconfig {
-  clusters: [{ cluster: { server: string; "certificate-authority-data"?: string } }];
-  users: [{ user: { "client-certificate-data": string; "client-key-data": string } }];
-}
-
-/** The installer's admin certificate. */
-export function accessOf(files: Files, context: string, proxyUrl: string | undefined): ClusterAccess {
-  const { clusters, users } = parse(files["auth/kubeconfig"] ?? "", { prettyErrors: false }) as AdminKubeconfig;
-  const { cluster } = clusters[0];
-  const { user } = users[0];
-  return {
-    context,
-    server: cluster.server,
-    caData: cluster["certificate-authority-data"],
-    proxyUrl,
-    user,
-    credentials: async () => ({ certData: user["client-certificate-data"], keyData: user["client-key-data"] }),
-    unreachableHint:
-      "this machine needs a route to the API: run inside the VPC, or set `apiProxy` and `clientNetworks`",
-  };
 }

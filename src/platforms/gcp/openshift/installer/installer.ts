@@ -1,7 +1,6 @@
 import { httpClient } from "../../../../base/http.ts";
 import { error } from "../../../../diagnostics/diagnostic.ts";
 import { errnoOf, KeelyardError, messageOf } from "../../../../diagnostics/failure.ts";
-import type { Run } from "../../../../engine/run.ts";
 import { resolvePath } from "../../../../spec/secrets.ts";
 import { programsOnPath } from "../../../../toolchain/search.ts";
 import type { GcpRun } from "../../run.ts";
@@ -27,10 +26,8 @@ export interface Exit {
 
 export type Launch = (invocation: Invocation) => Promise<Exit>;
 
-type Caller = Pick<Run, "env" | "signal" | "scratchDir">;
-
 /** Runs the user's program in a private copy of the directory. It gets no input, so that it can't prompt. */
-export function launchProgram(run: Caller, program: string): Launch {
+export function launchProgram(run: GcpRun, program: string): Launch {
   return async ({ args, files, key, proxy, onLine }) => {
     const { execa } = await import("execa");
     const dir = await newDirectory(run.scratchDir, files ?? {});
@@ -62,7 +59,7 @@ export function launchProgram(run: Caller, program: string): Launch {
 }
 
 /** Has the sandbox's stand-in answer. It is told the kind of the key, and never the key. */
-export function launchStandIn({ env, signal }: Caller, endpoint: string): Launch {
+export function launchStandIn({ env, signal }: GcpRun, endpoint: string): Launch {
   const http = httpClient({ env, signal, timeoutMs: 120_000 });
   return async ({ args, files = {}, key, onLine }) => {
     const body = JSON.stringify({ files, credentialType: key && JSON.parse(key).type });

@@ -15,7 +15,7 @@ import type { Files } from "./assets.ts";
 const machineManifests =
   /^openshift\/99_openshift-(cluster-api_(master-machines|worker-machineset)-.*|machine-api_master-control-plane-machine-set)\.yaml$/;
 
-function reading(path: string, at: Path, hint: string, read: () => Files): Files {
+function reading<Result>(path: string, at: Path, hint: string, read: () => Result): Result {
   try {
     return read();
   } catch (thrown) {
@@ -48,7 +48,6 @@ export function readOwnManifests(dir: string, cluster: string, spec: OpenshiftSp
         if (name in files) throw new Error(`an earlier manifest is also called ${basename(name)}`);
         files[name] = text;
       }
-      return files;
     });
   });
   return files;

@@ -6,8 +6,6 @@ import type { Run } from "../../../../engine/run.ts";
 import type { Secret } from "../../../../spec/fields.ts";
 import type { OpenshiftSpec } from "../schema.ts";
 
-type Reader = Pick<Run, "secret" | "conceal" | "env" | "sandbox">;
-
 /** OKD's images are public, but its installer wants an entry all the same. */
 const placeholder = JSON.stringify({ auths: { fake: { auth: Buffer.from("id:pass\n").toString("base64") } } });
 
@@ -17,7 +15,7 @@ function parsed(text: string): Record<string, unknown> | undefined {
   return isMap(value) ? value : undefined;
 }
 
-async function read(run: Reader, reference: Secret, dummy: string, at: Path): Promise<string> {
+async function read(run: Run, reference: Secret, dummy: string, at: Path): Promise<string> {
   try {
     return await run.secret(reference, dummy);
   } catch (thrown) {
@@ -27,7 +25,7 @@ async function read(run: Reader, reference: Secret, dummy: string, at: Path): Pr
 }
 
 /** Checked here, because the installer's complaint about a pull secret quotes it. */
-export async function readPullSecret(run: Reader, cluster: string, spec: OpenshiftSpec): Promise<string> {
+export async function readPullSecret(run: Run, cluster: string, spec: OpenshiftSpec): Promise<string> {
   if (!spec.pullSecret) return placeholder;
   const at = ["clusters", cluster, "pullSecret"];
   const refuse = (problem: string): KeelyardError =>
@@ -50,7 +48,7 @@ export async function readPullSecret(run: Reader, cluster: string, spec: Openshi
   return compact;
 }
 
-function keyReference({ env }: Reader, spec: OpenshiftSpec): Secret | undefined {
+function keyReference({ env }: Run, spec: OpenshiftSpec): Secret | undefined {
   if (spec.credentials.key) return spec.credentials.key;
   const name = ["GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CREDENTIALS"].find((candidate) => env[candidate]);
   const value = name && env[name];
@@ -59,7 +57,7 @@ function keyReference({ env }: Reader, spec: OpenshiftSpec): Secret | undefined 
 }
 
 /** The installer's Google credentials. Only in Manual mode may it go without a key, and find its own. */
-export async function readInstallerKey(run: Reader, cluster: string, spec: OpenshiftSpec): Promise<string | undefined> {
+export async function readInstallerKey(run: Run, cluster: string, spec: OpenshiftSpec): Promise<string | undefined> {
   const at = ["clusters", cluster, "credentials", "key"];
   const manual = spec.credentials.mode === "Manual";
   const dummy = JSON.stringify({ type: "service_account", client_email: "installer@sandbox.invalid", private_key: "" });
