@@ -52,7 +52,7 @@ function checkRelease(dir: string, release: Release, at: Path): Diagnostic[] {
 }
 
 /** The names along a cycle of needs, with the first again at the end. */
-export function findCycle(items: readonly Addon[]): string[] | undefined {
+function findCycle(items: readonly Addon[]): string[] | undefined {
   const cleared = new Set<string>();
   const walk = (name: string, trail: string[]): string[] | undefined => {
     if (trail.includes(name)) return [...trail.slice(trail.indexOf(name)), name];

@@ -70,7 +70,7 @@ export function readValuesFile(dir: string, path: string, at: Path): FileContent
 }
 
 /** The documents of a file, or of the YAML and JSON files directly in a folder. */
-export function readManifestFiles(dir: string, path: string, at: Path): FileContent<unknown[]> {
+function readManifestFiles(dir: string, path: string, at: Path): FileContent<unknown[]> {
   const full = resolve(dir, path);
   const names = reading(path, at, () =>
     statSync(full).isDirectory() ? readdirSync(full).filter((name) => /\.(ya?ml|json)$/.test(name)) : [""],

@@ -72,7 +72,7 @@ async function stepFor(view: View, wanted: Wanted, old: Installed | undefined): 
 }
 
 /** Puts each after those that it needs, and otherwise keeps the order. Needs outside the list are ignored. */
-export function inOrder<Item extends Pick<Addon, "name" | "needs">>(items: readonly Item[]): Item[] {
+function inOrder<Item extends Pick<Addon, "name" | "needs">>(items: readonly Item[]): Item[] {
   const seen = new Set<Item>();
   const visit = (item: Item): Item[] => {
     if (seen.has(item)) return [];

@@ -6,7 +6,7 @@ import { stopNfs } from "./phases/serve-nfs.ts";
 import { forgetCluster, storedFile } from "./state.ts";
 
 /** Only machines that the record names, and that have not joined another cluster since. */
-export const resetHosts: Phase = {
+const resetHosts: Phase = {
   title: "reset the machines",
   hosts: ({ hosts }) => hosts.filter((host) => host.recorded),
   run: (cluster, hosts) =>

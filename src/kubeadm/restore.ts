@@ -21,12 +21,12 @@ import { aptFunctions, findPackageVersion, installNode, restartKubelet, useRepos
 import { putFile, type Script, sh } from "./ssh/script.ts";
 
 const workFolder = "/var/lib/keelyard/restore";
-export const safetyFolder = "/var/lib/keelyard/before-restore";
+const safetyFolder = "/var/lib/keelyard/before-restore";
 /** The first of Kubernetes' etcd images that holds etcdutl (kubernetes#134251). */
 const firstTagWithEtcdutl = "3.6.5-0";
 
 /** Reads the snapshot from standard input. */
-export const receiveSnapshot = sh`rm -rf ${workFolder}; mkdir -p -m 700 ${workFolder}; cat >${workFolder}/etcd.db`;
+const receiveSnapshot = sh`rm -rf ${workFolder}; mkdir -p -m 700 ${workFolder}; cat >${workFolder}/etcd.db`;
 
 /**
  * Defines `restore_snapshot` for the image in `$etcd_image`. Older images of Kubernetes hold only etcdctl, which could
@@ -52,7 +52,7 @@ export const restoreFunction = sh`${etcdFunctions}
  *
  * The revision is raised, as etcd's recovery guide asks, so that whatever still watches knows that it must start over.
  */
-export function unpackSnapshot(desired: DesiredCluster, machine: Placed): Script {
+function unpackSnapshot(desired: DesiredCluster, machine: Placed): Script {
   const { settings } = desired;
   const kubeadm = `${workFolder}/package/usr/bin/kubeadm`;
   const peer = `https://${machine.nodeAddress}:2380`;
@@ -71,7 +71,7 @@ export function unpackSnapshot(desired: DesiredCluster, machine: Placed): Script
     [ -s ${workFolder}/etcd/member/snap/db ] || fail "$etcd_image unpacked no database"`;
 }
 
-export const moveSnapshotIntoPlace = sh`mkdir -p -m 700 /var/lib/etcd
+const moveSnapshotIntoPlace = sh`mkdir -p -m 700 /var/lib/etcd
   mv ${workFolder}/etcd/member /var/lib/etcd/
   rm -r ${workFolder}`;
 
@@ -79,7 +79,7 @@ export const moveSnapshotIntoPlace = sh`mkdir -p -m 700 /var/lib/etcd
  * Copies etcd's data and the PKI to a new folder. etcd is paused meanwhile, since a copy of a database that is being
  * written may not open.
  */
-export function makeSafetyCopy(folder: string): Script {
+function makeSafetyCopy(folder: string): Script {
   return sh`if [ -d /var/lib/etcd/member ]; then
       ${podFunctions}
       etcd=$(running etcd 2>/dev/null) || true

@@ -97,7 +97,7 @@ const overrides = z.strictObject({
 });
 
 /** The keys of a kubeadm cluster that do not depend on where its machines come from. */
-export const settingsKeys = {
+const settingsKeys = {
   version: version.describe("The Kubernetes version, with its patch, such as 1.34.3. Raise it to upgrade."),
   ssh: ssh.prefault({}).describe("How Keelyard reaches the machines."),
   cni: z.enum(["flannel", "cilium", "none"]).default("flannel").describe("The pod network."),

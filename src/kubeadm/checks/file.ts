@@ -66,7 +66,7 @@ function checkSizes({ spec, controlPlanes, workers }: Outline): Diagnostic[] {
 }
 
 /** Each `at` is relative to the cluster. */
-export function checkAddresses(outline: Outline): Diagnostic[] {
+function checkAddresses(outline: Outline): Diagnostic[] {
   const { ranges, nfs } = outline.spec;
   const { machines, virtualIp, balancer } = segmentClaims(outline);
   const pods = claim("the pod range", { value: ranges.pods, at: ["ranges", "pods"] });

@@ -54,7 +54,7 @@ export const initControlPlane: Phase = {
 const description = "keelyard";
 
 /** Finds our tokens by their description, since a run that was killed may never have learned one's name. */
-export async function deleteJoinToken(cluster: Cluster, leader: Host): Promise<void> {
+async function deleteJoinToken(cluster: Cluster, leader: Host): Promise<void> {
   const ours = `jsonpath={.items[?(@.data.description=="${btoa(description)}")].metadata.name}`;
   await leader.ask(
     "deleting the join token",
@@ -80,7 +80,7 @@ async function uploadKeys(cluster: Cluster, leader: Host): Promise<string> {
 }
 
 /** Makes a token, and for control planes a copy of the keys in the cluster. Both go once the join has ended. */
-export async function withJoinToken(
+async function withJoinToken(
   cluster: Cluster,
   withKeys: boolean,
   join: (credentials: JoinCredentials) => Promise<void>,

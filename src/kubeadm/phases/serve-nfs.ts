@@ -48,12 +48,7 @@ function mountDisk(disk: NonNullable<Machine["dataDisk"]>, path: string): Script
     if [ "$type" = ext4 ]; then resize2fs "$disk"; else xfs_growfs ${path}; fi`;
 }
 
-export function serveNfs(
-  desired: DesiredCluster,
-  server: Machine,
-  clients: string[],
-  digest: string | undefined,
-): Script {
+function serveNfs(desired: DesiredCluster, server: Machine, clients: string[], digest: string | undefined): Script {
   const { name, nfs, settings } = desired;
   const path = nfs?.path ?? "";
   return sh`${aptFunctions(settings)}

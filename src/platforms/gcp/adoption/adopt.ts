@@ -40,7 +40,7 @@ export async function markIds(run: GcpRun): Promise<string[]> {
 type Labelled = Marked & { labelFingerprint: string };
 
 /** Adds the mark to the labels of these clusters, which restarts nothing. */
-export async function markClusters(run: GcpRun, paths: readonly string[]): Promise<void> {
+async function markClusters(run: GcpRun, paths: readonly string[]): Promise<void> {
   const { client } = run;
   // GKE refuses a change while another runs.
   await awaitOperations(run, paths);

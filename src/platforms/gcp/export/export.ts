@@ -16,7 +16,7 @@ import { wording } from "../wording.ts";
 import { hclBlock } from "./hcl.ts";
 
 /** Readable addresses, by Keelyard's own. */
-export function readableAddresses(resources: readonly Resource[]): Map<string, string> {
+function readableAddresses(resources: readonly Resource[]): Map<string, string> {
   const taken = new Set<string>();
   return new Map(
     resources.map((resource) => {
@@ -62,7 +62,7 @@ const unknownToImport: Record<string, string[]> = {
  * Arguments that exist only in state are left out, since an import gives them the provider's defaults. Those defaults
  * protect a cluster and a project from deletion, and leave an API on.
  */
-export function resourceBlock(resource: Resource, addresses: ReadonlyMap<string, string>): string {
+function resourceBlock(resource: Resource, addresses: ReadonlyMap<string, string>): string {
   const body = Object.entries(withoutMark(argumentsOf(resource))).filter(([key]) => !stateOnly.includes(key));
   const listed = (sources: readonly string[]): Expression[] | undefined =>
     sources.length > 0 ? [...new Set(sources)].map((source) => new Expression(source)) : undefined;

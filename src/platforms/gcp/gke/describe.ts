@@ -80,7 +80,7 @@ function maxPodsOf(constraint: { maxPodsPerNode?: string } | undefined): number 
   return Number(constraint?.maxPodsPerNode ?? 110);
 }
 
-export function isPrivate({ privateClusterConfig, networkConfig }: LiveCluster): boolean {
+function isPrivate({ privateClusterConfig, networkConfig }: LiveCluster): boolean {
   return Boolean(privateClusterConfig?.enablePrivateNodes ?? networkConfig?.defaultEnablePrivateNodes);
 }
 

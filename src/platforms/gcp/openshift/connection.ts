@@ -54,7 +54,7 @@ async function healthOf(run: GcpRun, { blueprint }: Notes, infraId: string, prob
 }
 
 /** Adds to `problems` what kept it from a full answer. */
-export async function statusOf(run: GcpRun, name: string, problems: Diagnostic[]): Promise<ClusterStatus> {
+async function statusOf(run: GcpRun, name: string, problems: Diagnostic[]): Promise<ClusterStatus> {
   const notes = readNotes(run, name);
   const base = { name, platform: "openshift" };
   const failed = run.record.clusters[name]?.last === "failed";

@@ -4,11 +4,9 @@ import { cidrField } from "../../../addresses/cidr.ts";
 import { clusterKeys, freeform, gibibyte, secret, size, version } from "../../../spec/fields.ts";
 import { gcpName, region, zone } from "../schema.ts";
 
-export const machineType = z
-  .string()
-  .regex(/^[a-z][a-z0-9]*(-[a-z0-9]+)+$/, "must be a machine type, such as n2-standard-4");
+const machineType = z.string().regex(/^[a-z][a-z0-9]*(-[a-z0-9]+)+$/, "must be a machine type, such as n2-standard-4");
 
-export const image = z
+const image = z
   .string()
   .regex(/^projects\/[^/\s]+\/global\/images\/[-a-z0-9]+$/, "must have the form projects/PROJECT/global/images/NAME");
 
@@ -50,13 +48,13 @@ const machineKeys = {
   networkTags: z.array(gcpName(63)).max(62).default([]).describe("Further network tags, for your own firewall rules."),
 };
 
-export const controlPlane = z.strictObject({
+const controlPlane = z.strictObject({
   count: z.number().int().min(0).max(99).default(3).describe("3, or 1 for a single-node cluster."),
   schedulable: z.boolean().optional().describe("Run workloads here too. Defaults to true only without workers."),
   ...machineKeys,
 });
 
-export const workerPool = z.strictObject({
+const workerPool = z.strictObject({
   count: z.number().int().min(0).max(2000).default(3).describe("How many machines it has, in all its zones."),
   ...machineKeys,
 });

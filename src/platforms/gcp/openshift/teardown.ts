@@ -70,7 +70,7 @@ interface Account extends Marked {
   displayName?: string;
 }
 
-export async function findLeftovers(
+async function findLeftovers(
   run: GcpRun,
   blueprint: Blueprint,
   infraId: string,
@@ -101,7 +101,7 @@ export async function findLeftovers(
   };
 }
 
-export function leftoverDeletions(leftovers: OpenshiftLeftovers): Change[] {
+function leftoverDeletions(leftovers: OpenshiftLeftovers): Change[] {
   const { cluster, items, disks, buckets, accounts } = leftovers;
   const unit = unitOf(cluster);
   const deletion = (type: string, name: string): Change => ({
@@ -119,7 +119,7 @@ export function leftoverDeletions(leftovers: OpenshiftLeftovers): Change[] {
   ].map((change) => ({ ...change, guard: cluster }));
 }
 
-export async function deleteBucket(run: GcpRun, bucket: string): Promise<void> {
+async function deleteBucket(run: GcpRun, bucket: string): Promise<void> {
   const path = `b/${bucket}`;
   const objects = await run.client.list<{ name: string; generation: string }>(
     "storage",
@@ -150,7 +150,7 @@ async function revokeRoles({ client }: GcpRun, project: string, members: readonl
 }
 
 /** The roles go first, since those of a deleted account would stay in the project's policy. */
-export async function deleteAccounts(run: GcpRun, project: string, emails: readonly string[]): Promise<void> {
+async function deleteAccounts(run: GcpRun, project: string, emails: readonly string[]): Promise<void> {
   if (emails.length === 0) return;
   const members = emails.map((email) => `serviceAccount:${email}`);
   await retry(() => run.iamWriter(revokeRoles, run, project, members), {

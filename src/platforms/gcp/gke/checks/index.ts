@@ -32,7 +32,7 @@ function* checkList(zones: readonly string[] | undefined, region: string, at: Pa
   }
 }
 
-export function* checkZones({ name, spec }: Cluster<GkeSpec>, location: string): Generator<Diagnostic> {
+function* checkZones({ name, spec }: Cluster<GkeSpec>, location: string): Generator<Diagnostic> {
   const at = ["clusters", name];
   const region = regionOf(location);
   if (spec.location) yield* checkLocation(location, [...at, "location"]);
@@ -70,7 +70,7 @@ const oldest = 30;
 const newest = 37;
 
 /** Only GKE knows what it offers today, so all but a malformed version is a warning here, and `plan` decides. */
-export function checkVersion({ version, channel }: GkeSpec, at: Path, today: string): Diagnostic[] {
+function checkVersion({ version, channel }: GkeSpec, at: Path, today: string): Diagnostic[] {
   if (version === undefined || version === "latest" || version === "-") return [];
   const [, digits, patch] = /^1\.(\d+)(\.\d+(?:-gke\.\d+)?)?$/.exec(version) ?? [];
   const current = Object.entries(support).find(([, [standard]]) => standard >= today)?.[0] ?? newest;
@@ -126,7 +126,7 @@ function* checkPool(pool: GkePool, { name, nodes, zones }: PoolDemand, at: Path)
   }
 }
 
-export function* checkPools(cluster: Cluster<GkeSpec>, location: string): Generator<Diagnostic> {
+function* checkPools(cluster: Cluster<GkeSpec>, location: string): Generator<Diagnostic> {
   const at = ["clusters", cluster.name, "nodePools"];
   const pools = Object.entries(cluster.spec.nodePools).map(([name, pool]) => ({
     pool,

@@ -61,7 +61,7 @@ function checkZone(fleet: Fleet, { name, spec }: OpenshiftCluster): Diagnostic[]
   return [];
 }
 
-export function checkNames(fleet: Fleet, cluster: OpenshiftCluster): Diagnostic[] {
+function checkNames(fleet: Fleet, cluster: OpenshiftCluster): Diagnostic[] {
   const { name, spec } = cluster;
   const problem = nameProblem(name);
   if (problem) {
@@ -148,7 +148,7 @@ function checkMetadata({ name, spec }: OpenshiftCluster): Diagnostic[] {
 }
 
 /** What goes into the installer, as far as it can be checked without reading a secret. */
-export function checkInputs(fleet: Fleet, cluster: OpenshiftCluster): Diagnostic[] {
+function checkInputs(fleet: Fleet, cluster: OpenshiftCluster): Diagnostic[] {
   const { name, spec } = cluster;
   const found = [...checkInstallConfig(cluster), ...checkCredentials(cluster), ...checkMetadata(cluster)];
   if (!spec.pullSecret && spec.distribution !== "OKD") {

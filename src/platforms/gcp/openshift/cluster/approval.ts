@@ -21,7 +21,7 @@ function nameOf({ type, value }: AltName["altNames"][number]): string {
 }
 
 /** Reads a CSR's `spec.request`. Undefined unless it is exactly one request: Kubernetes would sign only the first. */
-export function readClaim(request: string): Claim | undefined {
+function readClaim(request: string): Claim | undefined {
   const pem = Buffer.from(request, "base64").toString("latin1").trim();
   const body = /^-----BEGIN CERTIFICATE REQUEST-----([\sA-Za-z0-9+/=]+)-----END CERTIFICATE REQUEST-----$/.exec(
     pem,

@@ -27,7 +27,7 @@ export interface Exit {
 export type Launch = (invocation: Invocation) => Promise<Exit>;
 
 /** Runs the user's program in a private copy of the directory. It gets no input, so that it can't prompt. */
-export function launchProgram(run: GcpRun, program: string): Launch {
+function launchProgram(run: GcpRun, program: string): Launch {
   return async ({ args, files, key, proxy, onLine }) => {
     const { execa } = await import("execa");
     const dir = await newDirectory(run.scratchDir, files ?? {});
@@ -59,7 +59,7 @@ export function launchProgram(run: GcpRun, program: string): Launch {
 }
 
 /** Has the sandbox's stand-in answer. It is told the kind of the key, and never the key. */
-export function launchStandIn({ env, signal }: GcpRun, endpoint: string): Launch {
+function launchStandIn({ env, signal }: GcpRun, endpoint: string): Launch {
   const http = httpClient({ env, signal, timeoutMs: 120_000 });
   return async ({ args, files = {}, key, onLine }) => {
     const body = JSON.stringify({ files, credentialType: key && JSON.parse(key).type });
