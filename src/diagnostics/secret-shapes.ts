@@ -21,7 +21,8 @@ const likelyShapes = [
 
 function isRandom(word: string): boolean {
   const isBase64 = /[a-z]/.test(word) && /[A-Z]/.test(word) && /\d/.test(word);
-  return isBase64 || /^[0-9a-f]{32,}$/i.test(word.replace(/^.*[=/]/, ""));
+  const isHex = /^[0-9a-f]{32,}$/i.test(word.replace(/^.*[=/]/, "")) && /\d/.test(word);
+  return isBase64 || isHex;
 }
 
 export function withoutSecrets(text: string): string {

@@ -130,7 +130,9 @@ export class Root {
       const targets = new Set(due.map(addressOf));
       const planned = (await this.#savedPlanOf(targets, interim)) ?? (await this.#runPlan([...targets], interim));
       const changes = this.#changesOf(planned, known);
-      confirm(changes);
+      // The platform may have classed a due change more finely than its type allows.
+      const harmless = new Set(due.filter((change) => change.harmless).map(addressOf));
+      confirm(changes.map((change) => (harmless.has(addressOf(change)) ? { ...change, harmless: true } : change)));
       const early = changes.find((change) => change.action === "delete" && !targets.has(addressOf(change)));
       if (early) throw new Error(`OpenTofu would delete ${early.type} ${early.name} before its turn`);
       return this.#runApply(due, planned, known);

@@ -81,7 +81,7 @@ test("every setting reaches the API, and changes in place where GKE allows it", 
 
   const swapped = { ...resized, protect: true, nodePools: { ...nodePools, fixed: undefined, next: {} } };
   edit(fleetFile({ web: cluster(swapped) }, { removed: ["web/fixed"] }));
-  expect((await box.json("apply --yes")).code).toBe(0);
+  expect(await box.json("apply --yes")).toMatchObject({ diagnostics: [], code: 0 });
   expect(await writes()).toEqual(["create nodePools/next", "delete nodePools/fixed"]);
 });
 

@@ -115,7 +115,9 @@ describe("a change to VMs that exist", () => {
     site.edit((lab) => Object.assign(lab.vm, { memory: "6G", disk: { bus: "scsi", size: "40G" }, nic: { vlan: 7 } }));
     const { changes, skipped } = await site.converge();
     expect(changes[0].fields).toContainEqual({ path: "memory", before: "4G", after: "6G" });
-    expect(skipped.map(({ step }) => step)).toEqual(["drain lab-cp-1", "drain lab-work-1"]);
+    expect(skipped.map(({ step }) => step)).toEqual(
+      ["lab-cp-1", "lab-work-1"].flatMap((vm) => [`drain ${vm}`, `wait for ${vm}`]),
+    );
     expect(await site.writes()).toEqual(
       ["lab-cp-1", "lab-work-1"].flatMap((vm) =>
         ["shutdown", "update", "resize", "start"].map((verb) => `${verb} ${vm}`),
@@ -236,5 +238,5 @@ test("with DHCP and a template without the agent, the error says so", async () =
   );
   expect(new Set(codesOf(await site.apply()))).toEqual(new Set(["proxmox-no-address"]));
   expect(new Set(codesOf(await site.apply()))).toEqual(new Set(["proxmox-no-address"]));
-  succeeded(await site.destroy());
+  succeeded(await site.destroy({ allowDelete: ["lab"] }));
 });

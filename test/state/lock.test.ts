@@ -89,6 +89,7 @@ describe.each(kinds)("the lock on %s state", (kind) => {
     const team = await newTeam(kind);
     const [first, second] = [await team.open(kind), await team.open(kind)];
     const broken = await first.lock(lockRequest());
+    await first.beginWrites();
     await second.breakLock();
     const next = await second.lock(lockRequest({ command: "destroy" }));
 

@@ -45,9 +45,23 @@ describe.each(kinds)("%s state", (kind) => {
     expect(await store.readFile("gone")).toBeUndefined();
   });
 
+  test("takes no write before the run is approved", async () => {
+    const team = await newTeam(kind);
+    const store = await team.open(kind);
+    for (const write of [
+      () => store.writeRecord(aRecord(1)),
+      () => store.writeFile("a", "b"),
+      () => store.removeFile("a"),
+    ]) {
+      await expect(write()).rejects.toThrow("before the run is approved");
+    }
+    expect(await team.dump(kind)).toEqual({});
+  });
+
   test("refuses a write over a record that this run has not read", async () => {
     const team = await newTeam(kind);
     const [slow, quick] = [await team.open(kind), await team.open(kind)];
+    await slow.beginWrites();
     for (const serial of [1, 2]) {
       await slow.readRecord();
       await locked(quick, () => quick.writeRecord(aRecord(serial)));

@@ -56,7 +56,8 @@ export async function adoptVms(
     if (virtualIp) live.proxmoxClusters[cluster] = { virtualIp };
   }
   const layout = layOut(run.fleet, withoutEmptyKinds(live));
-  const input = { run: { ...run, choices: layout.choices }, inventory, replace: new Set<string>(), keys: [] };
+  const record = { ...run.record, choices: layout.choices };
+  const input = { run: { ...run, record }, inventory, replace: new Set<string>(), keys: [] };
   const plans = clusters.map((cluster) => planClusterVms(input, cluster));
   const surplus = clusters.flatMap((cluster) => removalsFor(run, inventory, cluster, surplusId, false));
 

@@ -57,7 +57,7 @@ async function withApi(run: GcpRun, cluster: string, work: (kube: KubeClient) =>
   if (!access) throw new Error(`${cluster} has no API to drain its nodes through`);
   const kube = kubeClient(access, run);
   try {
-    await kube.call("GET", "/version").catch((thrown: unknown) => {
+    await kube.call("GET", "/api/v1/nodes?limit=1").catch((thrown: unknown) => {
       const notes = ["a pool is drained through the cluster's API before it is deleted", withoutDrain];
       throw new KeelyardError(
         diagnosticsOf(thrown).map((problem) => ({ ...problem, notes: [...(problem.notes ?? []), ...notes] })),
