@@ -1,13 +1,26 @@
 import { once } from "node:events";
 import { type IncomingMessage, request } from "node:http";
 import { text } from "node:stream/consumers";
-import { emulators, type SandboxSeed } from "./emulators.ts";
+import type { Emulator } from "./frame/emulator.ts";
 import { parseFaults } from "./frame/faults.ts";
 import { SandboxError } from "./frame/sandbox-error.ts";
 import { urlOf } from "./frame/server.ts";
 import { joinOrServe } from "./frame/sharing.ts";
+import { gcpEmulator } from "./gcp/emulator.ts";
+import type { GcpSeed } from "./gcp/seed-schema.ts";
+import { type OpenshiftSeed, openshiftAdditions, openshiftEmulator } from "./openshift/emulator.ts";
+import { proxmoxEmulator } from "./proxmox/emulator.ts";
+import type { ProxmoxSeed } from "./proxmox/seed.ts";
 
-export type { SandboxSeed };
+/** What a fleet file expects to exist already. Each part is added only if it is absent. */
+export interface SandboxSeed {
+  gcp?: GcpSeed;
+  proxmox?: ProxmoxSeed;
+  openshift?: OpenshiftSeed;
+}
+
+/** GCP comes last, because Cloud Storage answers for any `/BUCKET/OBJECT`. */
+const emulators: Emulator[] = [proxmoxEmulator, openshiftEmulator, gcpEmulator(openshiftAdditions)];
 
 export interface SandboxOptions {
   /** Where the world is kept. If a live process serves it, that one is joined, and its settings hold. */

@@ -13,8 +13,8 @@ import { status } from "../../src/fleet/operations/status.ts";
 import type { ApplyOptions } from "../../src/fleet/options.ts";
 import type { Result } from "../../src/fleet/results.ts";
 import { Client } from "../../src/platforms/proxmox/api/client.ts";
+import type { Vm } from "../../src/sandbox/proxmox/datacenter.ts";
 import type { ProxmoxSeed } from "../../src/sandbox/proxmox/seed.ts";
-import type { Vm } from "../../src/sandbox/proxmox/tables.ts";
 import { type Json, startSandbox, type TestSandbox } from "../support/sandbox.ts";
 
 export const fixture = (name: string) => readFileSync(new URL(`fixtures/${name}`, import.meta.url), "utf8");

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { type AddressInfo, connect, createServer } from "node:net";
 import { pipeline, Transform } from "node:stream";
 import pLimit from "p-limit";
-import type { Vm } from "../../src/sandbox/proxmox/tables.ts";
+import type { Vm } from "../../src/sandbox/proxmox/datacenter.ts";
 import type { Lab, TestHost } from "../support/hosts/lab.ts";
 import type { TestSandbox } from "../support/sandbox.ts";
 import { vmsIn } from "./bench.ts";

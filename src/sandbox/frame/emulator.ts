@@ -72,6 +72,16 @@ export interface Route {
   handle(call: Call): unknown;
 }
 
+/** A route of the control API, at `/sandbox/PATH`. */
+export function control(method: Route["method"], path: string, handle: (call: Call, body: unknown) => unknown): Route {
+  return {
+    id: `sandbox.${path}`,
+    method,
+    path: `/sandbox/${path}`,
+    handle: (call) => handle(call, JSON.parse(call.body.toString() || "{}")),
+  };
+}
+
 /** Something that happens at a set time, also across restarts. See `defineEvent`. */
 export interface EventKind {
   name: string;

@@ -1,21 +1,21 @@
 import { once } from "node:events";
 import { createServer, type Server as HttpServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { type AddressInfo, createServer as createTcpServer, type Server, type Socket } from "node:net";
+import type { Duplex } from "node:stream";
 import { buffer } from "node:stream/consumers";
-import { createServer as createTlsServer } from "node:tls";
+import { createSecureContext, createServer as createTlsServer, TLSSocket } from "node:tls";
 import { z } from "zod";
 import type { Reply } from "./emulator.ts";
 import { ArmedFault, faultSchema } from "./faults.ts";
 import { hasErrno, SandboxError } from "./sandbox-error.ts";
 import { breakdown, plainError, type Simulation } from "./simulation.ts";
-import { answerTunnels, prefixOf } from "./tunnel.ts";
 
-export interface Listening {
+interface Listening {
   port: number;
   close(): Promise<void>;
 }
 
-export interface ListenOptions {
+interface ListenOptions {
   /** Tells this server from another that later got its port. */
   id: string;
   /** This port or none. */
@@ -128,4 +128,33 @@ function send(response: ServerResponse, { status, statusText, body, headers }: R
   const type = raw ? {} : { "content-type": "application/json; charset=UTF-8" };
   if (statusText) response.statusMessage = statusText.replace(/[^ -~]+/g, " ");
   response.writeHead(status, { ...type, "content-length": Buffer.byteLength(bytes), ...headers }).end(bytes);
+}
+
+const hosts = new WeakMap<Duplex, string>();
+
+/** What is put before the path of each request that came through a tunnel. */
+function prefixOf(socket: Duplex): string {
+  return hosts.has(socket) ? `/hosts/${hosts.get(socket)}` : "";
+}
+
+/** Makes the server a proxy that connects to nothing: it answers for an emulated host itself, and refuses any other. */
+function answerTunnels(server: HttpServer, simulation: Simulation): void {
+  server.on("connect", ({ url = "" }, socket) => {
+    socket.on("error", () => socket.destroy());
+    const host = url.replace(/:443$/, "");
+    const identity = simulation.identityOf(host);
+    if (!identity) {
+      const refusal = "HTTP/1.1 403 The Keelyard sandbox reaches no real host\r\nConnection: close\r\n\r\n";
+      socket.end(refusal, () => socket.destroy());
+      return;
+    }
+    socket.write("HTTP/1.1 200 OK\r\n\r\n", () => {
+      const secure = new TLSSocket(socket, { isServer: true, secureContext: createSecureContext(identity) });
+      hosts.set(secure, host);
+      server.emit(
+        "connection",
+        secure.on("error", () => secure.destroy()),
+      );
+    });
+  });
 }

@@ -1,13 +1,20 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { ZodError, z } from "zod";
-import { controlRoutes } from "./controls.ts";
-import { type Call, type Emulator, Refusal, Reply, type Route, type Scene, type Settings } from "./emulator.ts";
-import { catchUp } from "./events.ts";
-import type { ArmedFault } from "./faults.ts";
-import { type Router, routerOf } from "./router.ts";
+import {
+  type Call,
+  control,
+  type Emulator,
+  Refusal,
+  Reply,
+  type Route,
+  type Scene,
+  type Settings,
+} from "./emulator.ts";
+import { catchUp, finishEvents } from "./events.ts";
+import { ArmedFault, faultSchema } from "./faults.ts";
 import type { World } from "./world.ts";
 
-export interface Request {
+interface Request {
   method: string;
   url: URL;
   headers: IncomingHttpHeaders;
@@ -151,4 +158,65 @@ export function breakdown(thrown: unknown): Reply {
 /** Never 404, which a client would take for a resource that is gone. */
 function unknown(call: Call): Reply {
   return plainError(501, `The Keelyard sandbox does not emulate ${call.method} ${call.path}`);
+}
+
+type Router<T> = (method: string, path: string) => { entry: T; params: Record<string, string> } | undefined;
+
+/** The first route that matches wins. Google's `resource:verb` paths are why this is no framework's router. */
+function routerOf<T extends { route: Route }>(entries: T[]): Router<T> {
+  const compiled = entries.map((entry) => ({ entry, pattern: compile(entry.route.path) }));
+  return (method, path) => {
+    for (const { entry, pattern } of compiled) {
+      const match = entry.route.method === method ? pattern.exec(path) : null;
+      if (match) return { entry, params: { ...match.groups } };
+    }
+    return undefined;
+  };
+}
+
+function compile(path: string): RegExp {
+  const source = path
+    .replace(/[.+?^$()|[\]\\]/g, "\\$&")
+    .replace(/\{(\w+)(\*?)\}/g, (_, name: string, many: string) => `(?<${name}>${many ? ".+" : "[^/]+"})`);
+  // A name may hold a colon, but a path that ends in `:camelCase` is a custom method, never a name.
+  const customMethod = path.includes(":") || path.endsWith("*}") ? "" : "(?<!:[a-z][A-Za-z]+)";
+  return new RegExp(`^${source}${customMethod}$`);
+}
+
+const settingsSchema = z
+  .strictObject({ latencySeconds: z.number().min(0), unknownProjectsExist: z.boolean(), recordBodies: z.boolean() })
+  .partial();
+
+function controlRoutes(simulation: Simulation): Route[] {
+  return [
+    control("POST", "seed", (call, body) => {
+      const seed = z.record(z.string(), z.unknown()).parse(body);
+      z.array(z.enum(simulation.emulators.map(({ name }) => name))).parse(Object.keys(seed));
+      for (const emulator of simulation.emulators) {
+        if (seed[emulator.name] !== undefined) emulator.seed?.(call, seed[emulator.name]);
+      }
+    }),
+    control("GET", "world", ({ world }) => {
+      const tables: Record<string, Record<string, unknown>> = {};
+      for (const [table, key, value] of world.entries()) {
+        tables[table] ??= {};
+        tables[table][key] = value;
+      }
+      return tables;
+    }),
+    control("GET", "calls", ({ query }) => simulation.log.filter(({ status }) => !query.has("hung") || status === 0)),
+    control("DELETE", "calls", () => {
+      simulation.log = [];
+    }),
+    control("GET", "faults", () => simulation.faults),
+    control("POST", "faults", (_, body) => {
+      const faults = z.array(faultSchema).parse(body);
+      simulation.faults.push(...faults.map((fault) => new ArmedFault(fault)));
+    }),
+    control("DELETE", "faults", () => {
+      simulation.faults = [];
+    }),
+    control("POST", "finish", finishEvents),
+    control("PATCH", "settings", (_, body) => Object.assign(simulation.settings, settingsSchema.parse(body))),
+  ];
 }

@@ -1,21 +1,21 @@
 import type { Identity } from "../frame/certificate.ts";
-import { type Emulator, Reply, type Route } from "../frame/emulator.ts";
-import type { Collection } from "./compute/collection.ts";
+import { control, type Emulator, Reply, type Route } from "../frame/emulator.ts";
+import { type GcpService, googleError } from "./api.ts";
 import { computeService } from "./compute/service.ts";
+import { type Collection, computeResources } from "./compute/store.ts";
 import { dns } from "./dns/service.ts";
-import { googleError } from "./errors.ts";
-import { clusterServing, identityOfCluster } from "./gke/control-plane.ts";
+import { isApex, recordPath, recordSets, zones } from "./dns/zones.ts";
 import { kubernetes } from "./gke/kubernetes/api.ts";
+import { clusterServing, clusters, identityOfCluster, poolPath } from "./gke/model.ts";
 import { gke } from "./gke/service.ts";
-import { iam } from "./iam/accounts.ts";
-import { iamCredentials } from "./iam/credentials.ts";
-import { inventoryControl } from "./inventory.ts";
+import { iam, iamCredentials } from "./iam/accounts.ts";
+import { accounts, policies, policyOf } from "./iam/policy.ts";
 import { billing } from "./projects/billing.ts";
 import { projectNamed, requireService } from "./projects/project.ts";
 import { resourceManager } from "./projects/resource-manager.ts";
 import { serviceUsage } from "./projects/service-usage.ts";
 import { gcpSeedSchema } from "./seed-schema.ts";
-import type { GcpService } from "./service.ts";
+import { buckets, objects } from "./storage/objects.ts";
 import { storage, storageDownloads } from "./storage/service.ts";
 
 /** What other folders add to the emulated GCP. */
@@ -100,3 +100,36 @@ function clientEnv(url: string, services: GcpService[]): Record<string, string> 
     ...Object.fromEntries(endpoints.map(([name, path]) => [`GOOGLE_${name}_CUSTOM_ENDPOINT`, url + path])),
   };
 }
+
+/** The sorted paths of all that exists, and one line per grant. Projects are left out, since none is ever deleted. */
+const inventoryControl = control("GET", "gcp/resources", (call) => {
+  const { world } = call;
+  const grantsOn = (resource: string): string[] =>
+    (policyOf(call, resource).bindings ?? []).flatMap(({ role, members }) =>
+      members.map((member) => `${resource} ${role} ${member}`),
+    );
+  const recordsIn = (zone: string): string[] =>
+    recordSets(world)
+      .list(`${zone}/`)
+      .filter((set) => !isApex(zones(world).peek(zone)?.dnsName ?? "", set))
+      .map((set) => recordPath(zone, set));
+  return [
+    ...computeResources(world).keys(),
+    ...clusters(world)
+      .list()
+      .flatMap((row) => [row.path, ...row.cluster.nodePools.map(({ name }) => poolPath(row, name))]),
+    ...accounts(world)
+      .list()
+      .map(({ name }) => name),
+    ...policies(world).keys().flatMap(grantsOn),
+    ...zones(world)
+      .keys()
+      .flatMap((path) => [path, ...recordsIn(path)]),
+    ...buckets(world)
+      .keys()
+      .map((name) => `buckets/${name}`),
+    ...objects(world)
+      .keys()
+      .map((key) => `buckets/${key}`),
+  ].sort();
+});

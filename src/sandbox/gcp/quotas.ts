@@ -1,6 +1,5 @@
 import { z } from "zod";
-import { control } from "../frame/controls.ts";
-import type { Scene } from "../frame/emulator.ts";
+import { control, type Scene } from "../frame/emulator.ts";
 import { defineTable } from "../frame/world.ts";
 import { cpuMetric, families } from "./catalogue.ts";
 
@@ -42,7 +41,7 @@ export function regionQuotas(scene: Scene, project: string, region: string): obj
 
 const total = (held: Amounts[], metric: string): number => held.reduce((sum, each) => sum + (each[metric] ?? 0), 0);
 
-export interface Excess {
+interface Excess {
   metric: string;
   limit: number;
   required: number;

@@ -1,16 +1,13 @@
 import { z } from "zod";
 import type { Emulator } from "../frame/emulator.ts";
-import { type Collection, computeResources } from "../gcp/compute/collection.ts";
-import { parsePath } from "../gcp/compute/links.ts";
-import { insertResource } from "../gcp/compute/store.ts";
+import { googleError, lastPart } from "../gcp/api.ts";
+import { type Collection, computeResources, insertResource, parsePath } from "../gcp/compute/store.ts";
 import type { GcpAdditions } from "../gcp/emulator.ts";
-import { googleError } from "../gcp/errors.ts";
-import { lastPart } from "../gcp/requests.ts";
+import { signedDownload } from "./boot.ts";
 import { installerRoutes } from "./installer/routes.ts";
 import { instanceGroups } from "./instance-groups.ts";
 import { disks, images, instances } from "./instances.ts";
 import { backendServices, forwardingRules, targetPools } from "./load-balancers.ts";
-import { signedDownload } from "./signed-urls.ts";
 import { addTag, tags } from "./tags.ts";
 
 const seedSchema = z.strictObject({

@@ -1,11 +1,18 @@
 import { z } from "zod";
 import type { Scene } from "../frame/emulator.ts";
 import { defineTable } from "../frame/world.ts";
-import type { Collection, ComputeResource, ParsedPath } from "../gcp/compute/collection.ts";
-import { parsePath } from "../gcp/compute/links.ts";
-import { checkName, invalidField, linkTo, pathOf, readResource } from "../gcp/compute/store.ts";
-import { googleError } from "../gcp/errors.ts";
-import type { Fields } from "../gcp/requests.ts";
+import { type Fields, googleError } from "../gcp/api.ts";
+import {
+  type Collection,
+  type ComputeResource,
+  checkName,
+  invalidField,
+  linkTo,
+  type ParsedPath,
+  parsePath,
+  pathOf,
+  readResource,
+} from "../gcp/compute/store.ts";
 
 /** The machines of each group. They are kept apart from it, since a link would keep a member from being deleted. */
 const memberships = defineTable<string[]>("openshift/group-members");

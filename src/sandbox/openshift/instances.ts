@@ -1,24 +1,26 @@
 import { z } from "zod";
 import type { Scene } from "../frame/emulator.ts";
+import { digest, type Fields, googleError, lastPart } from "../gcp/api.ts";
 import { machineType, regionOf } from "../gcp/catalogue.ts";
 import { publicAddress } from "../gcp/compute/addresses.ts";
-import { type Collection, type ComputeResource, computeResources, type ParsedPath } from "../gcp/compute/collection.ts";
-import { hostOf } from "../gcp/compute/host-projects.ts";
-import { parsePath } from "../gcp/compute/links.ts";
 import { type Subnet, takeAddress } from "../gcp/compute/occupancy.ts";
 import {
+  type Collection,
+  type ComputeResource,
   checkName,
+  computeResources,
+  hostOf,
   insertResource,
   invalidField,
   linkTo,
+  type ParsedPath,
+  parsePath,
   pathOf,
   readResource,
   removeResource,
   usersOf,
 } from "../gcp/compute/store.ts";
-import { googleError } from "../gcp/errors.ts";
-import { accounts } from "../gcp/iam/members.ts";
-import { digest, type Fields, lastPart } from "../gcp/requests.ts";
+import { accounts } from "../gcp/iam/policy.ts";
 import { boot } from "./boot.ts";
 import { leaveGroups } from "./instance-groups.ts";
 import { checkTags } from "./tags.ts";

@@ -1,11 +1,19 @@
 import type { Scene } from "../frame/emulator.ts";
+import { googleError } from "../gcp/api.ts";
 import { regionOf } from "../gcp/catalogue.ts";
 import { publicAddress } from "../gcp/compute/addresses.ts";
-import { type Collection, type ComputeResource, computeResources, type ParsedPath } from "../gcp/compute/collection.ts";
-import { collectionIn, parsePath } from "../gcp/compute/links.ts";
 import { takeAddress } from "../gcp/compute/occupancy.ts";
-import { invalidField, linkTo, pathOf } from "../gcp/compute/store.ts";
-import { googleError } from "../gcp/errors.ts";
+import {
+  type Collection,
+  type ComputeResource,
+  collectionIn,
+  computeResources,
+  invalidField,
+  linkTo,
+  type ParsedPath,
+  parsePath,
+  pathOf,
+} from "../gcp/compute/store.ts";
 import { instancesIn, membersOf } from "./instance-groups.ts";
 
 export interface BackendService extends ComputeResource {

@@ -1,10 +1,8 @@
 import { z } from "zod";
 import type { Call, Scene } from "../frame/emulator.ts";
 import { defineTable } from "../frame/world.ts";
-import { googleError } from "../gcp/errors.ts";
-import { bodyOf, digest, type Fields, randomId, route } from "../gcp/requests.ts";
-import type { GcpService } from "../gcp/service.ts";
-import { buckets } from "../gcp/storage/buckets.ts";
+import { bodyOf, digest, type Fields, type GcpService, googleError, randomId, route } from "../gcp/api.ts";
+import { buckets } from "../gcp/storage/objects.ts";
 
 interface TagValue {
   name: string;

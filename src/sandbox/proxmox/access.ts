@@ -1,9 +1,8 @@
 import { createHash } from "node:crypto";
 import type { Call, Scene } from "../frame/emulator.ts";
-import { datacenterOf } from "./datacenter.ts";
+import { datacenterOf, type User, users } from "./datacenter.ts";
 import { pveError } from "./errors.ts";
 import { readNic } from "./options.ts";
-import { type User, users } from "./tables.ts";
 
 const ticketSeconds = 2 * 3600;
 

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { demand, demandBridge } from "./access.ts";
-import { requireQuorum } from "./datacenter.ts";
+import { type Config, hosts, requireQuorum, type Vm, vms } from "./datacenter.ts";
 import { type Endpoint, type Request, vmPath } from "./endpoint.ts";
 import { badParameters, failure } from "./errors.ts";
 import { isNic, printNic, readNic } from "./options.ts";
@@ -15,7 +15,6 @@ import {
   requireRoom,
   storageIn,
 } from "./storage.ts";
-import { type Config, hosts, type Vm, vms } from "./tables.ts";
 import { defineTask } from "./tasks.ts";
 import { newVm, requireUnlocked, saveVm, statisticsMs, vmOf } from "./vm.ts";
 

@@ -1,10 +1,9 @@
 import { may, privilegesAt, signIn } from "./access.ts";
-import { changeDatacenter, datacenterOf } from "./datacenter.ts";
+import { changeDatacenter, datacenterOf, type Host, hosts, storages, type Vm, vms } from "./datacenter.ts";
 import type { Endpoint, Request } from "./endpoint.ts";
 import { badParameters } from "./errors.ts";
 import { flag, oneOf, required, storageId, text, vmid } from "./parameters.ts";
 import { usedOf } from "./storage.ts";
-import { type Host, hosts, storages, type Vm, vms } from "./tables.ts";
 import { lowestFreeId, newVm, saveVm, statisticsMs, statusOf } from "./vm.ts";
 
 const memoryOf = (vm: Vm): number => Number(vm.config.memory ?? 512) * 1024 ** 2;

@@ -1,6 +1,6 @@
 import type { Scene } from "../frame/emulator.ts";
 import { type Caller, demand, demandBridge } from "./access.ts";
-import { datacenterOf, requireQuorum } from "./datacenter.ts";
+import { type Config, datacenterOf, requireQuorum, type Vm } from "./datacenter.ts";
 import { type Endpoint, type Request, vmPath } from "./endpoint.ts";
 import { badParameters, failure, pveError } from "./errors.ts";
 import { isDrive, isNic, options, printNic, privilegeFor, readNic } from "./options.ts";
@@ -16,7 +16,6 @@ import {
   sizeText,
   storageIn,
 } from "./storage.ts";
-import type { Config, Vm } from "./tables.ts";
 import { defineTask, requireFree } from "./tasks.ts";
 import {
   applyPending,

@@ -1,6 +1,104 @@
 import type { Scene } from "../frame/emulator.ts";
+import { defineTable } from "../frame/world.ts";
 import { failure } from "./errors.ts";
-import { type Datacenter, datacenters } from "./tables.ts";
+
+export type Config = Record<string, string>;
+
+interface Datacenter {
+  release: "8.4" | "9.1";
+  quorate: boolean;
+  /** Tickets of an earlier epoch have expired. */
+  epoch: number;
+  /** How many of the next answers of `nextid` another client gets to first. */
+  rivals: number;
+  /** The datacenter's policy lets no user set tags. */
+  tagsRefused: boolean;
+  /** Users that nobody seeded may sign in, and may do everything. */
+  open: boolean;
+  lastPid: number;
+}
+
+export interface Host {
+  name: string;
+  online: boolean;
+  memory: number;
+  cpus: number;
+  bridges: string[];
+}
+
+/** Keyed `HOST/NAME`. */
+export interface Storage {
+  host: string;
+  name: string;
+  type: "lvmthin" | "lvm" | "zfspool" | "rbd" | "dir" | "nfs";
+  shared: boolean;
+  content: string;
+  size: number;
+}
+
+/** Keyed `HOST/STORAGE:NAME`, with `*` for the host of a shared storage. */
+export interface Volume {
+  id: string;
+  owner: number;
+  size: number;
+  /** The size of the system image on it, if it holds one. */
+  image?: number;
+}
+
+export interface Guest {
+  state: "up" | "no-boot-disk" | "kernel-panic";
+  readyAt: number;
+  /** cloud-init's instance id. SSH host keys are made anew whenever it changes. */
+  instance: string;
+  address?: string;
+}
+
+export interface Vm {
+  id: number;
+  host: string;
+  config: Config;
+  /** Written while it ran. `null` is a deletion. */
+  pending: Record<string, string | null>;
+  /** Set while it runs. */
+  guest?: Guest;
+  /** Its image has qemu-guest-agent. */
+  hasAgent: boolean;
+  boots: number;
+  /** Set if it is an HA resource: the state that HA keeps it in. */
+  ha?: "started" | "stopped";
+  /** What the statistics of `/cluster/resources` still say, and until when. */
+  stale: { until: number; status: string };
+}
+
+export interface Task {
+  upid: string;
+  host: string;
+  type: string;
+  id: string;
+  user: string;
+  pid: number;
+  started: number;
+  /** The file locks that it holds: `vm/ID` or `storage/HOST/NAME`. */
+  holds: string[];
+  log: string[];
+  end?: { at: number; status: string };
+}
+
+export interface User {
+  /** Of the password or the token's secret. Without it, any is right. */
+  sha256?: string;
+  secondFactor?: boolean;
+  /** By path, each reaching all below it. Without them, everything is allowed. */
+  privileges?: Record<string, string[]>;
+}
+
+export const datacenters = defineTable<Datacenter>("proxmox/datacenter");
+export const hosts = defineTable<Host>("proxmox/hosts");
+export const storages = defineTable<Storage>("proxmox/storages");
+export const volumes = defineTable<Volume>("proxmox/volumes");
+export const vms = defineTable<Vm>("proxmox/vms");
+export const tasks = defineTable<Task>("proxmox/tasks");
+export const users = defineTable<User>("proxmox/users");
 
 const fresh: Datacenter = {
   release: "9.1",

@@ -1,5 +1,6 @@
 import type { Scene } from "../frame/emulator.ts";
 import { demand } from "./access.ts";
+import { type Config, hosts, type Storage, type Vm } from "./datacenter.ts";
 import { type Endpoint, vmPath } from "./endpoint.ts";
 import { badParameters, failure, pveError } from "./errors.ts";
 import { driveNames } from "./options.ts";
@@ -18,7 +19,6 @@ import {
   storageIn,
   storeVolume,
 } from "./storage.ts";
-import { type Config, hosts, type Storage, type Vm } from "./tables.ts";
 import { defineTask } from "./tasks.ts";
 import { keepAsUnused, loadVm, requireUnlocked, saveVm, vmOf } from "./vm.ts";
 

@@ -1,10 +1,9 @@
 import { type Call, Refusal, type Route } from "../frame/emulator.ts";
 import { authenticate, demand } from "./access.ts";
-import { datacenterOf } from "./datacenter.ts";
+import { type Config, datacenterOf, hosts, vms } from "./datacenter.ts";
 import { asOfRelease8, failure, pveError } from "./errors.ts";
 import { nodeName, type Parameters, text, verify, vmid } from "./parameters.ts";
 import { seedExampleDatacenter } from "./seed.ts";
-import { type Config, hosts, vms } from "./tables.ts";
 
 export interface Request extends Call {
   user: string;

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import type { Config } from "./datacenter.ts";
 import {
   count,
   dnsName,
@@ -12,7 +13,6 @@ import {
   splitKeys,
   text,
 } from "./parameters.ts";
-import type { Config } from "./tables.ts";
 
 const models = ["e1000", "e1000e", "ne2k_pci", "pcnet", "rtl8139", "virtio", "vmxnet3"];
 const ipv4 = String.raw`((25[0-5]|2[0-4]\d|1?\d?\d)\.){3}(25[0-5]|2[0-4]\d|1?\d?\d)`;

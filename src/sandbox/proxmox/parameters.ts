@@ -1,5 +1,5 @@
+import type { Config } from "./datacenter.ts";
 import { badParameters } from "./errors.ts";
-import type { Config } from "./tables.ts";
 
 /** One parameter, in the words of Proxmox's own API schema. */
 export interface Parameter {

@@ -2,10 +2,9 @@ import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import type { Scene } from "../frame/emulator.ts";
 import { sha256 } from "./access.ts";
-import { changeDatacenter } from "./datacenter.ts";
+import { changeDatacenter, datacenters, hosts, storages, users, vms } from "./datacenter.ts";
 import { printNic } from "./options.ts";
 import { allocate, bytesOf, findStorage, sizeText } from "./storage.ts";
-import { datacenters, hosts, storages, users, vms } from "./tables.ts";
 import { lowestFreeId, newVm, saveVm } from "./vm.ts";
 
 const size = z

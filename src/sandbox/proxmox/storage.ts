@@ -1,8 +1,8 @@
 import type { Scene } from "../frame/emulator.ts";
+import { type Config, type Storage, storages, type Vm, type Volume, volumes } from "./datacenter.ts";
 import { failure } from "./errors.ts";
 import { isDrive } from "./options.ts";
 import { splitKeys } from "./parameters.ts";
-import { type Config, type Storage, storages, type Vm, type Volume, volumes } from "./tables.ts";
 
 const units = "KMGT";
 

@@ -1,14 +1,13 @@
 import { type EventKind, Refusal, type Scene } from "../frame/emulator.ts";
 import { defineEvent } from "../frame/events.ts";
 import { demand, may } from "./access.ts";
-import { changeDatacenter, datacenterOf, requireQuorum } from "./datacenter.ts";
+import { changeDatacenter, datacenterOf, requireQuorum, type Task, tasks } from "./datacenter.ts";
 import type { Endpoint, Request } from "./endpoint.ts";
 import { badParameters, failure } from "./errors.ts";
 import { count, oneOf, text, vmid } from "./parameters.ts";
-import { type Task, tasks } from "./tables.ts";
 
 /** Work that goes on after its call was answered. A `Refusal` thrown in it becomes the task's result. */
-export interface Work<Job> {
+interface Work<Job> {
   type: string;
   /** Its part of the sandbox's latency. */
   share: number;
@@ -22,7 +21,7 @@ export interface Work<Job> {
 }
 
 /** Who starts a task: a call, or one of Proxmox's own services. */
-export type Starter = Scene & Pick<Request, "node" | "user" | "given" | "injectedFailure">;
+type Starter = Scene & Pick<Request, "node" | "user" | "given" | "injectedFailure">;
 
 export interface TaskKind<Job> extends EventKind {
   /** Gives the UPID. */

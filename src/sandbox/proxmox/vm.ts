@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
 import type { Scene } from "../frame/emulator.ts";
+import { type Config, type Vm, vms } from "./datacenter.ts";
 import { failure } from "./errors.ts";
 import { isDrive } from "./options.ts";
 import { splitKeys } from "./parameters.ts";
 import { drivesOf, free, isCloudInit } from "./storage.ts";
-import { type Config, type Vm, vms } from "./tables.ts";
 
 /** pvestatd gathers names and states every ten seconds. */
 export const statisticsMs = 10_000;

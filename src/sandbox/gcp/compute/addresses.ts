@@ -1,10 +1,19 @@
 import type { Scene } from "../../frame/emulator.ts";
+import { digest } from "../api.ts";
 import { toAddress, toNumber } from "../ipv4.ts";
-import { digest } from "../requests.ts";
-import { type Collection, type ComputeResource, computeResources, type ParsedPath } from "./collection.ts";
-import { linksOf, parsePath, pathOf } from "./links.ts";
 import { type Subnet, takeAddress } from "./occupancy.ts";
-import { inUse, invalidField, readResource } from "./store.ts";
+import {
+  type Collection,
+  type ComputeResource,
+  computeResources,
+  inUse,
+  invalidField,
+  linksOf,
+  type ParsedPath,
+  parsePath,
+  pathOf,
+  readResource,
+} from "./store.ts";
 
 /** In 198.18.0.0/15, which is kept for tests, so that no client is ever sent to a real host. */
 export function publicAddress(owner: string): string {

@@ -1,8 +1,6 @@
 import { isIP } from "node:net";
 import { z } from "zod";
-import type { Collection } from "./collection.ts";
-import { collectionIn, parsePath, pathOf } from "./links.ts";
-import { checkName, invalidField } from "./store.ts";
+import { type Collection, checkName, collectionIn, invalidField, parsePath, pathOf } from "./store.ts";
 
 const names = z.array(z.string()).default([]);
 const rules = z.array(z.object({ IPProtocol: z.string(), ports: names.nullable() })).default([]);

@@ -1,10 +1,8 @@
 import type { Scene } from "../../frame/emulator.ts";
 import { defineTable } from "../../frame/world.ts";
-import { googleError } from "../errors.ts";
+import { type Fields, googleError, isFields } from "../api.ts";
 import { blockOf, holds, toAddress } from "../ipv4.ts";
-import { type Fields, isFields } from "../requests.ts";
-import type { ComputeResource } from "./collection.ts";
-import { invalidField, readResource, usersOf } from "./store.ts";
+import { type ComputeResource, invalidField, readResource, usersOf } from "./store.ts";
 
 export interface SecondaryRange {
   rangeName: string;
@@ -20,7 +18,7 @@ export interface Subnet extends ComputeResource {
 }
 
 /** What a cluster or a pool holds of one range. Nodes have no addresses of their own here, only a count. */
-export interface Lease {
+interface Lease {
   holder: string;
   /** A secondary range's name, or "" for the primary range. */
   range: string;

@@ -1,11 +1,9 @@
 import type { Call, Route } from "../../frame/emulator.ts";
+import { route } from "../api.ts";
 import { isRegion, isZone, machineType, regionOf, regions, zonesOf } from "../catalogue.ts";
 import { regionQuotas } from "../quotas.ts";
-import { route } from "../requests.ts";
-import { linkTo } from "./links.ts";
-import { listOf } from "./lists.ts";
-import { projectPath, scopeOf, scopePaths } from "./scopes.ts";
-import { notFound } from "./store.ts";
+import { listOf, projectPath, scopeOf, scopePaths } from "./routes.ts";
+import { linkTo, notFound } from "./store.ts";
 
 const pathIn = (call: Call, rest: string): string => `projects/${call.param("project")}/${rest}`;
 

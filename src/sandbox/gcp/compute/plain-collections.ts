@@ -1,4 +1,4 @@
-import type { Collection } from "./collection.ts";
+import type { Collection } from "./store.ts";
 
 /** What GKE and Kubernetes make for themselves. Only their names and links are checked. */
 export const plainCollections: Collection[] = [

@@ -1,9 +1,16 @@
 import { z } from "zod";
-import { merged } from "../requests.ts";
-import type { Collection, ComputeResource } from "./collection.ts";
-import { collectionIn, pathOf } from "./links.ts";
+import { merged } from "../api.ts";
 import type { Subnet } from "./occupancy.ts";
-import { checkName, invalidField, readResource, usersOf } from "./store.ts";
+import {
+  type Collection,
+  type ComputeResource,
+  checkName,
+  collectionIn,
+  invalidField,
+  pathOf,
+  readResource,
+  usersOf,
+} from "./store.ts";
 
 const natsSchema = z
   .array(

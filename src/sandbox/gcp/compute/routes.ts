@@ -1,12 +1,197 @@
+import { randomUUID } from "node:crypto";
 import type { Call, Route } from "../../frame/emulator.ts";
-import { googleError } from "../errors.ts";
-import { bodyOf, type Fields, merged, namedBy, route } from "../requests.ts";
-import { type Collection, type ComputeResource, computeResources } from "./collection.ts";
-import { collectionIn, parsePath, pathOf } from "./links.ts";
-import { aggregatedListOf, listOf } from "./lists.ts";
-import { operate } from "./operations.ts";
-import { projectPath, scopeOf, scopePaths } from "./scopes.ts";
-import { insertResource, invalidField, readResource, removeResource, saveResource, writableFields } from "./store.ts";
+import { defineEvent } from "../../frame/events.ts";
+import { defineTable } from "../../frame/world.ts";
+import {
+  bodyOf,
+  type Fields,
+  googleError,
+  merged,
+  namedBy,
+  pageOf,
+  randomId,
+  route,
+  timestamp,
+  valueAt,
+} from "../api.ts";
+import { isRegion, isZone } from "../catalogue.ts";
+import {
+  type Collection,
+  type ComputeResource,
+  collectionIn,
+  computeResources,
+  insertResource,
+  invalidField,
+  linkTo,
+  notFound,
+  parsePath,
+  pathOf,
+  readResource,
+  removeResource,
+  saveResource,
+  writableFields,
+} from "./store.ts";
+
+export const projectPath = "/compute/v1/projects/{project}";
+
+export const scopePaths = {
+  global: `${projectPath}/global`,
+  regions: `${projectPath}/regions/{region}`,
+  zones: `${projectPath}/zones/{zone}`,
+};
+
+/** `projects/P/global`, or that of the region or zone that the call names, which must exist. */
+export function scopeOf(call: Call): string {
+  const project = `projects/${call.param("project")}`;
+  for (const [kind, exists] of [
+    ["region", isRegion],
+    ["zone", isZone],
+  ] as const) {
+    const name = call.param(kind);
+    if (name === "") continue;
+    if (exists(name)) return `${project}/${kind}s/${name}`;
+    throw googleError(400, `Invalid value for field '${kind}': '${name}'. Unknown ${kind}.`, "invalid");
+  }
+  return `${project}/global`;
+}
+
+type Test = (item: object) => boolean;
+
+const term = /([\w.-]+)\s*(!=|=|:|\seq\s|\sne\s)\s*(?:"([^"]*)"|'([^']*)'|([^\s()]+))/y;
+
+/** Compute's filters: comparisons joined by AND, OR or nothing, where OR binds tighter. */
+function parseFilter(filter: string): Test {
+  const groups: Test[][] = [];
+  for (let rest = filter, joined = false; ; ) {
+    rest = rest.replace(/^([\s()]|AND\s)+/, "");
+    if (rest === "") return (item) => groups.every((group) => group.some((test) => test(item)));
+    if (/^OR[\s(]/.test(rest) && groups.length > 0) {
+      rest = rest.slice(2);
+      joined = true;
+      continue;
+    }
+    term.lastIndex = 0;
+    const [whole, field = "", operator = "", ...values] = term.exec(rest) ?? [];
+    if (!whole)
+      throw googleError(
+        400,
+        `Invalid value for field 'filter': '${filter}'. Invalid list filter expression.`,
+        "invalid",
+      );
+    const test = comparison(field, operator.trim(), values.find((value) => value !== undefined) ?? "");
+    if (joined) groups.at(-1)?.push(test);
+    else groups.push([test]);
+    rest = rest.slice(whole.length);
+    joined = false;
+  }
+}
+
+function comparison(field: string, operator: string, wanted: string): Test {
+  const pattern = operator === "eq" || operator === "ne" ? new RegExp(`^(?:${wanted})$`) : undefined;
+  const equals = (value: string): boolean =>
+    pattern?.test(value) ?? (wanted.endsWith("*") ? value.startsWith(wanted.slice(0, -1)) : value === wanted);
+  const negated = operator === "!=" || operator === "ne";
+  return (item) => [valueAt(item, field) ?? []].flat().some((value) => equals(String(value))) !== negated;
+}
+
+function page<T extends object>(call: Call, all: T[]): ReturnType<typeof pageOf<T>> {
+  return pageOf(call, all.filter(parseFilter(call.query.get("filter") ?? "")), 500);
+}
+
+function heading(call: Call, kind: string): object {
+  const id = pathOf(call.path);
+  return { kind, id, selfLink: linkTo(id) };
+}
+
+export function listOf(call: Call, kind: string, all: object[]): object {
+  return { ...heading(call, `${kind}List`), ...page(call, all) };
+}
+
+function aggregatedListOf(call: Call, kind: string, field: string, all: { selfLink: string }[]): object {
+  const { items: found = [], nextPageToken } = page(call, all);
+  // Compute lists every scope, the empty ones with a warning. One of them stands for all here.
+  const warning = { code: "NO_RESULTS_ON_PAGE", message: "There are no results for scope 'global' on this page." };
+  const scopes: Record<string, object[]> = {};
+  for (const item of found) {
+    const scope = parsePath(pathOf(item.selfLink)).scope.split("/").slice(2).join("/");
+    scopes[scope] ??= [];
+    scopes[scope].push(item);
+  }
+  const filled = Object.entries(scopes).map(([scope, list]) => [scope, { [field]: list }]);
+  const items = { global: { warning }, ...Object.fromEntries(filled) };
+  return { ...heading(call, `${kind}AggregatedList`), items, nextPageToken };
+}
+
+const operations = defineTable<{ selfLink: string }>("gcp/compute-operations");
+const operationKind = "compute#operation";
+
+/** The work takes effect at once, and its operation runs on for a thirtieth of a cluster's time. */
+export function operate(call: Call, operationType: string, target: string, work: () => void): object {
+  const idOfTarget = (): unknown => computeResources(call.world).peek(target)?.id;
+  const idBefore = idOfTarget();
+  const failure = call.injectedFailure();
+  if (failure === undefined) work();
+  const scope = scopeOf(call);
+  const { region, zone } = parsePath(scope);
+  const name = `operation-${call.now}-${randomUUID().slice(9)}`;
+  const operation = {
+    kind: operationKind,
+    id: randomId(),
+    name,
+    operationType,
+    status: "RUNNING",
+    progress: 0,
+    targetLink: linkTo(target),
+    targetId: idBefore ?? idOfTarget(),
+    user: "rehearsal@sandbox.invalid",
+    insertTime: timestamp(call.now),
+    startTime: timestamp(call.now),
+    selfLink: linkTo(`${scope}/operations/${name}`),
+    ...(region && { region: linkTo(scope) }),
+    ...(zone && { zone: linkTo(scope) }),
+  };
+  const path = `${scope}/operations/${name}`;
+  operations(call.world).set(path, operation);
+  operationEnds.after(call, call.settings.latencySeconds / 30, { path, failure });
+  return operation;
+}
+
+export const operationEnds = defineEvent<{ path: string; failure?: string }>(
+  "gcp/compute-operation-ends",
+  (scene, { path, failure }) => {
+    const failed = failure !== undefined && {
+      error: { errors: [{ code: "INTERNAL_ERROR", message: failure }] },
+      httpErrorStatusCode: 400,
+      httpErrorMessage: "BAD REQUEST",
+    };
+    const done = { status: "DONE", progress: 100, endTime: timestamp(scene.now), ...failed };
+    operations(scene.world).set(path, merged(operations(scene.world).peek(path), done));
+  },
+);
+
+function getOperation(call: Call): object {
+  const path = `${scopeOf(call)}/operations/${call.param("name")}`;
+  const row = operations(call.world).peek(path);
+  if (!row) throw notFound(path);
+  return row;
+}
+
+const operationsUnder = (call: Call, prefix: string): { selfLink: string }[] =>
+  operations(call.world).list(`${prefix}/`);
+
+export const operationRoutes: Route[] = [
+  ...Object.values(scopePaths).flatMap((scope) => [
+    route("compute.operations.get", `GET ${scope}/operations/{name}`, getOperation),
+    // Compute's `wait` is best effort too: it may return before the operation is done.
+    route("compute.operations.wait", `POST ${scope}/operations/{name}/wait`, getOperation, { write: false }),
+    route("compute.operations.list", `GET ${scope}/operations`, (call) =>
+      listOf(call, operationKind, operationsUnder(call, scopeOf(call))),
+    ),
+  ]),
+  route("compute.operations.aggregatedList", `GET ${projectPath}/aggregated/operations`, (call) =>
+    aggregatedListOf(call, operationKind, "operations", operationsUnder(call, `projects/${call.param("project")}`)),
+  ),
+];
 
 function checkFingerprint(given: unknown, current: unknown): void {
   if (given && given !== current) throw googleError(412, "Invalid fingerprint.");

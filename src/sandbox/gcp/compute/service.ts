@@ -1,21 +1,75 @@
-import { policyRoutes } from "../iam/policy.ts";
-import { projectNamed } from "../projects/project.ts";
+import type { Scene } from "../../frame/emulator.ts";
+import { type GcpService, googleError } from "../api.ts";
+import { isRegion } from "../catalogue.ts";
+import { grant, policyRoutes } from "../iam/policy.ts";
+import { assumeProject, numberOf, projectNamed } from "../projects/project.ts";
 import { quotaControl } from "../quotas.ts";
-import type { GcpService } from "../service.ts";
+import type { ParsedSeed } from "../seed-schema.ts";
 import { addresses } from "./addresses.ts";
-import type { Collection } from "./collection.ts";
 import { firewalls } from "./firewalls.ts";
-import { networks } from "./networks.ts";
-import { operationEnds, operationRoutes } from "./operations.ts";
+import { networks, subnetworks } from "./networks.ts";
+import type { Subnet } from "./occupancy.ts";
 import { placeRoutes } from "./places.ts";
 import { plainCollections } from "./plain-collections.ts";
 import { routers } from "./routers.ts";
-import { collectionRoutes } from "./routes.ts";
-import { scopeOf, scopePaths } from "./scopes.ts";
-import { seedCompute } from "./seed.ts";
+import { collectionRoutes, operationEnds, operationRoutes, scopeOf, scopePaths } from "./routes.ts";
 import { sharedVpcRoutes } from "./shared-vpc.ts";
-import { collections, notFound, pathOf, readResource } from "./store.ts";
-import { subnetworks } from "./subnetworks.ts";
+import {
+  type Collection,
+  collections,
+  computeResources,
+  insertResource,
+  notFound,
+  pathOf,
+  readResource,
+  saveResource,
+  sharedVpcs,
+} from "./store.ts";
+
+function seedNetwork(scene: Scene, project: string, name: string): string {
+  assumeProject(scene, project, "compute.googleapis.com");
+  const path = `projects/${project}/global/networks/${name}`;
+  if (computeResources(scene.world).has(path)) return path;
+  return insertResource(scene, `projects/${project}/global`, "networks", { name, autoCreateSubnetworks: false });
+}
+
+function seedSubnet(scene: Scene, subnet: ParsedSeed["subnets"][number]): void {
+  const { project, region, name } = subnet;
+  if (!isRegion(region)) throw googleError(400, `the region ${region} of the subnet ${name} does not exist`);
+  const network = seedNetwork(scene, project, subnet.network);
+  const scope = `projects/${project}/regions/${region}`;
+  const path = `${scope}/subnetworks/${name}`;
+  if (!computeResources(scene.world).has(path)) {
+    const use = subnet.proxy ? { purpose: "REGIONAL_MANAGED_PROXY", role: "ACTIVE" } : { privateIpGoogleAccess: true };
+    insertResource(scene, scope, "subnetworks", { name, network, ipCidrRange: subnet.cidr, ...use });
+  }
+  const stored = readResource<Subnet>(scene, path);
+  const present = stored.secondaryIpRanges ?? [];
+  const absent = subnet.secondaryRanges.filter((range) => !present.some(({ rangeName }) => rangeName === range.name));
+  const added = absent.map((range) => ({ rangeName: range.name, ipCidrRange: range.cidr }));
+  if (added.length > 0) saveResource(scene, path, { ...stored, secondaryIpRanges: [...present, ...added] });
+}
+
+function seedCompute(scene: Scene, seed: ParsedSeed): void {
+  for (const { project, name, serviceProjects } of seed.networks) {
+    seedNetwork(scene, project, name);
+    const attached = sharedVpcs(scene.world).peek(project) ?? [];
+    if (serviceProjects.every((each) => attached.includes(each))) continue;
+    assumeProject(scene, project, "container.googleapis.com");
+    sharedVpcs(scene.world).set(project, [...new Set([...attached, ...serviceProjects])]);
+  }
+  for (const subnet of seed.subnets) seedSubnet(scene, subnet);
+  for (const { project, subnet, role, member } of seed.grants) {
+    assumeProject(scene, project);
+    const resource = `projects/${project}${subnet ? `/regions/${subnet.region}/subnetworks/${subnet.name}` : ""}`;
+    grant(
+      scene,
+      resource,
+      role,
+      member.replace(/\{number:([^}]+)\}/g, (_, id: string) => numberOf(id)),
+    );
+  }
+}
 
 /** An added collection takes the place of one with the same name. */
 export function computeService(added: Collection[]): GcpService {

@@ -1,12 +1,9 @@
 import { z } from "zod";
 import type { Call, Route, Scene } from "../../frame/emulator.ts";
-import { googleError } from "../errors.ts";
+import { bodyOf, googleError, route } from "../api.ts";
 import { findProject, numberOf, projectNamed } from "../projects/project.ts";
-import { bodyOf, route } from "../requests.ts";
-import { hostOf, sharedVpcs } from "./host-projects.ts";
-import { linkTo } from "./links.ts";
-import { operate } from "./operations.ts";
-import { projectPath } from "./scopes.ts";
+import { operate, projectPath } from "./routes.ts";
+import { hostOf, linkTo, sharedVpcs } from "./store.ts";
 
 function describe(scene: Scene, name: string): object {
   return {

@@ -1,16 +1,120 @@
 import type { Refusal, Scene } from "../../frame/emulator.ts";
+import { defineTable } from "../../frame/world.ts";
+import { checkLabels, digest, type Fields, googleError, isFields, merged, randomId, timestamp } from "../api.ts";
 import { regionOf } from "../catalogue.ts";
-import { googleError } from "../errors.ts";
 import { dropPolicy } from "../iam/policy.ts";
-import { checkLabels } from "../labels.ts";
 import { findProject } from "../projects/project.ts";
 import { type Amounts, charge } from "../quotas.ts";
-import { digest, type Fields, merged, randomId, timestamp } from "../requests.ts";
-import { type Collection, type ComputeResource, computeResources, type ParsedPath } from "./collection.ts";
-import { hostOf } from "./host-projects.ts";
-import { collectionIn, linksOf, linkTo, mapLinks, parsePath, pathOf } from "./links.ts";
 
-export { linkTo, pathOf };
+export interface ComputeResource {
+  name: string;
+  selfLink: string;
+  [field: string]: unknown;
+}
+
+/** Every Compute resource, by its path: `projects/P/regions/R/subnetworks/NAME`. */
+export const computeResources = defineTable<ComputeResource>("gcp/compute");
+
+/** The parts of a resource's path. */
+export interface ParsedPath {
+  project: string;
+  region?: string;
+  zone?: string;
+  /** `projects/P/global`, `projects/P/regions/R` or `projects/P/zones/Z`. */
+  scope: string;
+  path: string;
+}
+
+/**
+ * A Compute collection. Insert, get, list, aggregated list, patch, update, delete and setLabels come with it, as do
+ * operations, name checks and fingerprints. A link to another resource, anywhere in a body, must resolve, is stored as a
+ * full URL, and keeps that resource from being deleted.
+ */
+export interface Collection<T extends ComputeResource = ComputeResource> {
+  /** As in the URL, such as `forwardingRules`. */
+  name: string;
+  /** Such as `compute#forwardingRule`. */
+  kind: string;
+  scopes: ("global" | "regions" | "zones")[];
+  /** The top-level fields that a request may hold, beside `name` and `description`, separated by spaces. */
+  fields: string;
+  /** Server-side defaults, under what the request gave. */
+  defaults?: Partial<T>;
+  /** Checks and completes a resource before it is stored. `before` is set on an update. Throw a `googleError`. */
+  prepare?(scene: Scene, resource: T, where: ParsedPath, before?: T): void;
+  /** May refuse the deletion, or remove what goes with the resource. */
+  release?(scene: Scene, resource: T, where: ParsedPath): void;
+  /** Adds computed fields to a reply, and drops private ones. */
+  present?(scene: Scene, resource: T, where: ParsedPath): object;
+  /** `POST RESOURCE/VERB`: changes the resource in place, and is answered with an operation. */
+  actions?: Record<string, (scene: Scene, resource: T, body: Record<string, unknown>, where: ParsedPath) => void>;
+  /** `GET` or `POST RESOURCE/VERB` that changes nothing. */
+  queries?: Record<string, (scene: Scene, resource: T, where: ParsedPath) => object>;
+  /** What it counts for in its region's quotas, such as `{ CPUS: 4 }`. */
+  usage?(resource: T): Record<string, number>;
+}
+
+export const linkTo = (path: string): string => `https://www.googleapis.com/compute/v1/${path}`;
+
+/** `projects/...` from a full or a partial URL. */
+export const pathOf = (link: string): string => link.slice(Math.max(0, link.search(/(?<=^|\/)projects\//)));
+
+export function parsePath(path: string): ParsedPath {
+  const [, project = "", kind, place] = path.split("/");
+  const scope = kind === "global" ? `projects/${project}/global` : `projects/${project}/${kind}/${place}`;
+  return {
+    project,
+    scope,
+    path,
+    ...(kind === "regions" && { region: place }),
+    ...(kind === "zones" && { zone: place }),
+  };
+}
+
+export const collectionIn = (path: string): string => path.split("/").at(-2) ?? "";
+
+const link =
+  /^(?:https?:\/\/\S+?\/(?:v1|beta)\/)?\/?(projects\/[^/\s]+\/)?((?:global|(?:regions|zones)\/[^/\s]+)\/[a-zA-Z]+\/[^/\s]+)$/;
+
+/** Fields that hold the user's text, or that say what a resource is rather than what it uses. */
+const plainFields = new Set(["description", "labels", "metadata", "annotations", "selfLink", "selfLinkWithId"]);
+
+/** A copy of `value` in which each link, partial ones too, is what `visit` makes of its path. */
+function mapLinks<T>(value: T, project: string, visit: (path: string) => string): T {
+  if (typeof value === "string") {
+    const [, owner = `projects/${project}/`, rest] = link.exec(value) ?? [];
+    return rest ? (visit(owner + rest) as T) : value;
+  }
+  if (Array.isArray(value)) return value.map((item) => mapLinks(item, project, visit)) as T;
+  if (!isFields(value)) return value;
+  const entries = Object.entries(value);
+  return Object.fromEntries(
+    entries.map(([key, item]) => [key, plainFields.has(key) ? item : mapLinks(item, project, visit)]),
+  ) as T;
+}
+
+const cache = new WeakMap<object, Set<string>>();
+
+/** The paths that a stored row links to. Rows are frozen, so the answer can be cached. */
+export function linksOf(row: object): Set<string> {
+  let paths = cache.get(row);
+  if (!paths) {
+    const found = new Set<string>();
+    mapLinks(row, "", (path) => found.add(path) && path);
+    paths = found;
+    cache.set(row, paths);
+  }
+  return paths;
+}
+
+/** Each host project's service projects. */
+export const sharedVpcs = defineTable<string[]>("gcp/shared-vpcs");
+
+export function hostOf({ world }: Scene, project: string): string | undefined {
+  return sharedVpcs(world)
+    .keys()
+    .find((host) => sharedVpcs(world).peek(host)?.includes(project));
+}
 
 /** Every emulated collection by name, filled once as the emulator is put together. */
 export const collections = new Map<string, Collection>();

@@ -1,13 +1,31 @@
 import { z } from "zod";
 import { type Call, Reply } from "../../frame/emulator.ts";
 import { defineTable } from "../../frame/world.ts";
-import { googleError } from "../errors.ts";
+import {
+  bodyOf,
+  type Fields,
+  type GcpService,
+  googleError,
+  merged,
+  namedBy,
+  pageOf,
+  randomId,
+  route,
+  timestamp,
+} from "../api.ts";
 import { policyRoutes } from "../iam/policy.ts";
 import { assumeProject, numberOf } from "../projects/project.ts";
-import { bodyOf, type Fields, merged, namedBy, pageOf, randomId, route, timestamp } from "../requests.ts";
-import type { GcpService } from "../service.ts";
-import { applyChange, type RecordSet, recordPath, recordSetSchema, recordSets } from "./records.ts";
-import { removeZone, saveZone, type Zone, zones } from "./zones.ts";
+import {
+  applyChange,
+  type RecordSet,
+  recordPath,
+  recordSetSchema,
+  recordSets,
+  removeZone,
+  saveZone,
+  type Zone,
+  zones,
+} from "./zones.ts";
 
 const base = "/dns/v1/projects/{project}";
 const zonePath = `${base}/managedZones/{zone}`;

@@ -1,16 +1,24 @@
 import { randomBytes } from "node:crypto";
 import type { Scene } from "../../frame/emulator.ts";
+import {
+  checkLabels,
+  digest,
+  type Fields,
+  googleError,
+  isFields,
+  lastPart,
+  merged,
+  notEmulated,
+  timestamp,
+  valueAt,
+} from "../api.ts";
 import { isZone, regionOf, zonesOf } from "../catalogue.ts";
 import { publicAddress } from "../compute/addresses.ts";
-import { googleError, notEmulated } from "../errors.ts";
 import { parseBlock } from "../ipv4.ts";
-import { checkLabels } from "../labels.ts";
 import { limitOf } from "../quotas.ts";
-import { digest, type Fields, isFields, lastPart, merged, timestamp, valueAt } from "../requests.ts";
 import { type Cluster, type ClusterRow, checkGkeName, clusters, gkeLink, regionOfCluster } from "./model.ts";
-import { findAttachment, placeControlPlane } from "./network.ts";
+import { assignRanges, findAttachment, placeControlPlane } from "./network.ts";
 import { addPool, checkMaxPods, checkZones } from "./pool-rules.ts";
-import { assignRanges } from "./ranges.ts";
 import { masterVersion } from "./versions.ts";
 
 const defaults = {

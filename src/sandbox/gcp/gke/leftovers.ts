@@ -1,12 +1,9 @@
 import { z } from "zod";
-import { control } from "../../frame/controls.ts";
-import type { Scene } from "../../frame/emulator.ts";
+import { control, type Scene } from "../../frame/emulator.ts";
+import { digest, type Fields, lastPart, randomId, timestamp } from "../api.ts";
 import { publicAddress } from "../compute/addresses.ts";
-import { computeResources } from "../compute/collection.ts";
-import { collectionIn, linkTo, parsePath } from "../compute/links.ts";
 import { takeAddress } from "../compute/occupancy.ts";
-import { collections } from "../compute/store.ts";
-import { digest, type Fields, lastPart, randomId, timestamp } from "../requests.ts";
+import { collectionIn, collections, computeResources, linkTo, parsePath } from "../compute/store.ts";
 import { type ClusterRow, clusterNamed, regionOfCluster } from "./model.ts";
 import { nodeNames } from "./nodes.ts";
 

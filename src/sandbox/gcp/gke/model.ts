@@ -1,8 +1,8 @@
+import { type Identity, selfSigned } from "../../frame/certificate.ts";
 import type { Scene } from "../../frame/emulator.ts";
 import { defineTable } from "../../frame/world.ts";
+import { digest, type Fields, googleError } from "../api.ts";
 import { regionOf } from "../catalogue.ts";
-import { googleError } from "../errors.ts";
-import { digest, type Fields } from "../requests.ts";
 
 export interface NodeConfig extends Fields {
   machineType: string;
@@ -35,7 +35,7 @@ export interface Pool extends Fields {
   upgradeSettings: { maxSurge?: number; maxUnavailable?: number; strategy?: string };
 }
 
-export interface IpPolicy extends Fields {
+interface IpPolicy extends Fields {
   useIpAliases?: boolean;
   clusterSecondaryRangeName?: string;
   servicesSecondaryRangeName?: string;
@@ -44,7 +44,7 @@ export interface IpPolicy extends Fields {
   additionalPodRangesConfig?: { podRangeNames?: string[] };
 }
 
-export interface IpEndpoints extends Fields {
+interface IpEndpoints extends Fields {
   enabled?: boolean;
   enablePublicEndpoint?: boolean;
   privateEndpoint?: string;
@@ -125,4 +125,38 @@ export function checkGkeName(field: string, name: unknown): string {
   const rule =
     "can only contain lowercase alphanumerics and '-', must start with a letter and end with an alphanumeric, and must be no longer than 40 characters";
   throw googleError(400, `${field} ${rule}.`);
+}
+
+interface Health {
+  healthy: boolean;
+  /** GKE goes on reporting the cluster as running, and only its nodes are not Ready. */
+  nodesOnly?: boolean;
+}
+
+/** By a cluster's name or its path. */
+export const health = defineTable<Health>("gcp/cluster-health");
+
+export function healthOf({ world }: Scene, { path, cluster }: ClusterRow): Health {
+  return health(world).peek(path) ?? health(world).peek(cluster.name) ?? { healthy: true };
+}
+
+const identities = new WeakMap<object, Map<string, Identity>>();
+
+/** The certificate is also the cluster's CA. */
+export function identityOfCluster({ world }: Scene, { cluster, publicAddress }: ClusterRow): Identity {
+  const known = identities.get(world) ?? new Map<string, Identity>();
+  const identity = known.get(cluster.id) ?? selfSigned(cluster.id, publicAddress);
+  identities.set(world, known.set(cluster.id, identity));
+  return identity;
+}
+
+/** Only a public endpoint answers, as from outside the network. */
+export function clusterServing({ world }: Scene, host: string): ClusterRow | undefined {
+  const row = clusters(world)
+    .list()
+    .find(({ publicAddress }) => publicAddress === host);
+  const { enabled, enablePublicEndpoint } = row?.cluster.controlPlaneEndpointsConfig.ipEndpointsConfig ?? {};
+  return enabled && enablePublicEndpoint && ["RUNNING", "RECONCILING"].includes(row?.cluster.status ?? "")
+    ? row
+    : undefined;
 }

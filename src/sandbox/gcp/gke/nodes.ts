@@ -1,12 +1,9 @@
 import type { Scene } from "../../frame/emulator.ts";
+import { digest, googleError } from "../api.ts";
 import { machineType } from "../catalogue.ts";
-import { computeResources } from "../compute/collection.ts";
-import { linkTo } from "../compute/links.ts";
 import { endLeases, exhausted, roomFor, setLease } from "../compute/occupancy.ts";
-import { insertResource } from "../compute/store.ts";
-import { googleError } from "../errors.ts";
+import { computeResources, insertResource, linkTo } from "../compute/store.ts";
 import { type Amounts, charge, limitOf } from "../quotas.ts";
-import { digest } from "../requests.ts";
 import { type ClusterRow, nodeCount, type Pool, poolPath, regionOfCluster } from "./model.ts";
 
 /** A node gets the smallest block that holds twice its pods. */

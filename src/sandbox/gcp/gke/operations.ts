@@ -2,17 +2,15 @@ import { randomUUID } from "node:crypto";
 import type { Call, Scene } from "../../frame/emulator.ts";
 import { defineEvent } from "../../frame/events.ts";
 import { defineTable } from "../../frame/world.ts";
+import { googleError, timestamp } from "../api.ts";
 import { endLeases } from "../compute/occupancy.ts";
-import { googleError } from "../errors.ts";
 import { numberOf, projects } from "../projects/project.ts";
-import { timestamp } from "../requests.ts";
-import { clusterObjects } from "./kubernetes/objects.ts";
-import { saveCluster } from "./kubernetes/scheduler.ts";
+import { clusterObjects, saveCluster } from "./kubernetes/objects.ts";
 import { type ClusterRow, clusterAt, clusters, gkeLink, poolIn, poolPath } from "./model.ts";
+import { removeMadeRanges } from "./network.ts";
 import { removePool } from "./nodes.ts";
-import { removeMadeRanges } from "./ranges.ts";
 
-export interface Operation {
+interface Operation {
   name: string;
   operationType: string;
   status: "RUNNING" | "DONE";

@@ -1,10 +1,8 @@
 import type { Scene } from "../../frame/emulator.ts";
+import { checkLabels, type Fields, googleError, isFields, merged, valueAt } from "../api.ts";
 import { isZone, machineType, regionOf } from "../catalogue.ts";
 import { checkName } from "../compute/store.ts";
-import { googleError } from "../errors.ts";
-import { accountExists } from "../iam/members.ts";
-import { checkLabels } from "../labels.ts";
-import { type Fields, isFields, merged, valueAt } from "../requests.ts";
+import { accountExists } from "../iam/policy.ts";
 import {
   type Autoscaling,
   type ClusterRow,
@@ -15,8 +13,8 @@ import {
   poolPath,
   regionOfCluster,
 } from "./model.ts";
+import { makeRange, namedRange } from "./network.ts";
 import { inEachZone, placeNodes, podBlockSize } from "./nodes.ts";
-import { makeRange, namedRange } from "./ranges.ts";
 import { imageTypes, isChannel, nodeVersion } from "./versions.ts";
 
 const defaultScopes = [

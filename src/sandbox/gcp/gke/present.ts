@@ -1,12 +1,9 @@
 import { z } from "zod";
-import { control } from "../../frame/controls.ts";
-import type { Scene } from "../../frame/emulator.ts";
+import { control, type Scene } from "../../frame/emulator.ts";
 import { defineTable } from "../../frame/world.ts";
+import { isFields } from "../api.ts";
 import { numberOf } from "../projects/project.ts";
-import { isFields } from "../requests.ts";
-import { identityOfCluster } from "./control-plane.ts";
-import { healthOf } from "./health.ts";
-import { type ClusterRow, nodeCount } from "./model.ts";
+import { type ClusterRow, healthOf, identityOfCluster, nodeCount } from "./model.ts";
 
 /** By a cluster's name or its path. */
 const backings = defineTable<{ endpoint: string; caCertificate: string }>("gcp/cluster-backings");

@@ -1,21 +1,73 @@
+import { z } from "zod";
 import type { Call, Route } from "../../frame/emulator.ts";
+import { bodyOf, type Fields, type GcpService, googleError, isFields, merged, namedBy, route } from "../api.ts";
 import { isRegion, isZone } from "../catalogue.ts";
-import { googleError } from "../errors.ts";
 import { projectNamed } from "../projects/project.ts";
-import { bodyOf, type Fields, isFields, merged, namedBy, route } from "../requests.ts";
-import type { GcpService } from "../service.ts";
 import { completeCluster, newCluster } from "./cluster-rules.ts";
-import { fullSizeControl } from "./full-size.ts";
+import { fullSizeControl } from "./kubernetes/controls.ts";
 import { leftoversControl } from "./leftovers.ts";
 import { type ClusterRow, clusterAt, clusters, type Pool, poolIn } from "./model.ts";
 import { inEachZone, placeNodes } from "./nodes.ts";
 import { begin, operationEnds, operations, requireIdle } from "./operations.ts";
 import { addPool, completePool } from "./pool-rules.ts";
 import { backingControl, presentCluster, withoutZeros } from "./present.ts";
-import { requestShape } from "./shapes.ts";
 import { admitRequest, noteCreation, trafficControls } from "./traffic.ts";
 import { updateCluster, updatePool } from "./updates.ts";
 import { serverConfig } from "./versions.ts";
+
+const texts = z.array(z.string());
+const message = z.looseObject({});
+const some = <Shape extends z.ZodRawShape>(shape: Shape): z.ZodType => z.looseObject(shape).partial();
+
+const nodeConfig = some({
+  machineType: z.string(),
+  diskSizeGb: z.int(),
+  diskType: z.string(),
+  serviceAccount: z.string(),
+  accelerators: z.array(z.looseObject({ acceleratorType: z.string() })),
+});
+
+const pool = some({
+  initialNodeCount: z.int(),
+  locations: texts,
+  config: nodeConfig,
+  autoscaling: message,
+  management: message,
+  maxPodsConstraint: message,
+  networkConfig: some({ podRange: z.string(), podIpv4CidrBlock: z.string() }),
+  upgradeSettings: message,
+});
+
+const endpoints = some({
+  ipEndpointsConfig: some({
+    privateEndpointSubnetwork: z.string(),
+    authorizedNetworksConfig: some({ cidrBlocks: z.array(message) }),
+  }),
+});
+
+/** The types of the fields that the rules read, in any request to GKE. Other fields are stored as they come. */
+const requestShape = some({
+  cluster: some({
+    locations: texts,
+    nodeConfig,
+    nodePools: z.array(pool),
+    controlPlaneEndpointsConfig: endpoints,
+    defaultMaxPodsConstraint: message,
+    ipAllocationPolicy: some({ clusterIpv4CidrBlock: z.string(), servicesIpv4CidrBlock: z.string() }),
+    maintenancePolicy: message,
+    networkConfig: message,
+    privateClusterConfig: message,
+  }),
+  nodePool: pool,
+  update: some({
+    desiredLocations: texts,
+    desiredControlPlaneEndpointsConfig: endpoints,
+    desiredNodePoolAutoscaling: message,
+  }),
+  locations: texts,
+  machineType: z.string(),
+  upgradeSettings: message,
+});
 
 const locationPath = "/container/v1/projects/{project}/locations/{location}";
 const clusterPath = `${locationPath}/clusters/{cluster}`;

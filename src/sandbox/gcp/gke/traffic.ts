@@ -1,8 +1,7 @@
 import { z } from "zod";
-import { control } from "../../frame/controls.ts";
-import type { Call, Route, Scene } from "../../frame/emulator.ts";
+import { type Call, control, type Route, type Scene } from "../../frame/emulator.ts";
 import type { World } from "../../frame/world.ts";
-import { googleError } from "../errors.ts";
+import { googleError } from "../api.ts";
 import { clusters } from "./model.ts";
 
 /** Kept in memory: a refusal must not undo it, and a read must not write to disk. */

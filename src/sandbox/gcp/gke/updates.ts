@@ -1,10 +1,9 @@
 import type { Scene } from "../../frame/emulator.ts";
-import { googleError, notEmulated } from "../errors.ts";
-import { type Fields, isFields, merged, valueAt } from "../requests.ts";
+import { type Fields, googleError, isFields, merged, notEmulated, valueAt } from "../api.ts";
 import { type Autoscaling, type ClusterRow, nodeCount, type Pool, poolIn } from "./model.ts";
+import { claimRange, namedRange, releaseRange } from "./network.ts";
 import { holdNodes, inEachZone, lackOfAddresses, placeNodes, surgeOf } from "./nodes.ts";
 import { completePool } from "./pool-rules.ts";
-import { claimRange, namedRange, releaseRange } from "./ranges.ts";
 import { nodeVersion, upgradedMaster } from "./versions.ts";
 
 const words = (text: string): string[] => text.split(/\s+/);

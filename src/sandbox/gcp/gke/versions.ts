@@ -1,4 +1,4 @@
-import { googleError } from "../errors.ts";
+import { googleError } from "../api.ts";
 
 /** The minor versions follow GKE's release schedule of October 2026. The patches are the sandbox's own. */
 const releases = [
@@ -11,7 +11,7 @@ const releases = [
   "1.32.13-gke.1000000",
 ];
 
-export const minorOf = (version: string): number => Number(version.split(".")[1]);
+const minorOf = (version: string): number => Number(version.split(".")[1]);
 
 function offer(oldest: number, newest: number, usual: number): { defaultVersion: string; validVersions: string[] } {
   const validVersions = releases.filter((version) => minorOf(version) >= oldest && minorOf(version) <= newest);

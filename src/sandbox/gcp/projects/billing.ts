@@ -1,8 +1,6 @@
 import type { Call } from "../../frame/emulator.ts";
-import { googleError } from "../errors.ts";
+import { bodyOf, type GcpService, googleError, route } from "../api.ts";
 import { grantedPermissions } from "../iam/policy.ts";
-import { bodyOf, route } from "../requests.ts";
-import type { GcpService } from "../service.ts";
 import { projectNamed, projects } from "./project.ts";
 
 const base = "/cloudbilling/v1";

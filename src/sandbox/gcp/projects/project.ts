@@ -1,7 +1,6 @@
 import type { Scene } from "../../frame/emulator.ts";
 import { defineTable } from "../../frame/world.ts";
-import { googleError } from "../errors.ts";
-import { digest, timestamp } from "../requests.ts";
+import { digest, googleError, timestamp } from "../api.ts";
 
 export interface Project {
   projectId: string;

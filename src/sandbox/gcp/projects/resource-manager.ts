@@ -1,11 +1,8 @@
 import { z } from "zod";
 import type { Call } from "../../frame/emulator.ts";
 import { defineTable } from "../../frame/world.ts";
-import { googleError } from "../errors.ts";
+import { bodyOf, checkLabels, type GcpService, googleError, namedBy, randomId, route } from "../api.ts";
 import { permissionsControl, policyRoutes } from "../iam/policy.ts";
-import { checkLabels } from "../labels.ts";
-import { bodyOf, namedBy, randomId, route } from "../requests.ts";
-import type { GcpService } from "../service.ts";
 import { addProject, assumeProject, findProject, type ProjectRow, projectNamed, projects } from "./project.ts";
 
 const base = "/cloudresourcemanager/v1";

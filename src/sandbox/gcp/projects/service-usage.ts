@@ -1,8 +1,6 @@
 import { z } from "zod";
 import type { Call } from "../../frame/emulator.ts";
-import { googleError, notEmulated } from "../errors.ts";
-import { bodyOf, pageOf, randomId, route } from "../requests.ts";
-import type { GcpService } from "../service.ts";
+import { bodyOf, type GcpService, googleError, notEmulated, pageOf, randomId, route } from "../api.ts";
 import { enableServices, type ProjectRow, projectNamed, projects, serviceNeeds } from "./project.ts";
 
 const base = "/serviceusage/v1/projects/{project}/services";

@@ -1,12 +1,20 @@
 import { type Call, Reply } from "../../frame/emulator.ts";
-import { googleError, notEmulated } from "../errors.ts";
+import { bodyOf, type GcpService, googleError, merged, namedBy, notEmulated, pageOf, route } from "../api.ts";
 import { dropPolicy, grantedPermissions, policyOf, setPolicy } from "../iam/policy.ts";
 import { assumeProject, projectNamed } from "../projects/project.ts";
-import { bodyOf, merged, namedBy, pageOf, route } from "../requests.ts";
-import type { GcpService } from "../service.ts";
-import { addBucket, type Bucket, bucketOf, buckets, saveBucket } from "./buckets.ts";
-import { download, listObjects, objectOf, objects, removeObject } from "./objects.ts";
-import { upload } from "./uploads.ts";
+import {
+  addBucket,
+  type Bucket,
+  bucketOf,
+  buckets,
+  download,
+  listObjects,
+  objectOf,
+  objects,
+  removeObject,
+  saveBucket,
+  upload,
+} from "./objects.ts";
 
 const base = "/storage/v1/b/{bucket}";
 

@@ -2,7 +2,7 @@ import { parse } from "yaml";
 import { z } from "zod";
 import type { Scene } from "../../frame/emulator.ts";
 import { isRegion, machineType, zonesOf } from "../../gcp/catalogue.ts";
-import { computeResources } from "../../gcp/compute/collection.ts";
+import { computeResources } from "../../gcp/compute/store.ts";
 import { zones } from "../../gcp/dns/zones.ts";
 import { blockOf, holds, overlap, parseBlock } from "../../gcp/ipv4.ts";
 import { findProject } from "../../gcp/projects/project.ts";

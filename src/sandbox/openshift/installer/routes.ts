@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Call, Route } from "../../frame/emulator.ts";
-import { bodyOf, route } from "../../gcp/requests.ts";
+import { bodyOf, route } from "../../gcp/api.ts";
 import { createIgnitionConfigs, createManifests } from "./assets.ts";
 import { Failure, type Files, type Success } from "./exit.ts";
 import { waitForBootstrap, waitForInstall } from "./waits.ts";

@@ -1,11 +1,8 @@
 import { type Call, Refusal, Reply, type Route } from "../../../frame/emulator.ts";
-import { bodyOf, merged, route, valueAt } from "../../requests.ts";
-import type { GcpService } from "../../service.ts";
-import { clusterServing } from "../control-plane.ts";
-import type { ClusterRow } from "../model.ts";
+import { bodyOf, type GcpService, merged, route, valueAt } from "../../api.ts";
+import { type ClusterRow, clusterServing } from "../model.ts";
 import { kubernetesControls } from "./controls.ts";
-import { type Node, nodesOf, objectsOf, runningPods, type Workload } from "./objects.ts";
-import { podStarts, reconcile } from "./scheduler.ts";
+import { type Node, nodesOf, objectsOf, podStarts, reconcile, runningPods, type Workload } from "./objects.ts";
 
 interface Listed {
   metadata: { name: string; namespace?: string; labels?: Record<string, string>; [field: string]: unknown };

@@ -1,19 +1,19 @@
 import { z } from "zod";
 import type { Scene } from "../../../frame/emulator.ts";
+import { defineEvent } from "../../../frame/events.ts";
 import { defineTable } from "../../../frame/world.ts";
-import { merged } from "../../requests.ts";
-import { healthOf } from "../health.ts";
-import type { ClusterRow, Pool } from "../model.ts";
+import { merged } from "../../api.ts";
+import { type ClusterRow, clusters, healthOf, type Pool } from "../model.ts";
 import { nodeNames } from "../nodes.ts";
 
-export interface Taint {
+interface Taint {
   key: string;
   value?: string;
   effect: string;
 }
 
 /** The part of a Node that a client may change. */
-export interface NodeEdits {
+interface NodeEdits {
   metadata?: { labels?: Record<string, string>; annotations?: Record<string, string> };
   spec?: { unschedulable?: boolean; taints?: Taint[] };
 }
@@ -57,7 +57,7 @@ export interface Workload extends z.output<typeof workloadSchema> {
 }
 
 /** What a cluster's API server holds, beyond what follows from its node pools. */
-export interface ClusterObjects {
+interface ClusterObjects {
   nodeEdits: Record<string, NodeEdits>;
   workloads: Workload[];
   fewestReadyNodes: number;
@@ -121,3 +121,67 @@ export function runningPods(workload: Workload, nodes: Node[]): Pod[] {
   const ready = new Set(nodes.filter(isReady).map((node) => node.metadata.name));
   return workload.pods.filter((pod) => pod.started && ready.has(pod.node ?? ""));
 }
+
+function admits(node: Node, { nodeSelector, tolerations }: Workload): boolean {
+  const isSelected = Object.entries(nodeSelector).every(([key, value]) => node.metadata.labels[key] === value);
+  const taints = node.spec.taints ?? [];
+  const isTolerated = taints.every(({ key, effect }) => effect === "PreferNoSchedule" || tolerations.includes(key));
+  return isReady(node) && !node.spec.unschedulable && isSelected && isTolerated;
+}
+
+function emptiestNode(workload: Workload, nodes: Node[]): string | undefined {
+  const load = (name: string): number => workload.pods.filter((pod) => pod.node === name).length;
+  return nodes
+    .filter((node) => admits(node, workload))
+    .map((node) => node.metadata.name)
+    .filter((name) => load(name) < workload.podsPerNode)
+    .sort((a, b) => load(a) - load(b))[0];
+}
+
+function schedule(scene: Scene, row: ClusterRow, workload: Workload, nodes: Node[]): void {
+  while (workload.pods.length < workload.replicas) {
+    workload.podsCreated += 1;
+    workload.pods.push({ name: `${workload.name}-${workload.podsCreated}`, started: false });
+  }
+  for (const pod of workload.pods.filter((each) => each.node === undefined)) {
+    pod.node = emptiestNode(workload, nodes);
+    if (pod.node === undefined) return;
+    podStarts.after(scene, workload.startSeconds, { cluster: row.path, namespace: workload.namespace, pod: pod.name });
+  }
+}
+
+/** Does the work of Kubernetes' controllers, and stores the result. Call it whenever nodes or pods may have changed. */
+export function reconcile(scene: Scene, row: ClusterRow, objects: ClusterObjects = objectsOf(scene, row)): void {
+  const nodes = nodesOf(scene, row, objects);
+  const names = new Set(nodes.map((node) => node.metadata.name));
+  objects.nodeEdits = Object.fromEntries(Object.entries(objects.nodeEdits).filter(([name]) => names.has(name)));
+  objects.fewestReadyNodes = Math.min(objects.fewestReadyNodes, nodes.filter(isReady).length);
+  for (const workload of objects.workloads) {
+    const survivors = workload.pods.filter((pod) => pod.node === undefined || names.has(pod.node));
+    workload.killed += workload.pods.length - survivors.length;
+    workload.pods = survivors;
+    workload.fewestRunning = Math.min(workload.fewestRunning, runningPods(workload, nodes).length);
+    schedule(scene, row, workload, nodes);
+  }
+  clusterObjects(scene.world).set(row.path, objects);
+}
+
+/** Stores a cluster, and lets its pods follow its nodes. */
+export function saveCluster(scene: Scene, row: ClusterRow): void {
+  clusters(scene.world).set(row.path, row);
+  reconcile(scene, row);
+}
+
+export const podStarts = defineEvent<{ cluster: string; namespace: string; pod: string }>(
+  "gcp/pod-starts",
+  ({ world }, start) => {
+    const objects = clusterObjects(world).get(start.cluster);
+    const pod = objects?.workloads
+      .filter(({ namespace }) => namespace === start.namespace)
+      .flatMap(({ pods }) => pods)
+      .find(({ name }) => name === start.pod);
+    if (!objects || !pod) return;
+    pod.started = true;
+    clusterObjects(world).set(start.cluster, objects);
+  },
+);

@@ -1,6 +1,50 @@
 import { createHash, randomBytes } from "node:crypto";
-import type { Call, Route } from "../frame/emulator.ts";
-import { googleError } from "./errors.ts";
+import { type Call, type EventKind, Refusal, Reply, type Route, type Scene } from "../frame/emulator.ts";
+import type { ParsedSeed } from "./seed-schema.ts";
+
+/** One of Google's APIs. Every call to it needs a bearer token. */
+export interface GcpService {
+  /** Such as `compute.googleapis.com`. */
+  api: string;
+  /** Each X of `GOOGLE_X_CUSTOM_ENDPOINT`, with its base path. */
+  endpoints: Record<string, string>;
+  routes: Route[];
+  /** The API's name in errors. With it, a route's `{project}` must exist and have the API on. */
+  title?: string;
+  /** Runs before each route, and may refuse. */
+  admit?(call: Call, route: Route): void;
+  controls?: Route[];
+  events?: EventKind[];
+  seed?(scene: Scene, seed: ParsedSeed): void;
+}
+
+const byStatus: Record<number, [reason: string, status: string]> = {
+  400: ["badRequest", "INVALID_ARGUMENT"],
+  401: ["authError", "UNAUTHENTICATED"],
+  403: ["forbidden", "PERMISSION_DENIED"],
+  404: ["notFound", "NOT_FOUND"],
+  409: ["alreadyExists", "ALREADY_EXISTS"],
+  412: ["conditionNotMet", "FAILED_PRECONDITION"],
+  429: ["rateLimitExceeded", "RESOURCE_EXHAUSTED"],
+  501: ["notImplemented", "UNIMPLEMENTED"],
+  503: ["backendError", "UNAVAILABLE"],
+  504: ["backendError", "DEADLINE_EXCEEDED"],
+};
+
+const byReason: Record<string, string> = { failedPrecondition: "FAILED_PRECONDITION", aborted: "ABORTED" };
+
+/** Google's error envelope. Clients decide whether to retry by `errors[].reason`. */
+export function googleError(code: number, message: string, reason?: string, details?: object[]): Refusal {
+  const [usualReason, usualStatus] = byStatus[code] ?? ["backendError", "INTERNAL"];
+  const errors = [{ message, domain: "global", reason: reason ?? usualReason }];
+  const status = byReason[reason ?? ""] ?? usualStatus;
+  return new Refusal(message, new Reply(code, { error: { code, message, errors, status, details } }));
+}
+
+/** For what the real service offers and the sandbox does not. */
+export function notEmulated(what: string): Refusal {
+  return googleError(501, `The Keelyard sandbox does not emulate ${what}`);
+}
 
 export type Fields = Record<string, unknown>;
 
@@ -71,3 +115,15 @@ export const randomId = (): string => String((randomBytes(8).readBigUInt64BE() >
 export const timestamp = (now: number): string => new Date(now).toISOString();
 
 export const lastPart = (path: string): string => path.slice(path.lastIndexOf("/") + 1);
+
+export function checkLabels(labels: unknown): void {
+  const entries = Object.entries(isFields(labels) ? labels : {});
+  if (entries.length > 64) throw googleError(400, "A resource can have at most 64 labels.", "invalid");
+  for (const [key, value] of entries) {
+    if (/^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]{0,62}$/u.test(key) && /^[\p{Ll}\p{Lo}\p{N}_-]{0,63}$/u.test(`${value}`)) {
+      continue;
+    }
+    const rule = "can only contain lowercase letters, numeric characters, underscores and dashes, at most 63 of them";
+    throw googleError(400, `Label '${key}: ${value}' violates format constraints. Keys and values ${rule}.`, "invalid");
+  }
+}
