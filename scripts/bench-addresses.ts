@@ -1,4 +1,4 @@
-import { formatLock, parseLock } from "../src/addresses/lock-format.ts";
+import { formatLock, parseLock } from "../src/addresses/lock-file.ts";
 import { addressPage } from "../src/cli/address-page/page.ts";
 import { fleetFormat } from "../src/fleet/format.ts";
 import { gkeDemands } from "../src/platforms/gcp/gke/checks/demands.ts";

@@ -1,4 +1,5 @@
 import type { Result } from "../fleet/results.ts";
+import { splitNames } from "../spec/names.ts";
 import type { Channel } from "./channel.ts";
 import type { Terminal } from "./terminal.ts";
 
@@ -43,3 +44,105 @@ export interface Command<Flags = never, Own extends Result = Result> {
 export function defineCommand<Flags, Own extends Result>(command: Command<Flags, Own>): Command {
   return command as Command<never, Own>;
 }
+
+export interface FileFlags {
+  file?: string;
+  env?: string;
+  var?: Record<string, string>;
+  json?: boolean;
+}
+
+export interface RunFlags extends FileFlags {
+  only?: string[];
+  sandbox?: boolean;
+  trustHostKey?: string[];
+}
+
+export interface WriteFlags extends RunFlags {
+  yes?: boolean;
+  allowDelete?: string[];
+  frozenLock?: boolean;
+  /** In milliseconds. */
+  lockTimeout?: number;
+}
+
+/** An empty list is refused: `--only "$UNSET"` must not come to mean every cluster. */
+function parseNames(text: string, earlier: string[] = []): string[] {
+  const names = splitNames(text);
+  if (names.length === 0) throw new Error("takes names, as in web,c{1..3},eu-*, and was given none");
+  return [...earlier, ...names];
+}
+
+function parseVariable(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, name, value = ""] = /^([^=\s]+)=(.*)$/s.exec(text) ?? [];
+  if (name === undefined) throw new Error("takes NAME=VALUE");
+  return { ...earlier, [name]: value };
+}
+
+/** For a flag that may be given only once. Otherwise the second value would silently replace the first. */
+export function parseSingle(text: string, earlier?: string): string {
+  if (text === "") throw new Error("was given an empty value");
+  if (earlier !== undefined && earlier !== text) throw new Error("takes one value, and was given two");
+  return text;
+}
+
+function parseTimeout(text: string): number {
+  const [, amount, unit] = /^(\d+(?:\.\d+)?)([smh]?)$/.exec(text) ?? [];
+  if (amount === undefined) throw new Error("takes a duration, such as 30s, 10m or 2h");
+  return Number(amount) * 1000 * (unit === "h" ? 3600 : unit === "m" ? 60 : 1);
+}
+
+export const jsonFlag: Flag = { syntax: "--json", about: "print one JSON object, also on failure" };
+
+export const fileFlags: readonly Flag[] = [
+  {
+    syntax: "-f, --file <FILE>",
+    about: "the fleet file (default: keelyard.yaml)",
+    complete: "file",
+    parse: parseSingle,
+  },
+  { syntax: "--env <NAME>", about: "the environment to choose", complete: "environment", parse: parseSingle },
+  { syntax: "--var <NAME=VALUE>", about: "set a variable; may be repeated", parse: parseVariable },
+];
+
+export const sandboxFlag: Flag = { syntax: "--sandbox", about: "rehearse against emulated APIs; touch nothing real" };
+
+export const onlyFlag: Flag = {
+  syntax: "--only <NAMES>",
+  about: "only these clusters",
+  complete: "cluster",
+  parse: parseNames,
+};
+
+export const runFlags: readonly Flag[] = [...fileFlags, onlyFlag, sandboxFlag];
+
+const yesFlag: Flag = { syntax: "-y, --yes", about: "go ahead without asking" };
+
+export const frozenLockFlag: Flag = { syntax: "--frozen-lock", about: "fail rather than change the lock file" };
+
+export const lockTimeoutFlag: Flag = {
+  syntax: "--lock-timeout <TIME>",
+  about: "wait this long for another run, such as 10m",
+  parse: parseTimeout,
+};
+
+export const writeFlags: readonly Flag[] = [
+  ...runFlags,
+  yesFlag,
+  {
+    syntax: "--allow-delete <NAMES>",
+    about: "clusters, CLUSTER/POOL names and DNS zones that may be deleted or replaced",
+    complete: "cluster",
+    parse: parseNames,
+  },
+  frozenLockFlag,
+  lockTimeoutFlag,
+];
+
+export const replaceFlag: Flag = { syntax: "--replace <NAMES>", about: "machines to rebuild", parse: parseNames };
+
+export const trustHostKeyFlag: Flag = {
+  syntax: "--trust-host-key <NAMES>",
+  about: "machines whose changed SSH host key is accepted",
+  parse: parseNames,
+};

@@ -1,5 +1,5 @@
 import stringWidth from "string-width";
-import { asPatterns } from "../spec/name-patterns.ts";
+import { asPatterns } from "../spec/names.ts";
 import type { Channel } from "./channel.ts";
 
 /** The columns that text takes in a terminal. Plain ASCII, which is nearly all text, needs no look-up. */

@@ -37,7 +37,7 @@ function listenForSignals(): void {
 
 async function main(): Promise<number> {
   if (argv[0] === "__complete") {
-    const { candidates } = await import("./completion/candidates.ts");
+    const { candidates } = await import("./candidates.ts");
     terminal.print(await candidates(argv.slice(1)));
     return 0;
   }

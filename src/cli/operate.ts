@@ -2,7 +2,7 @@ import type { Diagnostic } from "../diagnostics/diagnostic.ts";
 import { diagnosticsOf } from "../diagnostics/failure.ts";
 import type { Approval, LoadOptions, WriteOptions } from "../fleet/options.ts";
 import type { Fleet } from "../spec/fleet.ts";
-import type { FileFlags, WriteFlags } from "./flags.ts";
+import type { FileFlags, WriteFlags } from "./command.ts";
 import { harmless } from "./harmless.ts";
 import type { Display } from "./progress/display.ts";
 import { tellDiagnostics } from "./report.ts";

@@ -2,12 +2,11 @@ import { CommanderError, Command as Parser } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { error } from "../diagnostics/diagnostic.ts";
 import { KeelyardError, messageOf } from "../diagnostics/failure.ts";
-import type { Command, Flag } from "./command.ts";
+import { type Command, type Flag, jsonFlag } from "./command.ts";
 import { commands } from "./commands.ts";
-import { jsonFlag } from "./flags.ts";
 import { wrap } from "./layout.ts";
 
-export interface Invocation {
+interface Invocation {
   command: Command;
   flags: { json?: boolean };
   args: string[];

@@ -1,8 +1,7 @@
 import { messageOf } from "../diagnostics/failure.ts";
 import { destroys } from "../engine/change.ts";
 import type { Approval } from "../fleet/options.ts";
-import { asPatterns } from "../spec/name-patterns.ts";
-import { matchNames, splitNames } from "../spec/names.ts";
+import { asPatterns, matchNames, splitNames } from "../spec/names.ts";
 import { wrap } from "./layout.ts";
 import type { Terminal } from "./terminal.ts";
 

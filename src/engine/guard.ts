@@ -1,7 +1,6 @@
 import { groupsByKey, partition } from "../base/collections.ts";
 import { type Diagnostic, error } from "../diagnostics/diagnostic.ts";
-import { namesArgument } from "../spec/name-patterns.ts";
-import { listNames } from "../spec/names.ts";
+import { listNames, namesArgument } from "../spec/names.ts";
 import type { ApprovalUse } from "../state/record.ts";
 import { type Change, destroys, guardNameOf, matchChanges } from "./change.ts";
 import { approvingEntries, type FileApprovals } from "./file-approvals.ts";

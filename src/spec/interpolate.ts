@@ -1,7 +1,19 @@
 import { figure } from "../base/numbers.ts";
+import { type Diagnostic, error } from "../diagnostics/diagnostic.ts";
 import { limits } from "./limits.ts";
 import { suggest } from "./names.ts";
-import { childrenOf, type Entry, extentOf, type Mapping, type Node, type Report, type Span } from "./tree.ts";
+import type { FleetSource } from "./source.ts";
+import {
+  childrenOf,
+  type Entry,
+  extentOf,
+  type Mapping,
+  type Node,
+  nodeAt,
+  type Report,
+  type Span,
+  without,
+} from "./tree.ts";
 
 /** Stands for `${cluster}` until patterns are expanded. The parser lets no NUL into the user's own text. */
 const clusterMark = "\0";
@@ -19,7 +31,7 @@ export interface Scope {
 }
 
 /** The names of the variables that this text refers to. */
-export function variablesIn(text: string): string[] {
+function variablesIn(text: string): string[] {
   if (!text.includes("${")) return [];
   return [...text.matchAll(references)].flatMap(([, reference = ""]) => /^\s*vars\.(.*\S)/.exec(reference)?.[1] ?? []);
 }
@@ -179,4 +191,47 @@ export function interpolator(scope: Scope, report: Report): (layer: Mapping) => 
       (key, span) => fillText(key, span, false),
       report,
     ) as Mapping;
+}
+
+function varsOf(layer: Node | undefined): ReadonlyMap<string, Entry> {
+  const vars = layer && nodeAt(layer, ["vars"]);
+  return vars?.kind === "map" ? vars.entries : new Map();
+}
+
+/** The variables that the top level declares, and those that any key or value refers to, in any environment. */
+function knownVariables(root: Mapping): Set<string> {
+  const names = new Set(varsOf(root).keys());
+  // A set visits what is added to it meanwhile, and visits a node that aliases share only once.
+  const nodes = new Set<Node>([without(root, (key) => key.startsWith("x-"))]);
+  for (const node of nodes) {
+    const texts = node.kind === "map" ? [...node.entries.keys()] : node.kind === "scalar" ? [node.text] : [];
+    for (const name of texts.flatMap(variablesIn)) names.add(name);
+    for (const child of childrenOf(node)) nodes.add(child);
+  }
+  return names;
+}
+
+/** A misspelt variable, in an environment or a `--var`, would silently leave the top level's value in force. */
+export function unusedVariables(
+  { root, text }: FleetSource,
+  env: string | undefined,
+  given: Readonly<Record<string, string>>,
+): Diagnostic[] {
+  const ofEnvironment = [...varsOf(env === undefined ? undefined : nodeAt(root, ["environments", env]))];
+  if (ofEnvironment.length + Object.keys(given).length === 0) return [];
+  const known = knownVariables(root);
+  const unused = (setter: string, name: string, details: Partial<Diagnostic> = {}): Diagnostic[] => {
+    if (known.has(name)) return [];
+    const meant = suggest(name, known);
+    const hint = meant ? `did you mean ${meant}?` : `use it as \${vars.${name}}, or leave it out`;
+    return [
+      error("var-unused", `${setter} sets the variable ${name}, which the file never uses`, { hint, ...details }),
+    ];
+  };
+  return [
+    ...Object.keys(given).flatMap((name) => unused("--var", name)),
+    ...ofEnvironment.flatMap(([name, { key }]) =>
+      unused(`environment ${env}`, name, { environment: env, ...text.positionOf(key) }),
+    ),
+  ];
 }

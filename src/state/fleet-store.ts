@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { type Backend, checkedName, folders, recordKey, swap, tofuKey, toJson } from "./backend.ts";
+import { encryptionConfig, headOf } from "./keyring.ts";
 import { locate, type Search, type StateLocation } from "./locate.ts";
 import { breakLock, type Lock, takeLock } from "./lock.ts";
 import { finishMoves, migrate } from "./migrate.ts";
@@ -8,7 +9,6 @@ import { changedMeanwhile, secretsNeedPassphrase } from "./problems.ts";
 import type { FleetRecord } from "./record.ts";
 import type { HeldLock, LockRequest, StateMove, StateStore, TofuBackend } from "./store.ts";
 import { keepEarlierRecord, openRecord } from "./stored-record.ts";
-import { encryptionConfig, headOf } from "./tofu-encryption.ts";
 
 const placeholderLineage = "keelyard-";
 

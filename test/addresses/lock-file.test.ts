@@ -13,8 +13,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { beforeEach, expect, test } from "vitest";
 import { parse } from "yaml";
-import { lockFilePath, readLockFile, writeLockSection } from "../../src/addresses/lock-file.ts";
-import { formatLock, parseLock } from "../../src/addresses/lock-format.ts";
+import { formatLock, lockFilePath, parseLock, readLockFile, writeLockSection } from "../../src/addresses/lock-file.ts";
 
 let dir: string;
 let path: string;

@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { describe, expect, test } from "vitest";
-import { candidates } from "../../src/cli/completion/candidates.ts";
+import { candidates } from "../../src/cli/candidates.ts";
 import { workspace } from "../support/cli.ts";
 import { lacksProgram, openScreen } from "./screen.ts";
 

@@ -1,7 +1,6 @@
 import { describe, expect, test } from "vitest";
 import type { Channel } from "../../src/cli/channel.ts";
-import { boardView } from "../../src/cli/progress/board.ts";
-import { Tracker } from "../../src/cli/progress/tracker.ts";
+import { boardView, Tracker } from "../../src/cli/progress/board.ts";
 import { askNames, askYes } from "../../src/cli/question.ts";
 import type { Terminal } from "../../src/cli/terminal.ts";
 

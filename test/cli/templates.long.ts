@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { templates } from "../../src/cli/templates.ts";
+import { templates } from "../../src/cli/commands/init.ts";
 import { workspace } from "../support/cli.ts";
 
 test.each(Object.keys(templates))("`init %s` is rehearsed as it is, by the command that it suggests", async (name) => {

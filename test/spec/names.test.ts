@@ -1,9 +1,15 @@
 import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { expandBraces } from "../../src/spec/braces.ts";
-import { asPatterns, namesArgument } from "../../src/spec/name-patterns.ts";
-import { compareNames, matchNames, splitNames, suggest } from "../../src/spec/names.ts";
+import {
+  asPatterns,
+  compareNames,
+  expandBraces,
+  matchNames,
+  namesArgument,
+  splitNames,
+  suggest,
+} from "../../src/spec/names.ts";
 
 describe("brace patterns", () => {
   test.each([

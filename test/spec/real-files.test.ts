@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url";
 import { Ajv } from "ajv";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
-import { templates } from "../../src/cli/templates.ts";
+import { templates } from "../../src/cli/commands/init.ts";
 import { addresses } from "../../src/fleet/operations/addresses.ts";
 import { loadFleet } from "../../src/fleet/operations/load.ts";
 import { fleetSchema } from "../../src/fleet/operations/schema.ts";

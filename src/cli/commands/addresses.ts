@@ -2,8 +2,7 @@ import { error } from "../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../diagnostics/failure.ts";
 import { assertReplaceable, type OutputKind, writeOutput } from "../../fleet/output-file.ts";
 import type { AddressesResult } from "../../fleet/results.ts";
-import { defineCommand } from "../command.ts";
-import { frozenLockFlag, parseSingle, type RunFlags, runFlags } from "../flags.ts";
+import { defineCommand, frozenLockFlag, parseSingle, type RunFlags, runFlags } from "../command.ts";
 import { wrap } from "../layout.ts";
 import { load } from "../operate.ts";
 

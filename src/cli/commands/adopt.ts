@@ -1,7 +1,14 @@
 import type { AdoptResult } from "../../fleet/results.ts";
 import { splitNames } from "../../spec/names.ts";
-import { defineCommand } from "../command.ts";
-import { fileFlags, frozenLockFlag, lockTimeoutFlag, parseSingle, sandboxFlag, type WriteFlags } from "../flags.ts";
+import {
+  defineCommand,
+  fileFlags,
+  frozenLockFlag,
+  lockTimeoutFlag,
+  parseSingle,
+  sandboxFlag,
+  type WriteFlags,
+} from "../command.ts";
 import { brief, paragraphs, wrap } from "../layout.ts";
 import { operate } from "../operate.ts";
 import { nextCommand } from "../views/next-command.ts";

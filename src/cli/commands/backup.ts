@@ -1,6 +1,18 @@
+import { error } from "../../diagnostics/diagnostic.ts";
+import { KeelyardError } from "../../diagnostics/failure.ts";
 import type { BackupResult } from "../../fleet/operations/backup.ts";
-import { defineCommand } from "../command.ts";
-import { parseSingle, type RunFlags, runFlags, trustHostKeyFlag } from "../flags.ts";
+import type { RestoreResult } from "../../fleet/operations/restore.ts";
+import {
+  defineCommand,
+  parseSingle,
+  type RunFlags,
+  replaceFlag,
+  runFlags,
+  trustHostKeyFlag,
+  type WriteFlags,
+  writeFlags,
+} from "../command.ts";
+import { wrap } from "../layout.ts";
 import { operate } from "../operate.ts";
 
 export const backup = defineCommand<RunFlags & { out?: string }, BackupResult>({
@@ -39,4 +51,33 @@ export const backup = defineCommand<RunFlags & { out?: string }, BackupResult>({
       `Saved ${cluster} (${version}, ${(bytes / 1024 ** 2).toFixed(1)} MiB, ${encrypted ? "encrypted" : "not encrypted"}):`,
       `  ${file}`,
     ]),
+});
+
+export const restore = defineCommand<WriteFlags & { from?: string; replace?: string[] }, RestoreResult>({
+  name: "restore",
+  summary: "put a kubeadm cluster back to a backup",
+  description:
+    "Brings a kubeadm cluster back from a backup, on the same machines or on rebuilt ones. What happened since is lost, so the cluster must be named at the prompt or in --allow-delete. Nothing is reset until the snapshot has been unpacked on a control plane.",
+  arguments: [{ syntax: "<CLUSTER>", about: "the cluster", complete: "cluster" }],
+  flags: [
+    { syntax: "--from <FILE>", about: "the backup", complete: "file", parse: parseSingle },
+    ...writeFlags.filter(({ syntax }) => !/^--(only|frozen-lock)/.test(syntax)),
+    { ...replaceFlag, about: "hosts that were reinstalled, and have new host keys" },
+    trustHostKeyFlag,
+  ],
+  examples: [["keelyard restore lab --from lab.backup", "restore, naming the cluster at the prompt"]],
+  empty: { changes: [], skipped: [] },
+  async run(flags, terminal, [cluster = ""]) {
+    const { from, replace } = flags;
+    if (from === undefined)
+      throw new KeelyardError(error("usage", "restore needs a backup", { hint: "add --from FILE" }));
+    const { restore } = await import("../../fleet/operations/restore.ts");
+    return operate(flags, terminal, (fleet, options) => restore(fleet, { ...options, cluster, from, replace }));
+  },
+  show: () => [],
+  conclude({ restoredTo, sandbox }, out) {
+    if (!restoredTo) return [];
+    if (sandbox) return wrap("The backup is sound. A rehearsal has no machine to put it on.", out);
+    return wrap(`Restored to ${restoredTo}. Next: \`keelyard plan\` shows how the add-ons differ from the file.`, out);
+  },
 });

@@ -1,7 +1,6 @@
 import { counted } from "../../base/numbers.ts";
 import type { ExportResult } from "../../fleet/results.ts";
-import { defineCommand } from "../command.ts";
-import { fileFlags, type RunFlags, sandboxFlag } from "../flags.ts";
+import { defineCommand, fileFlags, type RunFlags, sandboxFlag } from "../command.ts";
 import { brief, paragraphs, wrap } from "../layout.ts";
 import { operate } from "../operate.ts";
 

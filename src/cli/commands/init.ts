@@ -6,11 +6,24 @@ import { error } from "../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../diagnostics/failure.ts";
 import { assertReplaceable, fileExists, type OutputKind, writeOutput } from "../../fleet/output-file.ts";
 import { suggest } from "../../spec/names.ts";
-import { defineCommand } from "../command.ts";
-import { parseSingle } from "../flags.ts";
+import { defineCommand, parseSingle } from "../command.ts";
 import { table, wrap } from "../layout.ts";
-import { templates } from "../templates.ts";
 import { nextCommand } from "../views/next-command.ts";
+
+/** The files of examples/, by name. */
+export const templates: Readonly<Record<string, string>> = {
+  gke: "one private GKE cluster, with its network",
+  "gke-fleet": "63 GKE clusters that share their ranges",
+  "gke-addons": "GKE with ingress, DNS records and certificates",
+  "gke-environments": "one file for dev and prod",
+  "gke-rollout": "changes that go out in waves",
+  "gke-team": "shared state, and a Shared VPC that another team owns",
+  openshift: "OpenShift on Google Cloud",
+  "openshift-private": "OpenShift with no public address, on a Shared VPC",
+  proxmox: "a small kubeadm cluster on one Proxmox host",
+  "proxmox-ha": "a highly available one across three hosts",
+  hosts: "kubeadm on machines that you reach by SSH",
+};
 
 const schemaFile = "keelyard.schema.json";
 const schemaOutput: OutputKind = { name: "the fleet file's schema", start: /"title":\s*"Keelyard fleet file"/ };
@@ -87,4 +100,18 @@ export const init = defineCommand({
       ...table(steps, out, { indent: "  " }),
     ];
   },
+});
+
+export const schema = defineCommand({
+  name: "schema",
+  summary: "print the fleet file's JSON Schema",
+  description:
+    "Prints the JSON Schema (draft 7) of the fleet file, from which editors complete keys and flag unknown ones. With --json it is the result's `schema`.",
+  flags: [],
+  examples: [["keelyard schema > keelyard.schema.json", "refresh an editor's copy after an upgrade"]],
+  async run() {
+    const { fleetSchema } = await import("../../fleet/operations/schema.ts");
+    return { ok: true, diagnostics: [], schema: fleetSchema() };
+  },
+  show: (result) => [JSON.stringify(result.schema, null, 2)],
 });

@@ -1,8 +1,15 @@
 import { diagnosticsOf } from "../../diagnostics/failure.ts";
 import type { PlanResult } from "../../fleet/results.ts";
-import { namesArgument } from "../../spec/name-patterns.ts";
-import { defineCommand } from "../command.ts";
-import { frozenLockFlag, parseSingle, type RunFlags, replaceFlag, runFlags, trustHostKeyFlag } from "../flags.ts";
+import { namesArgument } from "../../spec/names.ts";
+import {
+  defineCommand,
+  frozenLockFlag,
+  parseSingle,
+  type RunFlags,
+  replaceFlag,
+  runFlags,
+  trustHostKeyFlag,
+} from "../command.ts";
 import { harmless } from "../harmless.ts";
 import { wrap } from "../layout.ts";
 import { operate } from "../operate.ts";

@@ -1,8 +1,7 @@
 import { once } from "node:events";
 import { diagnosticsOf } from "../../diagnostics/failure.ts";
 import type { Result } from "../../fleet/results.ts";
-import { defineCommand } from "../command.ts";
-import { type FileFlags, fileFlags, parseSingle } from "../flags.ts";
+import { defineCommand, type FileFlags, fileFlags, parseSingle } from "../command.ts";
 import { wrap } from "../layout.ts";
 import { loadIfPresent } from "../operate.ts";
 import { quoted } from "../views/next-command.ts";

@@ -1,6 +1,5 @@
 import type { StatusResult } from "../../fleet/results.ts";
-import { defineCommand } from "../command.ts";
-import { type RunFlags, runFlags } from "../flags.ts";
+import { defineCommand, type RunFlags, runFlags } from "../command.ts";
 import { operate } from "../operate.ts";
 
 export const status = defineCommand<RunFlags, StatusResult>({

@@ -1,6 +1,5 @@
 import type { UnlockResult } from "../../fleet/results.ts";
-import { defineCommand } from "../command.ts";
-import { fileFlags, type RunFlags, sandboxFlag } from "../flags.ts";
+import { defineCommand, fileFlags, type RunFlags, sandboxFlag } from "../command.ts";
 import { wrap } from "../layout.ts";
 import { operate } from "../operate.ts";
 

@@ -3,8 +3,7 @@ import { isTerminal } from "../channel.ts";
 import { harmless } from "../harmless.ts";
 import { clock, wrap } from "../layout.ts";
 import type { Terminal } from "../terminal.ts";
-import { boardView, headline } from "./board.ts";
-import { Tracker } from "./tracker.ts";
+import { boardView, headline, Tracker } from "./board.ts";
 
 export interface Display {
   onEvent(event: FleetEvent): void;

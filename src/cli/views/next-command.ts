@@ -1,4 +1,4 @@
-import type { RunFlags } from "../flags.ts";
+import type { RunFlags } from "../command.ts";
 import { harmless } from "../harmless.ts";
 
 /** One word for a POSIX shell, and for fish. */

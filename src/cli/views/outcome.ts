@@ -1,7 +1,7 @@
 import { counted } from "../../base/numbers.ts";
 import type { ApplyResult, ClusterOutcome } from "../../fleet/results.ts";
 import type { Channel } from "../channel.ts";
-import type { RunFlags } from "../flags.ts";
+import type { RunFlags } from "../command.ts";
 import { brief, table, wrap } from "../layout.ts";
 import { nextCommand } from "./next-command.ts";
 import { planSummary } from "./plan.ts";

@@ -1,6 +1,5 @@
-import { allocate } from "../../../addresses/allocator.ts";
 import { formatCidr, prefixFor, sizeOfPrefix } from "../../../addresses/cidr.ts";
-import { Space } from "../../../addresses/space.ts";
+import { allocate, Space } from "../../../addresses/space.ts";
 import { sum } from "../../../base/collections.ts";
 import { figure } from "../../../base/numbers.ts";
 import { type Diagnostic, error } from "../../../diagnostics/diagnostic.ts";

@@ -1,10 +1,9 @@
 import { statSync } from "node:fs";
-import { resolvePath } from "../../spec/secrets.ts";
-import type { Completion, Flag } from "../command.ts";
-import { commands } from "../commands.ts";
-import { jsonFlag } from "../flags.ts";
-import { commandFirst, commandNamed, spellingsOf, takesValue } from "../program.ts";
-import { filesDirective } from "./scripts.ts";
+import { resolvePath } from "../spec/secrets.ts";
+import { type Completion, type Flag, jsonFlag } from "./command.ts";
+import { filesDirective } from "./commands/completion.ts";
+import { commands } from "./commands.ts";
+import { commandFirst, commandNamed, spellingsOf, takesValue } from "./program.ts";
 
 type Offer = [word: string, about?: string];
 
@@ -20,11 +19,11 @@ async function namesIn(words: readonly string[], kind: "cluster" | "environment"
     const file = resolvePath(".", valuesOf(words, "-f", "--file")[0] ?? ".");
     // A pipe would keep the shell waiting.
     if (!statSync(file).isFile() && !statSync(file).isDirectory()) return [];
-    const source = await (await import("../../spec/source.ts")).readSource(file);
+    const source = await (await import("../spec/source.ts")).readSource(file);
     if (kind === "environment") return source.environments;
     const [{ resolveFleet }, { fleetFormat }] = await Promise.all([
-      import("../../spec/resolve.ts"),
-      import("../../fleet/format.ts"),
+      import("../spec/resolve.ts"),
+      import("../fleet/format.ts"),
     ]);
     const [chosen] = valuesOf(words, "--env");
     const environments = chosen === undefined && source.environments.length > 0 ? source.environments : [chosen];

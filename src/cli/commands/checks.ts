@@ -1,10 +1,10 @@
 import { counted } from "../../base/numbers.ts";
-import type { ValidateResult } from "../../fleet/results.ts";
+import { hasErrors } from "../../diagnostics/diagnostic.ts";
+import type { DoctorResult, ValidateResult } from "../../fleet/results.ts";
 import { listNames } from "../../spec/names.ts";
-import { defineCommand } from "../command.ts";
-import { fileFlags, onlyFlag, type RunFlags, sandboxFlag } from "../flags.ts";
-import { wrap } from "../layout.ts";
-import { loadOptions } from "../operate.ts";
+import { defineCommand, fileFlags, onlyFlag, type RunFlags, sandboxFlag } from "../command.ts";
+import { table, wrap } from "../layout.ts";
+import { loadIfPresent, loadOptions, withProgress } from "../operate.ts";
 import { tally } from "../views/diagnostics.ts";
 
 export const validate = defineCommand<RunFlags, ValidateResult>({
@@ -39,4 +39,30 @@ export const validate = defineCommand<RunFlags, ValidateResult>({
     const found = `${counted(clusters.length, "cluster")}${where}${problems && `, with ${problems}`}.`;
     return wrap(`${out.paint("green", "Valid:")} ${found}`, out);
   },
+});
+
+export const doctor = defineCommand<RunFlags, DoctorResult>({
+  name: "doctor",
+  summary: "check tools and credentials",
+  description:
+    "Checks the tools and credentials that the fleet needs, and says what is missing. Without a fleet file it checks the tools alone.",
+  flags: [...fileFlags, sandboxFlag],
+  examples: [["keelyard doctor --env prod", "check before a first apply"]],
+  empty: { checks: [], skipped: [] },
+  async run(flags, terminal) {
+    const { doctor } = await import("../../fleet/operations/doctor.ts");
+    const fleet = await loadIfPresent(flags);
+    return withProgress(flags, terminal, (options) => doctor(fleet, options));
+  },
+  show: ({ checks }, out) =>
+    table(
+      checks.map(({ subject, found = "", diagnostics }) => {
+        const fine = diagnostics.length === 0 ? out.paint("green", "ok") : out.paint("yellow", "warning");
+        return [hasErrors(diagnostics) ? out.paint("red", "failed") : fine, subject, found];
+      }),
+      out,
+    ),
+  conclude: ({ diagnostics, sandbox }) => [
+    `${tally(diagnostics) || "Nothing is missing"}${sandbox ? ", for a rehearsal in the sandbox" : ""}.`,
+  ],
 });
