@@ -18,7 +18,7 @@ export interface Identity {
 }
 
 /**
- * A certificate for an IPv4 address. Its key is no secret and Ed25519 signs without chance, so every process
+ * A certificate for an IPv4 address. Its key is no secret and Ed25519 is deterministic, so every process
  * that shares a sandbox knows the same fingerprint. Node.js can read certificates but not write them.
  */
 export function selfSigned(owner: string, address: string): Identity {

@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
-import type { World } from "./world.ts";
+import type { Table, World } from "./world.ts";
 
 export interface Settings {
   /** How long a cluster or a VM takes to create. */
@@ -18,6 +18,11 @@ export interface Scene {
   url: string;
   /** Milliseconds since the epoch. In an event, the time for which it was set. */
   now: number;
+}
+
+/** Names a table and its row type once: `const vms = defineTable<Vm>("proxmox/vms")`, then `vms(scene).get(id)`. */
+export function defineTable<T>(name: string): (scene: Scene) => Table<T> {
+  return ({ world }) => world.table<T>(name);
 }
 
 export interface Call extends Scene {

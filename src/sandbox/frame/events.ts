@@ -1,10 +1,9 @@
 import { randomUUID } from "node:crypto";
-import type { EventKind, Scene } from "./emulator.ts";
-import { defineTable } from "./world.ts";
+import { defineTable, type EventKind, type Scene } from "./emulator.ts";
 
 const scheduled = defineTable<{ key: string; at: number; kind: string; payload: unknown }>("agenda");
 
-export interface TimedEvent<Payload> extends EventKind {
+interface TimedEvent<Payload> extends EventKind {
   /** Schedules the event. It happens just before the first call that arrives at least `seconds` from now. */
   after(scene: Scene, seconds: number, payload: Payload): void;
 }
@@ -19,24 +18,25 @@ export function defineEvent<Payload>(
     happen: (scene, payload) => happen(scene, payload as Payload),
     after(scene, seconds, payload): void {
       const key = randomUUID();
-      scheduled(scene.world).set(key, { key, at: scene.now + seconds * 1000, kind: name, payload });
+      scheduled(scene).set(key, { key, at: scene.now + seconds * 1000, kind: name, payload });
     },
   };
 }
 
 /** Makes every scheduled event due now, and keeps their order. */
-export function finishEvents({ world, now }: Scene): void {
-  const events = scheduled(world)
+export function finishEvents(scene: Scene): void {
+  const events = scheduled(scene)
     .list()
     .sort((a, b) => b.at - a.at);
-  for (const [index, event] of events.entries()) scheduled(world).set(event.key, { ...event, at: now - index / 1000 });
+  for (const [index, event] of events.entries())
+    scheduled(scene).set(event.key, { ...event, at: scene.now - index / 1000 });
 }
 
 /** Runs the events that are due, in order. No timer runs, so a stopped sandbox catches up when it is next asked. */
 export function catchUp(scene: Scene, kinds: EventKind[]): void {
-  const table = scheduled(scene.world);
+  const table = scheduled(scene);
   for (;;) {
-    const due = table.list().filter((event) => event.at <= scene.now);
+    const due = table.filter((event) => event.at <= scene.now);
     if (due.length === 0) return;
     for (const event of due.sort((a, b) => a.at - b.at)) {
       const kind = kinds.find(({ name }) => name === event.kind);

@@ -13,18 +13,18 @@ export const faultSchema = z.strictObject({
   effect: z.union([z.int().min(400).max(599), z.enum(["fail", "hang-before", "hang-after"])]),
   /** With a status: the call takes effect first. */
   after: z.boolean().optional(),
-  /** Strikes at most this often. */
+  /** Fails at most this many calls. */
   times: count,
-  /** Strikes each nth call that matches. */
+  /** Fails every nth call that matches. */
   every: count,
-  /** Strikes only the nth call that matches. */
+  /** Fails only the nth call that matches. */
   nth: count,
   message: z.string().optional(),
 });
 
 export type Fault = z.input<typeof faultSchema>;
 
-export interface CallFacts {
+interface CallFacts {
   id: string;
   target: string;
   write: boolean;

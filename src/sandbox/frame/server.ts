@@ -10,7 +10,7 @@ import { ArmedFault, faultSchema } from "./faults.ts";
 import { hasErrno, SandboxError } from "./sandbox-error.ts";
 import { breakdown, plainError, type Simulation } from "./simulation.ts";
 
-interface Listening {
+export interface Listening {
   port: number;
   close(): Promise<void>;
 }
@@ -37,11 +37,8 @@ export async function listen(simulation: Simulation, options: ListenOptions): Pr
   const bound = (await bind(front, options.port ?? options.lastPort ?? 0)) || (!options.port && (await bind(front, 0)));
   if (!bound) {
     const message = `the sandbox cannot listen on port ${options.port} of 127.0.0.1`;
-    throw new SandboxError(
-      "sandbox-unavailable",
-      message,
-      "choose a port that is free, or leave the choice to Keelyard",
-    );
+    const hint = "choose a port that is free, or leave the choice to Keelyard";
+    throw new SandboxError("sandbox-unavailable", message, hint);
   }
   const { port } = front.address() as AddressInfo;
   simulation.url = urlOf(port);
@@ -151,10 +148,8 @@ function answerTunnels(server: HttpServer, simulation: Simulation): void {
     socket.write("HTTP/1.1 200 OK\r\n\r\n", () => {
       const secure = new TLSSocket(socket, { isServer: true, secureContext: createSecureContext(identity) });
       hosts.set(secure, host);
-      server.emit(
-        "connection",
-        secure.on("error", () => secure.destroy()),
-      );
+      secure.on("error", () => secure.destroy());
+      server.emit("connection", secure);
     });
   });
 }

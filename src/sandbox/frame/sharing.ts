@@ -8,7 +8,7 @@ import { z } from "zod";
 import type { Emulator, Settings } from "./emulator.ts";
 import { ArmedFault, type Fault } from "./faults.ts";
 import { hasErrno, SandboxError } from "./sandbox-error.ts";
-import { listen, urlOf } from "./server.ts";
+import { type Listening, listen, urlOf } from "./server.ts";
 import { Simulation } from "./simulation.ts";
 import { World } from "./world.ts";
 
@@ -21,13 +21,8 @@ interface ServerOptions {
   faults: Fault[];
 }
 
-interface SharedServer {
-  port: number;
-  close(): Promise<void>;
-}
-
 /** Joins the process that serves the directory, or becomes it. A guest whose host goes takes over on the same port. */
-export async function joinOrServe(options: ServerOptions): Promise<SharedServer> {
+export async function joinOrServe(options: ServerOptions): Promise<Listening> {
   if (options.readOnly) return (await joinServer(options)) ?? startServer(options);
   mkdirSync(options.dir, { recursive: true, mode: 0o700 });
   const retries = { retries: 600, factor: 1, minTimeout: 150 };
@@ -40,11 +35,11 @@ export async function joinOrServe(options: ServerOptions): Promise<SharedServer>
   }
 }
 
-async function joinServer(options: ServerOptions): Promise<SharedServer | undefined> {
+async function joinServer(options: ServerOptions): Promise<Listening | undefined> {
   const host = readHost(options.dir);
   const connection = host && (await connectToHost(host, options.faults));
   if (!connection) return undefined;
-  let successor: Promise<SharedServer | undefined> | undefined;
+  let successor: Promise<Listening | undefined> | undefined;
   const takeOver = (): void => {
     // If this fails, the clients' next calls are refused, and they report it.
     successor = joinOrServe({ ...options, port: host.port }).catch(() => undefined);
@@ -59,7 +54,7 @@ async function joinServer(options: ServerOptions): Promise<SharedServer | undefi
   };
 }
 
-async function startServer({ dir, readOnly, port, emulators, settings, faults }: ServerOptions): Promise<SharedServer> {
+async function startServer({ dir, readOnly, port, emulators, settings, faults }: ServerOptions): Promise<Listening> {
   const world = new World(join(dir, "world.jsonl"), readOnly);
   const simulation = new Simulation(world, emulators, { ...settings });
   simulation.faults = faults.map((fault) => new ArmedFault(fault));
@@ -74,9 +69,8 @@ async function startServer({ dir, readOnly, port, emulators, settings, faults }:
     await server.close();
     world.close();
   };
-  if (readOnly) return { port: server.port, close };
   try {
-    writeHost(dir, { id, pid: process.pid, port: server.port });
+    if (!readOnly) writeHost(dir, { id, pid: process.pid, port: server.port });
   } catch (thrown) {
     await close();
     throw thrown;

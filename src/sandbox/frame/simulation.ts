@@ -59,7 +59,7 @@ export class Simulation {
     this.find = routerOf([...controls.map((route) => ({ route })), ...routes]);
   }
 
-  /** `undefined` leaves the caller hanging. */
+  /** Undefined if an injected fault withholds the reply. */
   answer({ method, url, headers, body }: Request): Reply | undefined {
     const found = this.find(method, url.pathname);
     const call: Call = {
@@ -78,12 +78,10 @@ export class Simulation {
 
     const facts = { id: route.id, target: route.target?.(call) ?? call.path, write: route.write ?? method !== "GET" };
     const [armed] = this.faults.filter((fault) => fault.isDue(facts));
-    if (!armed)
-      return this.record(
-        call,
-        facts,
-        this.attempt(() => route.handle(call)),
-      );
+    if (!armed) {
+      const reply = this.attempt(() => route.handle(call));
+      return this.record(call, facts, reply);
+    }
     armed.struck += 1;
     return this.record(call, { ...facts, fault: armed.fault.effect }, this.applyFault(armed, call, route, emulator));
   }
@@ -113,10 +111,8 @@ export class Simulation {
 
   private scene(): Scene {
     const scene = { world: this.world, settings: this.settings, url: this.url, now: Date.now() };
-    catchUp(
-      scene,
-      this.emulators.flatMap((emulator) => emulator.events ?? []),
-    );
+    const events = this.emulators.flatMap((emulator) => emulator.events ?? []);
+    catchUp(scene, events);
     return scene;
   }
 

@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import { hasErrno, SandboxError } from "./sandbox-error.ts";
 
 /** Rows of plain JSON by key. */
-interface Table<T> {
+export interface Table<T> {
   has(key: string): boolean;
   /** A copy: change it, then `set` it. */
   get(key: string): T | undefined;
@@ -14,11 +14,8 @@ interface Table<T> {
   keys(prefix?: string): string[];
   /** The stored rows themselves, frozen, in the order of their creation. */
   list(prefix?: string): T[];
-}
-
-/** Names a table and its row type once: `const vms = defineTable<Vm>("proxmox/vms")`, then `vms(world).get(id)`. */
-export function defineTable<T>(name: string): (world: World) => Table<T> {
-  return (world) => world.table<T>(name);
+  find(matches: (row: T) => boolean): T | undefined;
+  filter(matches: (row: T) => boolean): T[];
 }
 
 /** Everything that the emulated services hold. */
@@ -44,6 +41,8 @@ export class World {
       delete: (key) => this.write([name, key, null]),
       keys,
       list: (prefix) => keys(prefix).map((key) => rows.get(key) as T),
+      find: (matches) => [...rows.values()].find(matches),
+      filter: (matches) => [...rows.values()].filter(matches),
     };
   }
 

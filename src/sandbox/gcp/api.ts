@@ -4,15 +4,13 @@ import type { ParsedSeed } from "./seed-schema.ts";
 
 /** One of Google's APIs. Every call to it needs a bearer token. */
 export interface GcpService {
-  /** Such as `compute.googleapis.com`. */
-  api: string;
   /** Each X of `GOOGLE_X_CUSTOM_ENDPOINT`, with its base path. */
-  endpoints: Record<string, string>;
+  endpoints?: Record<string, string>;
   routes: Route[];
-  /** The API's name in errors. With it, a route's `{project}` must exist and have the API on. */
-  title?: string;
+  /** If set, a route's `{project}` must exist and have this API on. `title` names the API in errors. */
+  mustBeEnabled?: { api: string; title: string };
   /** Runs before each route, and may refuse. */
-  admit?(call: Call, route: Route): void;
+  admit?(call: Call): void;
   controls?: Route[];
   events?: EventKind[];
   seed?(scene: Scene, seed: ParsedSeed): void;
@@ -41,6 +39,10 @@ export function googleError(code: number, message: string, reason?: string, deta
   return new Refusal(message, new Reply(code, { error: { code, message, errors, status, details } }));
 }
 
+export function badRequest(message: string, reason?: string): Refusal {
+  return googleError(400, message, reason);
+}
+
 /** For what the real service offers and the sandbox does not. */
 export function notEmulated(what: string): Refusal {
   return googleError(501, `The Keelyard sandbox does not emulate ${what}`);
@@ -60,7 +62,7 @@ export function route(id: string, request: string, handle: Route["handle"], more
 
 export function bodyOf(call: Call): Fields {
   const body: unknown = JSON.parse(call.body.toString().trim() || "{}") ?? {};
-  if (!isFields(body)) throw googleError(400, "Invalid JSON payload received. Root element must be a message.");
+  if (!isFields(body)) throw badRequest("Invalid JSON payload received. Root element must be a message.");
   return body;
 }
 
@@ -68,7 +70,7 @@ export function valueAt(value: unknown, field: string): unknown {
   return field.split(".").reduce((parent, key) => (isFields(parent) ? parent[key] : undefined), value);
 }
 
-/** Has faults match a creation by the name that its body gives in `field`. */
+/** For a create call: faults are matched against the name in this field of the body. */
 export function namedBy(field: string): Pick<Route, "target"> {
   return {
     target(call): string {
@@ -85,7 +87,7 @@ export function namedBy(field: string): Pick<Route, "target"> {
 export function pageOf<T>(call: Call, all: T[], most: number): { items?: T[]; nextPageToken?: string } {
   const size = Math.min(Number(call.query.get("maxResults") ?? call.query.get("pageSize")) || most, most);
   const start = Number(call.query.get("pageToken") ?? 0);
-  if (!Number.isInteger(start) || start < 0) throw googleError(400, "Invalid value for 'pageToken'.", "invalid");
+  if (!Number.isInteger(start) || start < 0) throw badRequest("Invalid value for 'pageToken'.", "invalid");
   const items = all.slice(start, start + size);
   return {
     items: items.length > 0 ? items : undefined,
@@ -118,12 +120,12 @@ export const lastPart = (path: string): string => path.slice(path.lastIndexOf("/
 
 export function checkLabels(labels: unknown): void {
   const entries = Object.entries(isFields(labels) ? labels : {});
-  if (entries.length > 64) throw googleError(400, "A resource can have at most 64 labels.", "invalid");
+  if (entries.length > 64) throw badRequest("A resource can have at most 64 labels.", "invalid");
   for (const [key, value] of entries) {
     if (/^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]{0,62}$/u.test(key) && /^[\p{Ll}\p{Lo}\p{N}_-]{0,63}$/u.test(`${value}`)) {
       continue;
     }
     const rule = "can only contain lowercase letters, numeric characters, underscores and dashes, at most 63 of them";
-    throw googleError(400, `Label '${key}: ${value}' violates format constraints. Keys and values ${rule}.`, "invalid");
+    throw badRequest(`Label '${key}: ${value}' violates format constraints. Keys and values ${rule}.`, "invalid");
   }
 }

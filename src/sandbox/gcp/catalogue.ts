@@ -23,7 +23,7 @@ export const isRegion = (name: string): boolean => zoneLetters.has(name);
 
 export const isZone = (name: string): boolean => zonesOf(regionOf(name)).includes(name);
 
-export interface MachineType {
+interface MachineType {
   cpus: number;
   memoryMb: number;
   /** The regional quota that its processors count against. */

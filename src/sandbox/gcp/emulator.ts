@@ -73,16 +73,18 @@ function guarded(service: GcpService, route: Route): Route {
       if (!/^Bearer \S/.test(call.headers.authorization ?? "")) {
         throw googleError(401, "Request is missing required authentication credential.", "required");
       }
-      service.admit?.(call, route);
-      if (service.title && call.param("project"))
-        requireService(projectNamed(call, call.param("project")), service.api, service.title);
+      service.admit?.(call);
+      const { mustBeEnabled } = service;
+      if (mustBeEnabled && call.param("project")) {
+        requireService(projectNamed(call, call.param("project")), mustBeEnabled.api, mustBeEnabled.title);
+      }
       return route.handle(call);
     },
   };
 }
 
 function clientEnv(url: string, services: GcpService[]): Record<string, string> {
-  const endpoints = services.flatMap((service) => Object.entries(service.endpoints));
+  const endpoints = services.flatMap((service) => Object.entries(service.endpoints ?? {}));
   // Emptied, so that no client prefers the user's real credentials to the dummy token.
   const credentials = [
     "GOOGLE_APPLICATION_CREDENTIALS",
@@ -102,33 +104,32 @@ function clientEnv(url: string, services: GcpService[]): Record<string, string> 
 }
 
 /** The sorted paths of all that exists, and one line per grant. Projects are left out, since none is ever deleted. */
-const inventoryControl = control("GET", "gcp/resources", (call) => {
-  const { world } = call;
+const inventoryControl = control("GET", "gcp/resources", (scene) => {
   const grantsOn = (resource: string): string[] =>
-    (policyOf(call, resource).bindings ?? []).flatMap(({ role, members }) =>
+    (policyOf(scene, resource).bindings ?? []).flatMap(({ role, members }) =>
       members.map((member) => `${resource} ${role} ${member}`),
     );
   const recordsIn = (zone: string): string[] =>
-    recordSets(world)
+    recordSets(scene)
       .list(`${zone}/`)
-      .filter((set) => !isApex(zones(world).peek(zone)?.dnsName ?? "", set))
+      .filter((set) => !isApex(zones(scene).peek(zone)?.dnsName ?? "", set))
       .map((set) => recordPath(zone, set));
   return [
-    ...computeResources(world).keys(),
-    ...clusters(world)
+    ...computeResources(scene).keys(),
+    ...clusters(scene)
       .list()
       .flatMap((row) => [row.path, ...row.cluster.nodePools.map(({ name }) => poolPath(row, name))]),
-    ...accounts(world)
+    ...accounts(scene)
       .list()
       .map(({ name }) => name),
-    ...policies(world).keys().flatMap(grantsOn),
-    ...zones(world)
+    ...policies(scene).keys().flatMap(grantsOn),
+    ...zones(scene)
       .keys()
       .flatMap((path) => [path, ...recordsIn(path)]),
-    ...buckets(world)
+    ...buckets(scene)
       .keys()
       .map((name) => `buckets/${name}`),
-    ...objects(world)
+    ...objects(scene)
       .keys()
       .map((key) => `buckets/${key}`),
   ].sort();

@@ -1,6 +1,5 @@
 import { z } from "zod";
-import { control, type Scene } from "../frame/emulator.ts";
-import { defineTable } from "../frame/world.ts";
+import { control, defineTable, type Scene } from "../frame/emulator.ts";
 import { cpuMetric, families } from "./catalogue.ts";
 
 export type Amounts = Record<string, number>;
@@ -26,12 +25,12 @@ const others = [
 const reportedFamilies = families.filter((family) => /^(a2|c2d?|c3|e2|m[123]|n2d?|t2[ad])$/.test(family));
 const reported = [...reportedFamilies.map(cpuMetric), ...others, ...gpus];
 
-export function limitOf({ world }: Scene, project: string, region: string, metric: string): number | undefined {
-  return limits(world).peek(`${project}/${region}`)?.[metric];
+export function limitOf(scene: Scene, project: string, region: string, metric: string): number | undefined {
+  return limits(scene).peek(`${project}/${region}`)?.[metric];
 }
 
 export function regionQuotas(scene: Scene, project: string, region: string): object[] {
-  const held = charges(scene.world).list(`${project}/${region}|`);
+  const held = charges(scene).list(`${project}/${region}|`);
   return [...reported, "PREEMPTIBLE_CPUS"].map((metric) => ({
     metric,
     limit: limitOf(scene, project, region, metric) ?? (metric === "PREEMPTIBLE_CPUS" ? 0 : ample),
@@ -56,7 +55,7 @@ export function charge(
   holder: string,
   amounts: Amounts,
 ): Excess | undefined {
-  const table = charges(scene.world);
+  const table = charges(scene);
   const prefix = `${project}/${region}|`;
   for (const [metric, amount] of Object.entries(amounts)) {
     const limit = limitOf(scene, project, region, metric);
@@ -72,8 +71,8 @@ export function charge(
 
 const request = z.strictObject({ project: z.string(), region: z.string(), limits: z.record(z.string(), z.number()) });
 
-export const quotaControl = control("POST", "gcp/quotas", ({ world }, body) => {
+export const quotaControl = control("POST", "gcp/quotas", (scene, body) => {
   const given = request.parse(body);
   const key = `${given.project}/${given.region}`;
-  limits(world).set(key, { ...limits(world).peek(key), ...given.limits });
+  limits(scene).set(key, { ...limits(scene).peek(key), ...given.limits });
 });

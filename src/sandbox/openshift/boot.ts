@@ -1,6 +1,5 @@
 import { createHash, createPublicKey, verify } from "node:crypto";
-import { Refusal, Reply, type Route, type Scene } from "../frame/emulator.ts";
-import { defineTable } from "../frame/world.ts";
+import { defineTable, Refusal, Reply, type Route, type Scene } from "../frame/emulator.ts";
 import { digest, route } from "../gcp/api.ts";
 import { signingKeys } from "../gcp/iam/accounts.ts";
 import { accounts, hasRole } from "../gcp/iam/policy.ts";
@@ -32,8 +31,8 @@ function ignite(scene: Scene, userData: string): Boot {
 
 /** Ignition runs once, and a 4xx is fatal to it. Without user data the machine's boot is forgotten. */
 export function boot(scene: Scene, instance: string, userData: string | undefined): void {
-  if (userData === undefined) boots(scene.world).delete(instance);
-  else boots(scene.world).set(instance, ignite(scene, userData));
+  if (userData === undefined) boots(scene).delete(instance);
+  else boots(scene).set(instance, ignite(scene, userData));
 }
 
 // After cloud.google.com/storage/docs/authentication/canonical-requests and /signatures.
@@ -81,7 +80,7 @@ function fetchSigned(scene: Scene, url: URL): Buffer {
     throw xmlError(400, "MalformedSecurityHeader", "The query's authentication parameters are not valid.");
   }
   if (scene.now > signedAt + seconds * 1000) throw xmlError(400, "ExpiredToken", "The provided token has expired.");
-  const key = signingKeys(scene.world).peek(accounts(scene.world).peek(email)?.uniqueId ?? "");
+  const key = signingKeys(scene).peek(accounts(scene).peek(email)?.uniqueId ?? "");
   const signature = Buffer.from(field("Signature"), "hex");
   if (!key || !verify("sha256", Buffer.from(stringToSign(url, scope)), createPublicKey(key), signature)) {
     throw xmlError(
@@ -99,7 +98,7 @@ function fetchSigned(scene: Scene, url: URL): Buffer {
   ) {
     throw xmlError(403, "AccessDenied", `${email} does not have storage.objects.get access to the object.`);
   }
-  const content = contents(scene.world).peek(path);
+  const content = contents(scene).peek(path);
   if (content === undefined) throw xmlError(404, "NoSuchKey", "The specified key does not exist.");
   return Buffer.from(content, "base64");
 }

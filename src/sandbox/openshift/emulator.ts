@@ -32,7 +32,7 @@ export const openshiftAdditions: GcpAdditions = {
   ] as Collection[],
 };
 
-/** What is asked without a token: the stand-in installer, and a signed URL. */
+/** The routes that need no token: the stand-in installer, and a signed URL. */
 export const openshiftEmulator: Emulator = {
   name: "openshift",
   routes: [...installerRoutes, signedDownload],
@@ -42,7 +42,7 @@ export const openshiftEmulator: Emulator = {
     const given = seedSchema.parse(seed);
     for (const { parent, key, value } of given.tags) addTag(scene, parent, key, value);
     for (const path of given.images) {
-      if (!computeResources(scene.world).has(path))
+      if (!computeResources(scene).has(path))
         insertResource(scene, parsePath(path).scope, "images", { name: lastPart(path) });
     }
   },

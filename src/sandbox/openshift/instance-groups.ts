@@ -1,7 +1,6 @@
 import { z } from "zod";
-import type { Scene } from "../frame/emulator.ts";
-import { defineTable } from "../frame/world.ts";
-import { type Fields, googleError } from "../gcp/api.ts";
+import { defineTable, type Scene } from "../frame/emulator.ts";
+import { badRequest, type Fields } from "../gcp/api.ts";
 import {
   type Collection,
   type ComputeResource,
@@ -19,17 +18,15 @@ const memberships = defineTable<string[]>("openshift/group-members");
 
 const namedPorts = z.array(z.object({ name: z.string(), port: z.int().min(1).max(65_535) })).default([]);
 
-export function membersOf({ world }: Scene, group: string): string[] {
-  return memberships(world).get(group) ?? [];
+export function membersOf(scene: Scene, group: string): string[] {
+  return memberships(scene).get(group) ?? [];
 }
 
 export function leaveGroups(scene: Scene, instance: string): void {
-  const table = memberships(scene.world);
+  const table = memberships(scene);
   for (const group of table.keys().filter((path) => membersOf(scene, path).includes(instance))) {
-    table.set(
-      group,
-      membersOf(scene, group).filter((member) => member !== instance),
-    );
+    const staying = membersOf(scene, group).filter((member) => member !== instance);
+    table.set(group, staying);
   }
 }
 
@@ -51,9 +48,9 @@ export function addInstances(scene: Scene, group: ComputeResource, body: Fields,
     if (group.network !== nic?.network)
       throw invalidField("instances", path, "The instance is not in the group's network.");
     if (membersOf(scene, where.path).includes(path)) {
-      throw googleError(400, `The resource '${path}' is already a member of '${where.path}'.`, "memberAlreadyExists");
+      throw badRequest(`The resource '${path}' is already a member of '${where.path}'.`, "memberAlreadyExists");
     }
-    memberships(scene.world).set(where.path, [...membersOf(scene, where.path), path]);
+    memberships(scene).set(where.path, [...membersOf(scene, where.path), path]);
   }
 }
 
@@ -61,12 +58,9 @@ function removeInstances(scene: Scene, _: ComputeResource, body: Fields, where: 
   const leaving = instancesIn(body);
   const members = membersOf(scene, where.path);
   const stranger = leaving.find((path) => !members.includes(path));
-  if (stranger)
-    throw googleError(400, `The resource '${stranger}' is not a member of '${where.path}'.`, "memberNotFound");
-  memberships(scene.world).set(
-    where.path,
-    members.filter((member) => !leaving.includes(member)),
-  );
+  if (stranger) throw badRequest(`The resource '${stranger}' is not a member of '${where.path}'.`, "memberNotFound");
+  const staying = members.filter((member) => !leaving.includes(member));
+  memberships(scene).set(where.path, staying);
 }
 
 export const instanceGroups: Collection = {
@@ -77,7 +71,7 @@ export const instanceGroups: Collection = {
   prepare(_, group): void {
     for (const { name } of namedPorts.parse(group.namedPorts)) checkName(name, "namedPorts.name");
   },
-  release: ({ world }, _, where) => memberships(world).delete(where.path),
+  release: (scene, _, where) => memberships(scene).delete(where.path),
   present: (scene, group, where) => ({ ...group, size: membersOf(scene, where.path).length }),
   actions: {
     addInstances,

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Scene } from "../frame/emulator.ts";
-import { digest, type Fields, googleError, lastPart } from "../gcp/api.ts";
+import { badRequest, digest, type Fields, googleError, lastPart } from "../gcp/api.ts";
 import { machineType, regionOf } from "../gcp/catalogue.ts";
 import { publicAddress } from "../gcp/compute/addresses.ts";
 import { type Subnet, takeAddress } from "../gcp/compute/occupancy.ts";
@@ -81,6 +81,13 @@ function checkConfidential({
   }
 }
 
+function takesDisk(series: string, diskType: string): boolean {
+  if (/^(n4|c4)/.test(series)) return !diskType.startsWith("pd-");
+  if (/^(c3|m3)/.test(series)) return !diskType.startsWith("pd-standard");
+  if (/^(e2|n1|t2)/.test(series)) return !diskType.startsWith("hyperdisk");
+  return diskType !== "";
+}
+
 function attach(scene: Scene, instance: Instance, where: ParsedPath, disk: AttachedDisk, index: number): AttachedDisk {
   const { initializeParams: wanted, ...rest } = disk;
   const attached = {
@@ -94,14 +101,7 @@ function attach(scene: Scene, instance: Instance, where: ParsedPath, disk: Attac
   if (!wanted) return attached;
   const series = lastPart(instance.machineType);
   const type = lastPart(wanted.diskType ?? "pd-standard");
-  const unfit = /^(n4|c4)/.test(series)
-    ? /^pd-/
-    : /^(c3|m3)/.test(series)
-      ? /^pd-standard/
-      : /^(e2|n1|t2)/.test(series)
-        ? /^hyperdisk/
-        : /^$/;
-  if (unfit.test(type)) throw googleError(400, `${type} disk type cannot be used by ${series} machine type.`);
+  if (!takesDisk(series, type)) throw badRequest(`${type} disk type cannot be used by ${series} machine type.`);
   if (disk.boot && !wanted.sourceImage)
     throw invalidField("disks[0].initializeParams.sourceImage", "", "A boot disk needs an image.");
   checkTags(scene, wanted.resourceManagerTags);
@@ -168,10 +168,8 @@ function prepare(scene: Scene, instance: Instance, where: ParsedPath, before?: I
   instance.tags = { items: instance.tags?.items, fingerprint: digest(instance.tags?.items, "base64") };
   instance.metadata = { items: instance.metadata?.items, fingerprint: digest(instance.metadata?.items, "base64") };
   if (before) return;
-  const stranger = instance.serviceAccounts?.find(
-    ({ email }) => email !== "default" && !accounts(scene.world).has(email),
-  );
-  if (stranger) throw googleError(400, `The resource '${stranger.email}' of type 'serviceAccount' was not found.`);
+  const stranger = instance.serviceAccounts?.find(({ email }) => email !== "default" && !accounts(scene).has(email));
+  if (stranger) throw badRequest(`The resource '${stranger.email}' of type 'serviceAccount' was not found.`);
   if (!instance.disks?.[0]?.boot) throw invalidField("disks", "", "The first disk must be a boot disk.");
   if (!instance.networkInterfaces?.length)
     throw invalidField("networkInterfaces", "", "At least one network interface is required.");
@@ -183,7 +181,7 @@ function prepare(scene: Scene, instance: Instance, where: ParsedPath, before?: I
 
 /** A machine leaves its groups and pools by itself, and takes its own disks along. */
 function release(scene: Scene, instance: Instance, where: ParsedPath): void {
-  const table = computeResources(scene.world);
+  const table = computeResources(scene);
   leaveGroups(scene, where.path);
   boot(scene, where.path, undefined);
   for (const pool of usersOf(scene, where.path).filter(({ kind }) => kind === "compute#targetPool")) {
@@ -201,7 +199,7 @@ function whileStopped(
 ): (scene: Scene, instance: Instance, body: Fields) => void {
   return (_, instance, body) => {
     if (instance.status !== "TERMINATED")
-      throw googleError(400, `The resource '${pathOf(instance.selfLink)}' is not ready`, "resourceNotReady");
+      throw badRequest(`The resource '${pathOf(instance.selfLink)}' is not ready`, "resourceNotReady");
     instance[field] = z.string().parse(body[field]);
   };
 }

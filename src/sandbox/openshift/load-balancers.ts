@@ -1,5 +1,5 @@
 import type { Scene } from "../frame/emulator.ts";
-import { googleError } from "../gcp/api.ts";
+import { badRequest } from "../gcp/api.ts";
 import { regionOf } from "../gcp/catalogue.ts";
 import { publicAddress } from "../gcp/compute/addresses.ts";
 import { takeAddress } from "../gcp/compute/occupancy.ts";
@@ -33,7 +33,7 @@ function checkRegion(field: string, link: string, { region }: ParsedPath): void 
 
 /** A machine may be in only one group that a load balancer uses. */
 function checkOneGroup(scene: Scene, service: BackendService, where: ParsedPath): void {
-  const others = computeResources(scene.world)
+  const others = computeResources(scene)
     .list(`projects/${where.project}/`)
     .filter(({ kind, selfLink }) => kind === service.kind && selfLink !== service.selfLink) as BackendService[];
   const groups = new Set(
@@ -43,7 +43,7 @@ function checkOneGroup(scene: Scene, service: BackendService, where: ParsedPath)
   const twice = members.find((member, index) => members.indexOf(member) < index);
   if (twice) {
     const message = `Validation failed for instance '${twice}': instance may belong to at most one load-balanced instance group.`;
-    throw googleError(400, message, "instanceInMultipleLoadBalancedIgs");
+    throw badRequest(message, "instanceInMultipleLoadBalancedIgs");
   }
 }
 

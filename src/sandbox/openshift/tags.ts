@@ -1,7 +1,6 @@
 import { z } from "zod";
-import type { Call, Scene } from "../frame/emulator.ts";
-import { defineTable } from "../frame/world.ts";
-import { bodyOf, digest, type Fields, type GcpService, googleError, randomId, route } from "../gcp/api.ts";
+import { type Call, defineTable, type Scene } from "../frame/emulator.ts";
+import { badRequest, bodyOf, digest, type Fields, type GcpService, googleError, randomId, route } from "../gcp/api.ts";
 import { buckets } from "../gcp/storage/objects.ts";
 
 interface TagValue {
@@ -24,21 +23,19 @@ const tagBindings = defineTable<TagBinding>("openshift/tag-bindings");
 
 const idOf = (name: string): number => 1e11 + (parseInt(digest(name).slice(0, 10), 16) % 9e11);
 
-export function addTag({ world }: Scene, parent: string, key: string, value: string): void {
+export function addTag(scene: Scene, parent: string, key: string, value: string): void {
   const namespacedName = `${parent}/${key}/${value}`;
   const name = `tagValues/${idOf(namespacedName)}`;
-  tagValues(world).set(name, { name, parent: `tagKeys/${idOf(`${parent}/${key}`)}`, shortName: value, namespacedName });
+  tagValues(scene).set(name, { name, parent: `tagKeys/${idOf(`${parent}/${key}`)}`, shortName: value, namespacedName });
 }
 
-export function hasTag({ world }: Scene, namespacedName: string): boolean {
-  return tagValues(world).has(`tagValues/${idOf(namespacedName)}`);
+export function hasTag(scene: Scene, namespacedName: string): boolean {
+  return tagValues(scene).has(`tagValues/${idOf(namespacedName)}`);
 }
 
 /** Google does not tell a tag that is absent from one that the caller may not see. */
-function findTag({ world }: Scene, name: string): TagValue {
-  const found = tagValues(world)
-    .list()
-    .find((value) => value.name === name || value.namespacedName === name);
+function findTag(scene: Scene, name: string): TagValue {
+  const found = tagValues(scene).find((value) => value.name === name || value.namespacedName === name);
   if (!found) throw googleError(403, `Permission denied on resource '${name}' (or it may not exist).`);
   return found;
 }
@@ -47,18 +44,16 @@ function findTag({ world }: Scene, name: string): TagValue {
 export function checkTags(scene: Scene, tags: Fields | undefined): void {
   for (const [key, value] of Object.entries(tags ?? {})) {
     if (findTag(scene, String(value)).parent !== key)
-      throw googleError(400, `The tag value ${value} is not one of ${key}.`, "invalid");
+      throw badRequest(`The tag value ${value} is not one of ${key}.`, "invalid");
   }
 }
 
 /** Only buckets are emulated as parents. */
-function bindingsOn({ world }: Scene, parent: string): TagBinding[] {
+function bindingsOn(scene: Scene, parent: string): TagBinding[] {
   const name = /^\/\/storage\.googleapis\.com\/projects\/_\/buckets\/(.+)$/.exec(parent)?.[1] ?? "";
-  if (!buckets(world).has(name))
+  if (!buckets(scene).has(name))
     throw googleError(403, `Permission denied on resource '${parent}' (or it may not exist).`);
-  return tagBindings(world)
-    .list()
-    .filter((binding) => binding.parent === parent);
+  return tagBindings(scene).filter((binding) => binding.parent === parent);
 }
 
 function done(type: string, response?: object): object {
@@ -82,14 +77,14 @@ function bind(call: Call): object {
   }
   const name = `tagBindings/${encodeURIComponent(parent)}/${tag.name}`;
   const binding = { name, parent, tagValue: tag.name, tagValueNamespacedName: tag.namespacedName };
-  tagBindings(call.world).set(decodeURIComponent(name), binding);
+  tagBindings(call).set(decodeURIComponent(name), binding);
   return done("google.cloud.resourcemanager.v3.TagBinding", binding);
 }
 
 function unbind(call: Call): object {
   const key = `tagBindings/${call.param("name")}`;
-  if (!tagBindings(call.world).has(key)) throw googleError(404, "Requested entity was not found.");
-  tagBindings(call.world).delete(key);
+  if (!tagBindings(call).has(key)) throw googleError(404, "Requested entity was not found.");
+  tagBindings(call).delete(key);
   return done("google.protobuf.Empty");
 }
 
@@ -99,7 +94,6 @@ function list(call: Call): object {
 }
 
 export const tags: GcpService = {
-  api: "cloudresourcemanager.googleapis.com",
   endpoints: { TAGS: `${base}/`, TAGS_LOCATION: `${base}/` },
   routes: [
     route("cloudresourcemanager.tagValues.getNamespaced", `GET ${base}/tagValues/namespaced`, (call) =>

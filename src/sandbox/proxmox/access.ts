@@ -22,7 +22,7 @@ export function sha256(value: string): string {
 }
 
 function userNamed(scene: Scene, name: string): User | undefined {
-  return users(scene.world).peek(name) ?? (datacenterOf(scene).open ? {} : undefined);
+  return users(scene).peek(name) ?? (datacenterOf(scene).open ? {} : undefined);
 }
 
 function admit(scene: Scene, name: string, secret: string): User | undefined {

@@ -67,13 +67,13 @@ export const cloneTask = defineTask<Job>({
     const vm = newVm(id, given.target ?? source.host, config, scene.now + statisticsMs);
     saveVm(scene, { ...vm, hasAgent: source.hasAgent });
   },
-  undo: ({ world }, { id }) => vms(world).delete(String(id)),
+  undo: (scene, { id }) => vms(scene).delete(String(id)),
 });
 
 function checkStorages(request: Request, source: Vm, full: boolean): string[] {
   const { storage: named, target = source.host } = request.given;
   const crosses = target !== source.host;
-  if (!hosts(request.world).has(target)) throw failure(`no such cluster node '${target}'`);
+  if (!hosts(request).has(target)) throw failure(`no such cluster node '${target}'`);
   if (named) {
     const storage = findStorage(request, source.host, named);
     if (!storage.content.includes("images")) {
@@ -115,7 +115,7 @@ export const cloneEndpoint: Endpoint = {
     const places = checkStorages(request, source, given.full ? given.full === "1" : source.config.template !== "1");
     for (const [option, value] of Object.entries(source.config)) if (isNic(option)) demandBridge(request, value);
     const id = Number(given.newid);
-    if (vms(request.world).has(String(id))) throw failure(`unable to create VM ${id}: config file already exists`);
+    if (vms(request).has(String(id))) throw failure(`unable to create VM ${id}: config file already exists`);
     return cloneTask.start(request, { source, id, given, places });
   },
 };

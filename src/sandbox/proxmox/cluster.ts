@@ -8,9 +8,9 @@ import { lowestFreeId, newVm, saveVm, statisticsMs, statusOf } from "./vm.ts";
 
 const memoryOf = (vm: Vm): number => Number(vm.config.memory ?? 512) * 1024 ** 2;
 
-/** Lists leave out, in silence, what the caller may not see. */
+/** Lists silently leave out what the caller may not see. */
 function visibleVms(request: Request): Vm[] {
-  const all = vms(request.world).list();
+  const all = vms(request).list();
   return all.filter((vm) => may(request, `/vms/${vm.id}`, "VM.Audit")).sort((one, other) => one.id - other.id);
 }
 
@@ -20,27 +20,23 @@ function factsOf(vm: Vm): Record<string, unknown> {
 }
 
 /** Only the id, the host, the tags and the lock are live. */
-function resourceOf({ world, now }: Request, vm: Vm): Record<string, unknown> {
+function resourceOf(request: Request, vm: Vm): Record<string, unknown> {
   const live = { id: `qemu/${vm.id}`, type: "qemu", vmid: vm.id, node: vm.host };
-  const stale = now < vm.stale.until ? vm.stale.status : statusOf(vm);
-  const status = hosts(world).peek(vm.host)?.online ? stale : "unknown";
+  const stale = request.now < vm.stale.until ? vm.stale.status : statusOf(vm);
+  const status = hosts(request).peek(vm.host)?.online ? stale : "unknown";
   return { ...live, tags: vm.config.tags, lock: vm.config.lock, ...(status !== "unknown" && factsOf(vm)), status };
 }
 
 function nodeOf(request: Request, { name, online, cpus, memory }: Host): Record<string, unknown> {
-  const running = vms(request.world)
-    .list()
-    .filter((vm) => vm.host === name && vm.guest);
-  const mem = Math.min(
-    memory,
-    running.reduce((sum, vm) => sum + memoryOf(vm), 0),
-  );
+  const running = vms(request).filter((vm) => vm.host === name && vm.guest !== undefined);
+  const used = running.reduce((sum, vm) => sum + memoryOf(vm), 0);
+  const mem = Math.min(memory, used);
   const figures = online && may(request, `/nodes/${name}`, "Sys.Audit") && { maxcpu: cpus, maxmem: memory, mem };
   return { node: name, status: online ? "online" : "offline", ...figures };
 }
 
 function nodesOf(request: Request): Record<string, unknown>[] {
-  return hosts(request.world)
+  return hosts(request)
     .list()
     .map((host) => nodeOf(request, host));
 }
@@ -48,10 +44,10 @@ function nodesOf(request: Request): Record<string, unknown>[] {
 /** It reserves nothing: a rival may have made a VM with that id by the time the answer arrives. */
 function nextId(request: Request): string {
   const { vmid: asked } = request.given;
-  if (asked && vms(request.world).has(asked)) throw badParameters({ vmid: `VM ${asked} already exists` });
+  if (asked && vms(request).has(asked)) throw badParameters({ vmid: `VM ${asked} already exists` });
   const id = asked ?? String(lowestFreeId(request));
   const { rivals } = datacenterOf(request);
-  const [host] = hosts(request.world).keys();
+  const [host] = hosts(request).keys();
   if (rivals > 0 && host) {
     changeDatacenter(request, { rivals: rivals - 1 });
     saveVm(request, newVm(Number(id), host, { name: `rival-${id}` }, request.now + statisticsMs));
@@ -59,7 +55,7 @@ function nextId(request: Request): string {
   return id;
 }
 
-function read(id: string, path: string, handle: Endpoint["handle"], parameters?: Endpoint["parameters"]): Endpoint {
+function read(id: string, path: string, parameters: Endpoint["parameters"], handle: Endpoint["handle"]): Endpoint {
   return { id, method: "GET", path, parameters, handle };
 }
 
@@ -72,33 +68,23 @@ export const clusterEndpoints: Endpoint[] = [
     parameters: { username: required({ ...text, maxLength: 64 }), password: required(text), "new-format": flag },
     handle: (request) => signIn(request, request.given.username ?? "", request.given.password ?? ""),
   },
-  read(
-    "permissions.get",
-    "/access/permissions",
-    (request) => {
-      const { path = "/" } = request.given;
-      return { [path]: Object.fromEntries(privilegesAt(request, path).map((privilege) => [privilege, 1])) };
-    },
-    { path: text },
-  ),
-  read("version.get", "/version", (request) => {
+  read("permissions.get", "/access/permissions", { path: text }, (request) => {
+    const { path = "/" } = request.given;
+    return { [path]: Object.fromEntries(privilegesAt(request, path).map((privilege) => [privilege, 1])) };
+  }),
+  read("version.get", "/version", {}, (request) => {
     const { release } = datacenterOf(request);
     return { release, version: `${release}.1`, repoid: "0000000000000000" };
   }),
-  read(
-    "resources.list",
-    "/cluster/resources",
-    (request) => [
-      ...(request.given.type === "node" ? [] : visibleVms(request).map((vm) => resourceOf(request, vm))),
-      ...(request.given.type === "vm"
-        ? []
-        : nodesOf(request).map((node) => ({ id: `node/${node.node}`, type: "node", ...node }))),
-    ],
-    { type: oneOf("vm", "node") },
-  ),
-  read("ids.next", "/cluster/nextid", nextId, { vmid }),
-  read("nodes.list", "/nodes", nodesOf),
-  read("vms.list", "/nodes/{node}/qemu", (request) =>
+  read("resources.list", "/cluster/resources", { type: oneOf("vm", "node") }, (request) => [
+    ...(request.given.type === "node" ? [] : visibleVms(request).map((vm) => resourceOf(request, vm))),
+    ...(request.given.type === "vm"
+      ? []
+      : nodesOf(request).map((node) => ({ id: `node/${node.node}`, type: "node", ...node }))),
+  ]),
+  read("ids.next", "/cluster/nextid", { vmid }, nextId),
+  read("nodes.list", "/nodes", {}, nodesOf),
+  read("vms.list", "/nodes/{node}/qemu", {}, (request) =>
     visibleVms(request)
       .filter((vm) => vm.host === request.node)
       .map((vm) => ({ vmid: vm.id, ...factsOf(vm), tags: vm.config.tags, lock: vm.config.lock })),
@@ -106,27 +92,23 @@ export const clusterEndpoints: Endpoint[] = [
   read(
     "bridges.list",
     "/nodes/{node}/network",
+    { type: oneOf("bridge", "any_bridge", "any_local_bridge") },
     (request) =>
-      (hosts(request.world).peek(request.node)?.bridges ?? [])
+      (hosts(request).peek(request.node)?.bridges ?? [])
         .filter((bridge) => may(request, `/sdn/zones/localnetwork/${bridge}`, "SDN.Use", "SDN.Audit"))
         .map((iface) => ({ iface, type: "bridge", active: 1, autostart: 1 })),
-    { type: oneOf("bridge", "any_bridge", "any_local_bridge") },
   ),
-  read(
-    "storages.list",
-    "/nodes/{node}/storage",
-    (request) =>
-      storages(request.world)
-        .list(`${request.node}/`)
-        .filter(({ name }) => may(request, `/storage/${name}`, "Datastore.Audit", "Datastore.AllocateSpace"))
-        .filter(({ name }) => (request.given.storage ?? name) === name)
-        .filter(({ content }) => content.includes(request.given.content ?? ""))
-        .map((storage) => {
-          const { name, type, content, shared, size } = storage;
-          const used = usedOf(request, storage);
-          const room = { total: size, used, avail: size - used };
-          return { storage: name, type, content, shared: Number(shared), enabled: 1, active: 1, ...room };
-        }),
-    { content: text, storage: storageId, enabled: flag },
+  read("storages.list", "/nodes/{node}/storage", { content: text, storage: storageId, enabled: flag }, (request) =>
+    storages(request)
+      .list(`${request.node}/`)
+      .filter(({ name }) => may(request, `/storage/${name}`, "Datastore.Audit", "Datastore.AllocateSpace"))
+      .filter(({ name }) => (request.given.storage ?? name) === name)
+      .filter(({ content }) => content.includes(request.given.content ?? ""))
+      .map((storage) => {
+        const { name, type, content, shared, size } = storage;
+        const used = usedOf(request, storage);
+        const room = { total: size, used, avail: size - used };
+        return { storage: name, type, content, shared: Number(shared), enabled: 1, active: 1, ...room };
+      }),
   ),
 ];

@@ -91,18 +91,12 @@ function storedValue(scene: Scene, vm: Vm, option: string, value: string): strin
   if (!drive) return value;
   const [, amount] = newVolume.exec(drive.file) ?? [];
   const cloudInit = isCloudInit(drive.file);
+  const storage = findStorage(scene, vm.host, storageIn(drive.file));
   const volume = amount
-    ? allocate(
-        scene,
-        findStorage(scene, vm.host, storageIn(drive.file)),
-        { owner: vm.id, size: bytesFor(amount) },
-        cloudInit,
-      )
+    ? allocate(scene, storage, { owner: vm.id, size: bytesFor(amount) }, cloudInit)
     : findVolume(scene, vm.host, drive.file);
-  return joinKeys(
-    { ...drive, file: volume.id, size: sizeText(volume.size), ...(cloudInit && { media: "cdrom" }) },
-    "file",
-  );
+  const stored = { ...drive, file: volume.id, size: sizeText(volume.size), ...(cloudInit && { media: "cdrom" }) };
+  return joinKeys(stored, "file");
 }
 
 function write(scene: Scene, update: Update): void {

@@ -1,5 +1,4 @@
-import type { Scene } from "../frame/emulator.ts";
-import { defineTable } from "../frame/world.ts";
+import { defineTable, type Scene } from "../frame/emulator.ts";
 import { failure } from "./errors.ts";
 
 export type Config = Record<string, string>;
@@ -9,7 +8,7 @@ interface Datacenter {
   quorate: boolean;
   /** Tickets of an earlier epoch have expired. */
   epoch: number;
-  /** How many of the next answers of `nextid` another client gets to first. */
+  /** For this many more calls of `nextid`, another client takes the id first. */
   rivals: number;
   /** The datacenter's policy lets no user set tags. */
   tagsRefused: boolean;
@@ -110,12 +109,12 @@ const fresh: Datacenter = {
   lastPid: 4096,
 };
 
-export function datacenterOf({ world }: Scene): Datacenter {
-  return datacenters(world).peek("main") ?? fresh;
+export function datacenterOf(scene: Scene): Datacenter {
+  return datacenters(scene).peek("main") ?? fresh;
 }
 
 export function changeDatacenter(scene: Scene, change: Partial<Datacenter>): void {
-  datacenters(scene.world).set("main", { ...datacenterOf(scene), ...change });
+  datacenters(scene).set("main", { ...datacenterOf(scene), ...change });
 }
 
 export function requireQuorum(scene: Scene): void {

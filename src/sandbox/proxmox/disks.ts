@@ -2,7 +2,7 @@ import type { Scene } from "../frame/emulator.ts";
 import { demand } from "./access.ts";
 import { type Config, hosts, type Storage, type Vm } from "./datacenter.ts";
 import { type Endpoint, vmPath } from "./endpoint.ts";
-import { badParameters, failure, pveError } from "./errors.ts";
+import { badParameters, failure } from "./errors.ts";
 import { driveNames } from "./options.ts";
 import { digest, flag, formatted, joinKeys, nodeName, oneOf, required, storageId } from "./parameters.ts";
 import {
@@ -20,9 +20,7 @@ import {
   storeVolume,
 } from "./storage.ts";
 import { defineTask } from "./tasks.ts";
-import { keepAsUnused, loadVm, requireUnlocked, saveVm, vmOf } from "./vm.ts";
-
-const vmIn = (scene: Scene, given: Config): Vm => loadVm(scene, given.node ?? "", given.vmid);
+import { keepAsUnused, requireUnlocked, saveVm, vmIn, vmOf } from "./vm.ts";
 
 function diskOf(vm: Vm, slot = ""): Config & { file: string } {
   const [, drive] = drivesOf(vm.config).find(([name]) => name === slot) ?? [];
@@ -151,14 +149,14 @@ export const diskEndpoints: Endpoint[] = [
     handle(request): string {
       const { target = "", targetstorage } = request.given;
       if (target === request.node) throw badParameters({ target: "target is local node." });
-      const host = hosts(request.world).peek(target);
+      const host = hosts(request).peek(target);
       if (!host) throw failure(`no such cluster node '${target}'`);
       const vm = vmOf(request);
       requireUnlocked(vm);
       if (vm.guest) throw failure("can't migrate running VM without --online");
       if (targetstorage) demand(request, `/storage/${targetstorage}`, "Datastore.AllocateSpace");
       diskMovesOf(request, vm, request.given);
-      if (!host.online) throw pveError(500, "Can't connect to destination address using public key");
+      if (!host.online) throw failure("Can't connect to destination address using public key");
       return migrateTask.start(request, request.given);
     },
   },

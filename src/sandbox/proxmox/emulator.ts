@@ -30,10 +30,8 @@ const vmChange = z.strictObject({
   ha: z.enum(["started", "stopped"]).optional(),
 });
 
-function vmNamed({ world }: Scene, name: string): Vm {
-  const vm = vms(world)
-    .list()
-    .find(({ config }) => config.name === name);
+function vmNamed(scene: Scene, name: string): Vm {
+  const vm = vms(scene).find(({ config }) => config.name === name);
   if (!vm) throw failure(`no VM is named ${name}`);
   return structuredClone(vm);
 }
@@ -44,11 +42,11 @@ const controls: Route[] = [
     const { expireTickets, ...change } = datacenterChange.parse(body);
     changeDatacenter(call, { ...change, epoch: datacenterOf(call).epoch + (expireTickets ? 1 : 0) });
   }),
-  control("POST", "proxmox/host", ({ world }, body) => {
+  control("POST", "proxmox/host", (scene, body) => {
     const { name, online } = z.strictObject({ name: z.string(), online: z.boolean() }).parse(body);
-    const host = hosts(world).peek(name);
+    const host = hosts(scene).peek(name);
     if (!host) throw failure(`no host is named ${name}`);
-    hosts(world).set(name, { ...host, online });
+    hosts(scene).set(name, { ...host, online });
   }),
   control("POST", "proxmox/vm", (call, body) => {
     const { name, config, state, ha } = vmChange.parse(body);
@@ -63,7 +61,7 @@ const controls: Route[] = [
     if (state) setGuest(call, vm, state === "running" ? bootGuest(call, vm) : undefined);
     if (state !== "gone") return;
     freeDisks(call, vm);
-    vms(call.world).delete(String(vm.id));
+    vms(call).delete(String(vm.id));
   }),
 ];
 

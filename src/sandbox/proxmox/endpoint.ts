@@ -56,7 +56,7 @@ function serve(endpoint: Endpoint, call: Call): unknown {
   const request = { ...call, user, given, node: call.param("node") };
   if (endpoint.privilege) demand(request, `/vms/${given.vmid}`, endpoint.privilege);
   if (request.node) {
-    const host = hosts(call.world).peek(request.node);
+    const host = hosts(call).peek(request.node);
     if (!host) throw failure(`hostname lookup '${request.node}' failed - failed to get address info for it`);
     if (!host.online) throw pveError(595, "No route to host");
   }
@@ -69,7 +69,7 @@ function targetOf(call: Call): string {
   if (!call.param("vmid")) return call.path;
   const name = call.path.endsWith("/clone")
     ? new URLSearchParams(call.body.toString()).get("name")
-    : vms(call.world).peek(call.param("vmid"))?.config.name;
+    : vms(call).peek(call.param("vmid"))?.config.name;
   return `nodes/${call.param("node")}/qemu/${name ?? call.param("vmid")}`;
 }
 

@@ -6,7 +6,7 @@ export function pveError(status: number, reason: string, errors?: Record<string,
   return new Refusal(reason, new Reply(status, body, { connection: "close" }, reason));
 }
 
-/** All that a handler dies of is a 500, even a missing VM. */
+/** Proxmox answers 500 for any error in a handler, even a missing VM. */
 export function failure(reason: string): Refusal {
   return pveError(500, reason);
 }

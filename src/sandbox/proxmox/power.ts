@@ -11,12 +11,12 @@ import { defineTask, type TaskKind } from "./tasks.ts";
 import {
   applyPending,
   bootOrderOf,
-  loadVm,
   requireUnlocked,
   requireUnprotected,
   saveVm,
   statisticsMs,
   statusOf,
+  vmIn,
   vmOf,
 } from "./vm.ts";
 
@@ -75,14 +75,13 @@ export const agentEndpoint: Endpoint = {
 };
 
 export function setGuest(scene: Scene, vm: Vm, guest: Guest | undefined): void {
-  const status = scene.now < vm.stale.until ? vm.stale.status : statusOf(vm);
-  const stale = { status, until: scene.now < vm.stale.until ? vm.stale.until : scene.now + statisticsMs };
+  const stale = scene.now < vm.stale.until ? vm.stale : { status: statusOf(vm), until: scene.now + statisticsMs };
   applyPending(scene, vm);
   saveVm(scene, { ...vm, guest, stale, boots: vm.boots + (guest ? 1 : 0) });
 }
 
 function unlockedVm(scene: Scene, given: Config): Vm {
-  const vm = loadVm(scene, given.node ?? "", given.vmid);
+  const vm = vmIn(scene, given);
   requireUnlocked(vm);
   return vm;
 }
@@ -92,7 +91,7 @@ function start(scene: Scene, given: Config): void {
   if (vm.guest) throw failure(`VM ${vm.id} already running`);
   const { config } = vm;
   if (config.template === "1") throw failure("you can't start a vm if it's a template");
-  const { cpus = 0, memory = 0, bridges = [] } = hosts(scene.world).peek(vm.host) ?? {};
+  const { cpus = 0, memory = 0, bridges = [] } = hosts(scene).peek(vm.host) ?? {};
   if (Number(config.cores ?? 1) * Number(config.sockets ?? 1) > cpus) {
     throw failure(`MAX ${cpus} vcpus allowed per VM on this node`);
   }
@@ -131,7 +130,7 @@ const destroyTask = defineTask<Config>({
     const vm = unlockedVm(scene, given);
     requireRemovable(vm);
     freeDisks(scene, vm);
-    vms(scene.world).delete(String(vm.id));
+    vms(scene).delete(String(vm.id));
   },
 });
 
@@ -148,7 +147,7 @@ function haRoundSeconds({ settings }: Scene): number {
 type HaStop = { vmid: string; timeout: string };
 
 const haHostRound = defineEvent<HaStop>("proxmox/ha-host-round", (scene, { vmid, timeout }) => {
-  const vm = vms(scene.world).peek(vmid);
+  const vm = vms(scene).peek(vmid);
   if (!vm?.ha || (vm.ha === "started") === (vm.guest !== undefined)) return;
   const given = { node: vm.host, vmid, forceStop: "1" };
   const stopping = timeout === "0" ? stopTask : shutdownTask;
@@ -162,7 +161,7 @@ export function requestHaState(scene: Scene, vm: Vm, ha: Vm["ha"], timeout = "60
 }
 
 const haClusterRound = defineEvent<HaStop>("proxmox/ha-cluster-round", (scene, { vmid, timeout }) => {
-  const vm = vms(scene.world).get(vmid);
+  const vm = vms(scene).get(vmid);
   if (vm?.ha === "started") requestHaState(scene, vm, "stopped", timeout);
 });
 
@@ -171,7 +170,7 @@ const haStartTask = defineTask<Config>({
   type: "hastart",
   share: 0,
   locks: () => [],
-  finish: (scene, given) => requestHaState(scene, loadVm(scene, given.node ?? "", given.vmid), "started"),
+  finish: (scene, given) => requestHaState(scene, vmIn(scene, given), "started"),
 });
 const haStopTask = defineTask<Config>({
   type: "hastop",
@@ -200,8 +199,8 @@ function switchOf(verb: string, task: TaskKind<Config>, parameters: Endpoint["pa
     privilege: "VM.PowerMgmt",
     parameters: { timeout: count, ...parameters },
     handle(request): string {
-      const { world, given } = request;
-      if (!vms(world).peek(given.vmid ?? "")?.ha) return task.start(request, given);
+      const { given } = request;
+      if (!vms(request).peek(given.vmid ?? "")?.ha) return task.start(request, given);
       if (verb === "start") return haStartTask.start(request, given);
       return haStopTask.start(request, verb === "stop" ? { ...given, timeout: "0" } : given);
     },

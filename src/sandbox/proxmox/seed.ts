@@ -56,18 +56,18 @@ const seedSchema = z.strictObject({
 
 export type ProxmoxSeed = z.input<typeof seedSchema>;
 
-function plantHost({ world }: Scene, name: string, { storages: kept, ...host }: z.output<typeof hostSeed>): void {
-  const known = hosts(world).peek(name) ?? { ...host, name, online: true, bridges: [] };
+function plantHost(scene: Scene, name: string, { storages: kept, ...host }: z.output<typeof hostSeed>): void {
+  const known = hosts(scene).peek(name) ?? { ...host, name, online: true, bridges: [] };
   const bridges = [...new Set([...known.bridges, ...host.bridges])];
-  if (!hosts(world).has(name) || bridges.length > known.bridges.length) hosts(world).set(name, { ...known, bridges });
+  if (!hosts(scene).has(name) || bridges.length > known.bridges.length) hosts(scene).set(name, { ...known, bridges });
   for (const [id, storage] of Object.entries(kept)) {
-    if (!storages(world).has(`${name}/${id}`))
-      storages(world).set(`${name}/${id}`, { ...storage, host: name, name: id });
+    if (!storages(scene).has(`${name}/${id}`))
+      storages(scene).set(`${name}/${id}`, { ...storage, host: name, name: id });
   }
 }
 
 function plantVm(scene: Scene, seed: z.output<typeof vmSeed>): void {
-  const all = vms(scene.world).list();
+  const all = vms(scene).list();
   if (all.some((vm) => (seed.id ? vm.id === seed.id : vm.config.name === seed.name))) return;
   const id = seed.id ?? lowestFreeId(scene, 9000);
   const storage = findStorage(scene, seed.host, seed.storage);
@@ -91,17 +91,17 @@ function plantVm(scene: Scene, seed: z.output<typeof vmSeed>): void {
 
 export function plantSeed(scene: Scene, given: unknown): void {
   const seed = seedSchema.parse(given);
-  if (!datacenters(scene.world).has("main")) changeDatacenter(scene, { release: seed.release ?? "9.1" });
+  if (!datacenters(scene).has("main")) changeDatacenter(scene, { release: seed.release ?? "9.1" });
   for (const [name, host] of Object.entries(seed.hosts)) plantHost(scene, name, host);
   for (const vm of seed.vms) plantVm(scene, vm);
   for (const [name, { secret, ...user }] of Object.entries(seed.users)) {
-    if (!users(scene.world).has(name)) users(scene.world).set(name, { ...user, sha256: secret && sha256(secret) });
+    if (!users(scene).has(name)) users(scene).set(name, { ...user, sha256: secret && sha256(secret) });
   }
 }
 
 /** A sandbox that was served without a fleet has the hosts and the template that the examples name. */
 export function seedExampleDatacenter(scene: Scene): void {
-  if (!scene.settings.unknownProjectsExist || datacenters(scene.world).has("main")) return;
+  if (!scene.settings.unknownProjectsExist || datacenters(scene).has("main")) return;
   plantSeed(scene, {
     hosts: { pve: {}, pve1: {}, pve2: {}, pve3: {} },
     vms: [{ name: "debian-12-cloudinit", host: "pve" }],

@@ -29,10 +29,10 @@ export function drivesOf(config: Config): [slot: string, drive: Config & { file:
     });
 }
 
-export function findStorage({ world }: Scene, host: string, name: string): Storage {
-  const storage = storages(world).peek(`${host}/${name}`);
+export function findStorage(scene: Scene, host: string, name: string): Storage {
+  const storage = storages(scene).peek(`${host}/${name}`);
   if (storage) return storage;
-  const elsewhere = storages(world)
+  const elsewhere = storages(scene)
     .list()
     .some((other) => other.name === name);
   throw failure(`storage '${name}' ${elsewhere ? `is not available on node '${host}'` : "does not exist"}`);
@@ -48,13 +48,13 @@ function keyOf(scene: Scene, host: string, volumeId: string): string {
 }
 
 export function findVolume(scene: Scene, host: string, volumeId: string): Volume {
-  const volume = volumes(scene.world).get(keyOf(scene, host, volumeId));
+  const volume = volumes(scene).get(keyOf(scene, host, volumeId));
   if (!volume) throw failure(`volume '${volumeId}' does not exist`);
   return volume;
 }
 
-export function usedOf({ world }: Scene, storage: Storage): number {
-  const held = volumes(world).list(`${placeOf(storage)}:`);
+export function usedOf(scene: Scene, storage: Storage): number {
+  const held = volumes(scene).list(`${placeOf(storage)}:`);
   const thin = storage.type !== "lvm";
   return held.reduce((sum, volume) => sum + (thin ? (volume.image ?? 0) : volume.size), 0);
 }
@@ -75,7 +75,7 @@ export function roundUp(storage: Storage, bytes: number): number {
 }
 
 export function allocate(scene: Scene, storage: Storage, wanted: Omit<Volume, "id">, cloudInit = false): Volume {
-  const table = volumes(scene.world);
+  const table = volumes(scene);
   let index = 0;
   while (table.has(`${placeOf(storage)}:vm-${wanted.owner}-disk-${index}`)) index++;
   const name = `vm-${wanted.owner}-${cloudInit ? "cloudinit" : `disk-${index}`}`;
@@ -85,11 +85,11 @@ export function allocate(scene: Scene, storage: Storage, wanted: Omit<Volume, "i
 }
 
 export function storeVolume(scene: Scene, host: string, volume: Volume): void {
-  volumes(scene.world).set(keyOf(scene, host, volume.id), volume);
+  volumes(scene).set(keyOf(scene, host, volume.id), volume);
 }
 
 export function free(scene: Scene, host: string, volumeId: string): void {
-  volumes(scene.world).delete(keyOf(scene, host, volumeId));
+  volumes(scene).delete(keyOf(scene, host, volumeId));
 }
 
 /** Frees what the VM owns and its configuration names, attached or not. */

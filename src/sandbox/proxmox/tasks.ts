@@ -31,8 +31,8 @@ export interface TaskKind<Job> extends EventKind {
 /** How many ended tasks are remembered. */
 const history = 500;
 
-export function requireFree({ world }: Scene, locks: string[]): void {
-  const held = tasks(world)
+export function requireFree(scene: Scene, locks: string[]): void {
+  const held = tasks(scene)
     .list()
     .flatMap((task) => (task.end ? [] : task.holds));
   const [kind, place, name] = locks.find((lock) => held.includes(lock))?.split("/") ?? [];
@@ -51,16 +51,16 @@ function troubleIn(work: () => void): string | undefined {
   }
 }
 
-function end({ world, now }: Scene, task: Task, status: string, lines: string[] = []): void {
+function end(scene: Scene, task: Task, status: string, lines: string[] = []): void {
   const last = /^(OK|WARNINGS)/.test(status) ? `TASK ${status}` : `TASK ERROR: ${status}`;
-  tasks(world).set(task.upid, { ...task, log: [...task.log, ...lines, last], end: { at: now, status } });
+  tasks(scene).set(task.upid, { ...task, log: [...task.log, ...lines, last], end: { at: scene.now, status } });
 }
 
 function register(request: Starter, type: string): Task {
   const pid = datacenterOf(request).lastPid + 1;
   changeDatacenter(request, { lastPid: pid });
-  const table = tasks(request.world);
-  const ended = table.list().filter((task) => task.end);
+  const table = tasks(request);
+  const ended = table.filter((task) => task.end !== undefined);
   for (const task of ended.slice(0, -history)) table.delete(task.upid);
   const { node: host, user, now, given } = request;
   const id = given.vmid ?? "";
@@ -74,7 +74,7 @@ function register(request: Starter, type: string): Task {
 export function defineTask<Job>(work: Work<Job>): TaskKind<Job> {
   type Payload = { upid: string; job: Job; injected?: string };
   const event = defineEvent<Payload>(`proxmox/${work.type}`, (scene, { upid, job, injected }) => {
-    const task = tasks(scene.world).get(upid);
+    const task = tasks(scene).get(upid);
     if (!task) return;
     const warning = injected?.startsWith("WARN: ") ? injected : undefined;
     const trouble = injected && !warning ? injected : troubleIn(() => work.finish(scene, job));
@@ -95,7 +95,7 @@ export function defineTask<Job>(work: Work<Job>): TaskKind<Job> {
       if (trouble) {
         end(request, task, trouble);
       } else {
-        tasks(request.world).set(task.upid, { ...task, holds });
+        tasks(request).set(task.upid, { ...task, holds });
         event.after(request, work.share * request.settings.latencySeconds, { upid: task.upid, job, injected });
       }
       return task.upid;
@@ -104,7 +104,7 @@ export function defineTask<Job>(work: Work<Job>): TaskKind<Job> {
 }
 
 function taskOf(request: Request): Task {
-  const task = tasks(request.world).peek(request.given.upid ?? "");
+  const task = tasks(request).peek(request.given.upid ?? "");
   if (task?.host !== request.node) throw badParameters({ upid: "no such task" });
   if (task.user !== request.user) demand(request, `/nodes/${task.host}`, "Sys.Audit");
   return task;
@@ -128,7 +128,7 @@ export const taskEndpoints: Endpoint[] = [
     handle(request): unknown {
       const { source = "archive", typefilter, vmid: id } = request.given;
       const auditor = may(request, `/nodes/${request.node}`, "Sys.Audit");
-      const found = tasks(request.world)
+      const found = tasks(request)
         .list(`UPID:${request.node}:`)
         .filter((task) => source === "all" || (source === "active") === !task.end)
         .filter((task) => (auditor || task.user === request.user) && (typefilter ?? task.type) === task.type)
@@ -153,10 +153,9 @@ export const taskEndpoints: Endpoint[] = [
     method: "GET",
     path: "/nodes/{node}/tasks/{upid}/log",
     parameters: { start: count, limit: count },
-    handle: (request) =>
-      page(
-        taskOf(request).log.map((line, index) => ({ n: index + 1, t: line })),
-        request,
-      ),
+    handle(request): unknown {
+      const lines = taskOf(request).log.map((line, index) => ({ n: index + 1, t: line }));
+      return page(lines, request);
+    },
   },
 ];

@@ -9,23 +9,28 @@ import { drivesOf, free, isCloudInit } from "./storage.ts";
 /** pvestatd gathers names and states every ten seconds. */
 export const statisticsMs = 10_000;
 
-export function loadVm({ world }: Scene, host: string, id: string | number | undefined): Vm {
-  const vm = vms(world).get(String(id));
+export function loadVm(scene: Scene, host: string, id: string | number | undefined): Vm {
+  const vm = vms(scene).get(String(id));
   if (vm?.host !== host) throw failure(`Configuration file 'nodes/${host}/qemu-server/${id}.conf' does not exist`);
   return vm;
+}
+
+/** The VM that a task's parameters name. */
+export function vmIn(scene: Scene, given: Config): Vm {
+  return loadVm(scene, given.node ?? "", given.vmid);
 }
 
 export function vmOf(request: Scene & { node: string; given: Config }): Vm {
   return loadVm(request, request.node, request.given.vmid);
 }
 
-export function saveVm({ world }: Scene, vm: Vm): void {
-  vms(world).set(String(vm.id), vm);
+export function saveVm(scene: Scene, vm: Vm): void {
+  vms(scene).set(String(vm.id), vm);
 }
 
-export function lowestFreeId({ world }: Scene, from = 100): number {
+export function lowestFreeId(scene: Scene, from = 100): number {
   let id = from;
-  while (vms(world).has(String(id))) id++;
+  while (vms(scene).has(String(id))) id++;
   return id;
 }
 

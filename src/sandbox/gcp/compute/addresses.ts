@@ -34,12 +34,12 @@ function internalAddress(scene: Scene, address: ComputeResource, where: ParsedPa
 }
 
 /** A forwarding rule or a machine may name an address by its number. */
-function holdersOf({ world }: Scene, address: ComputeResource, where: ParsedPath): string[] {
+function holdersOf(scene: Scene, address: ComputeResource, where: ParsedPath): string[] {
   const byNumber = (other: ComputeResource): boolean =>
     (other.IPAddress === address.address ||
       JSON.stringify(other.networkInterfaces ?? "").includes(`"${address.address}"`)) &&
     (!address.subnetwork || linksOf(other).has(pathOf(String(address.subnetwork))));
-  const all = computeResources(world).list(`projects/${where.project}/`);
+  const all = computeResources(scene).list(`projects/${where.project}/`);
   return all.filter((other) => linksOf(other).has(where.path) || byNumber(other)).map(({ selfLink }) => selfLink);
 }
 

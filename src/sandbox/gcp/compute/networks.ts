@@ -38,7 +38,7 @@ export const networks: Collection = {
     if (mtu < 1300 || mtu > 8896) throw invalidField("mtu", mtu, "Must be from 1300 to 8896.");
     network.selfLinkWithId = linkTo(`${where.scope}/networks/${network.id}`);
     if (before || !network.autoCreateSubnetworks) return;
-    computeResources(scene.world).set(where.path, network);
+    computeResources(scene).set(where.path, network);
     addAutomaticSubnets(scene, network, where.project);
   },
   release(scene, network): void {
@@ -120,7 +120,7 @@ function checkNetwork(scene: Scene, subnet: Subnet, where: ParsedPath): void {
     throw invalidField("network", subnet.network, "Must be a network of the same project.");
   }
   const namesake = `projects/${where.project}/global/networks/${subnet.name}`;
-  if (lastPart(network) !== subnet.name && computeResources(scene.world).has(namesake)) {
+  if (lastPart(network) !== subnet.name && computeResources(scene).has(namesake)) {
     throw invalidField("name", subnet.name, "A subnetwork can bear a network's name only if it is in that network.");
   }
 }

@@ -1,6 +1,5 @@
-import type { Scene } from "../../frame/emulator.ts";
-import { defineTable } from "../../frame/world.ts";
-import { type Fields, googleError, isFields } from "../api.ts";
+import { defineTable, type Scene } from "../../frame/emulator.ts";
+import { badRequest, type Fields, isFields } from "../api.ts";
 import { blockOf, holds, toAddress } from "../ipv4.ts";
 import { type ComputeResource, invalidField, readResource, usersOf } from "./store.ts";
 
@@ -29,16 +28,16 @@ interface Lease {
 /** By `SUBNET|RANGE|HOLDER`. */
 const leases = defineTable<Lease>("gcp/leases");
 
-export function leasesOn({ world }: Scene, subnet: string, range?: string): Lease[] {
-  return leases(world).list(range === undefined ? `${subnet}|` : `${subnet}|${range}|`);
+export function leasesOn(scene: Scene, subnet: string, range?: string): Lease[] {
+  return leases(scene).list(range === undefined ? `${subnet}|` : `${subnet}|${range}|`);
 }
 
-export function setLease({ world }: Scene, subnet: string, lease: Lease): void {
-  leases(world).set(`${subnet}|${lease.range}|${lease.holder}`, lease);
+export function setLease(scene: Scene, subnet: string, lease: Lease): void {
+  leases(scene).set(`${subnet}|${lease.range}|${lease.holder}`, lease);
 }
 
-export function endLeases({ world }: Scene, holder: string, prefix = ""): void {
-  for (const key of leases(world).keys(prefix)) if (key.endsWith(`|${holder}`)) leases(world).delete(key);
+export function endLeases(scene: Scene, holder: string, prefix = ""): void {
+  for (const key of leases(scene).keys(prefix)) if (key.endsWith(`|${holder}`)) leases(scene).delete(key);
 }
 
 /** The primary addresses that reserved addresses, load balancers and machines hold. */
@@ -73,9 +72,9 @@ export function takeAddress(scene: Scene, path: string, wanted?: string): string
     throw invalidField("address", wanted, "Requested internal IP address is outside the subnetwork CIDR range.");
   }
   if (wanted && taken.has(wanted)) {
-    throw googleError(400, `IP '${wanted}' is already being used by another resource.`, "ipInUseByAnotherResource");
+    throw badRequest(`IP '${wanted}' is already being used by another resource.`, "ipInUseByAnotherResource");
   }
-  if (roomFor(scene, path, "") < 1) throw googleError(400, exhausted(path), "ipSpaceExhausted");
+  if (roomFor(scene, path, "") < 1) throw badRequest(exhausted(path), "ipSpaceExhausted");
   let next = first + 2;
   while (taken.has(toAddress(next))) next++;
   return wanted || toAddress(next);

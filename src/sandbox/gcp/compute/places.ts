@@ -27,26 +27,20 @@ function machine(call: Call): object {
   const path = `${scopeOf(call)}/machineTypes/${name}`;
   const type = machineType(name);
   if (!type) throw notFound(path);
-  const sizes = { guestCpus: type.cpus, memoryMb: type.memoryMb };
-  return { kind: "compute#machineType", name, zone: call.param("zone"), ...sizes, selfLink: linkTo(path) };
+  const { cpus: guestCpus, memoryMb } = type;
+  return { kind: "compute#machineType", name, zone: call.param("zone"), guestCpus, memoryMb, selfLink: linkTo(path) };
 }
 
 export const placeRoutes: Route[] = [
   route("compute.regions.get", `GET ${scopePaths.regions}`, (call) => region(call, call.param("region"))),
-  route("compute.regions.list", `GET ${projectPath}/regions`, (call) =>
-    listOf(
-      call,
-      "compute#region",
-      regions.map((name) => region(call, name)),
-    ),
-  ),
+  route("compute.regions.list", `GET ${projectPath}/regions`, (call) => {
+    const all = regions.map((name) => region(call, name));
+    return listOf(call, "compute#region", all);
+  }),
   route("compute.zones.get", `GET ${scopePaths.zones}`, (call) => zone(call, call.param("zone"))),
-  route("compute.zones.list", `GET ${projectPath}/zones`, (call) =>
-    listOf(
-      call,
-      "compute#zone",
-      regions.flatMap(zonesOf).map((name) => zone(call, name)),
-    ),
-  ),
+  route("compute.zones.list", `GET ${projectPath}/zones`, (call) => {
+    const all = regions.flatMap(zonesOf).map((name) => zone(call, name));
+    return listOf(call, "compute#zone", all);
+  }),
   route("compute.machineTypes.get", `GET ${scopePaths.zones}/machineTypes/{name}`, machine),
 ];

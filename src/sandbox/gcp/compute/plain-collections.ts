@@ -26,26 +26,6 @@ export const plainCollections: Collection[] = [
     defaults: { size: 0 },
   },
   {
-    name: "forwardingRules",
-    kind: "compute#forwardingRule",
-    scopes: ["regions", "global"],
-    fields:
-      "IPAddress IPProtocol allPorts allowGlobalAccess backendService fingerprint ipVersion labels loadBalancingScheme network networkTier portRange ports subnetwork target",
-  },
-  {
-    name: "targetPools",
-    kind: "compute#targetPool",
-    scopes: ["regions"],
-    fields: "backupPool failoverRatio healthChecks instances sessionAffinity",
-  },
-  {
-    name: "backendServices",
-    kind: "compute#backendService",
-    scopes: ["regions", "global"],
-    fields:
-      "backends connectionDraining fingerprint healthChecks loadBalancingScheme network portName protocol sessionAffinity timeoutSec",
-  },
-  {
     name: "healthChecks",
     kind: "compute#healthCheck",
     scopes: ["regions", "global"],
@@ -57,12 +37,5 @@ export const plainCollections: Collection[] = [
     kind: "compute#httpHealthCheck",
     scopes: ["global"],
     fields: "checkIntervalSec healthyThreshold host port requestPath timeoutSec unhealthyThreshold",
-  },
-  {
-    name: "disks",
-    kind: "compute#disk",
-    scopes: ["zones", "regions"],
-    fields: "labels sizeGb type",
-    defaults: { status: "READY" },
   },
 ];

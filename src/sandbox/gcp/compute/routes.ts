@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
-import type { Call, Route } from "../../frame/emulator.ts";
+import { type Call, defineTable, type Route } from "../../frame/emulator.ts";
 import { defineEvent } from "../../frame/events.ts";
-import { defineTable } from "../../frame/world.ts";
 import {
+  badRequest,
   bodyOf,
   type Fields,
   googleError,
@@ -26,6 +26,7 @@ import {
   notFound,
   parsePath,
   pathOf,
+  placeLink,
   readResource,
   removeResource,
   saveResource,
@@ -50,7 +51,7 @@ export function scopeOf(call: Call): string {
     const name = call.param(kind);
     if (name === "") continue;
     if (exists(name)) return `${project}/${kind}s/${name}`;
-    throw googleError(400, `Invalid value for field '${kind}': '${name}'. Unknown ${kind}.`, "invalid");
+    throw badRequest(`Invalid value for field '${kind}': '${name}'. Unknown ${kind}.`, "invalid");
   }
   return `${project}/global`;
 }
@@ -73,11 +74,7 @@ function parseFilter(filter: string): Test {
     term.lastIndex = 0;
     const [whole, field = "", operator = "", ...values] = term.exec(rest) ?? [];
     if (!whole)
-      throw googleError(
-        400,
-        `Invalid value for field 'filter': '${filter}'. Invalid list filter expression.`,
-        "invalid",
-      );
+      throw badRequest(`Invalid value for field 'filter': '${filter}'. Invalid list filter expression.`, "invalid");
     const test = comparison(field, operator.trim(), values.find((value) => value !== undefined) ?? "");
     if (joined) groups.at(-1)?.push(test);
     else groups.push([test]);
@@ -125,14 +122,13 @@ function aggregatedListOf(call: Call, kind: string, field: string, all: { selfLi
 const operations = defineTable<{ selfLink: string }>("gcp/compute-operations");
 const operationKind = "compute#operation";
 
-/** The work takes effect at once, and its operation runs on for a thirtieth of a cluster's time. */
+/** The work takes effect at once, and its operation stays RUNNING for 1/30 of the sandbox's latency. */
 export function operate(call: Call, operationType: string, target: string, work: () => void): object {
-  const idOfTarget = (): unknown => computeResources(call.world).peek(target)?.id;
+  const idOfTarget = (): unknown => computeResources(call).peek(target)?.id;
   const idBefore = idOfTarget();
   const failure = call.injectedFailure();
   if (failure === undefined) work();
   const scope = scopeOf(call);
-  const { region, zone } = parsePath(scope);
   const name = `operation-${call.now}-${randomUUID().slice(9)}`;
   const operation = {
     kind: operationKind,
@@ -147,11 +143,10 @@ export function operate(call: Call, operationType: string, target: string, work:
     insertTime: timestamp(call.now),
     startTime: timestamp(call.now),
     selfLink: linkTo(`${scope}/operations/${name}`),
-    ...(region && { region: linkTo(scope) }),
-    ...(zone && { zone: linkTo(scope) }),
+    ...placeLink(scope),
   };
   const path = `${scope}/operations/${name}`;
-  operations(call.world).set(path, operation);
+  operations(call).set(path, operation);
   operationEnds.after(call, call.settings.latencySeconds / 30, { path, failure });
   return operation;
 }
@@ -165,19 +160,18 @@ export const operationEnds = defineEvent<{ path: string; failure?: string }>(
       httpErrorMessage: "BAD REQUEST",
     };
     const done = { status: "DONE", progress: 100, endTime: timestamp(scene.now), ...failed };
-    operations(scene.world).set(path, merged(operations(scene.world).peek(path), done));
+    operations(scene).set(path, merged(operations(scene).peek(path), done));
   },
 );
 
 function getOperation(call: Call): object {
   const path = `${scopeOf(call)}/operations/${call.param("name")}`;
-  const row = operations(call.world).peek(path);
+  const row = operations(call).peek(path);
   if (!row) throw notFound(path);
   return row;
 }
 
-const operationsUnder = (call: Call, prefix: string): { selfLink: string }[] =>
-  operations(call.world).list(`${prefix}/`);
+const operationsUnder = (call: Call, prefix: string): { selfLink: string }[] => operations(call).list(`${prefix}/`);
 
 export const operationRoutes: Route[] = [
   ...Object.values(scopePaths).flatMap((scope) => [
@@ -212,7 +206,7 @@ export function collectionRoutes(collection: Collection): Route[] {
   const present = (call: Call, resource: ComputeResource): ComputeResource =>
     (collection.present?.(call, resource, parsePath(pathOf(resource.selfLink))) as ComputeResource) ?? resource;
   const under = (call: Call, prefix: string): ComputeResource[] => {
-    const table = computeResources(call.world);
+    const table = computeResources(call);
     const paths = table.keys(prefix).filter((path) => collectionIn(path) === name);
     return paths.map((path) => present(call, table.peek(path) as ComputeResource));
   };

@@ -1,5 +1,5 @@
 import type { Scene } from "../../frame/emulator.ts";
-import { type GcpService, googleError } from "../api.ts";
+import { badRequest, type GcpService } from "../api.ts";
 import { isRegion } from "../catalogue.ts";
 import { grant, policyRoutes } from "../iam/policy.ts";
 import { assumeProject, numberOf, projectNamed } from "../projects/project.ts";
@@ -29,17 +29,17 @@ import {
 function seedNetwork(scene: Scene, project: string, name: string): string {
   assumeProject(scene, project, "compute.googleapis.com");
   const path = `projects/${project}/global/networks/${name}`;
-  if (computeResources(scene.world).has(path)) return path;
+  if (computeResources(scene).has(path)) return path;
   return insertResource(scene, `projects/${project}/global`, "networks", { name, autoCreateSubnetworks: false });
 }
 
 function seedSubnet(scene: Scene, subnet: ParsedSeed["subnets"][number]): void {
   const { project, region, name } = subnet;
-  if (!isRegion(region)) throw googleError(400, `the region ${region} of the subnet ${name} does not exist`);
+  if (!isRegion(region)) throw badRequest(`the region ${region} of the subnet ${name} does not exist`);
   const network = seedNetwork(scene, project, subnet.network);
   const scope = `projects/${project}/regions/${region}`;
   const path = `${scope}/subnetworks/${name}`;
-  if (!computeResources(scene.world).has(path)) {
+  if (!computeResources(scene).has(path)) {
     const use = subnet.proxy ? { purpose: "REGIONAL_MANAGED_PROXY", role: "ACTIVE" } : { privateIpGoogleAccess: true };
     insertResource(scene, scope, "subnetworks", { name, network, ipCidrRange: subnet.cidr, ...use });
   }
@@ -53,32 +53,26 @@ function seedSubnet(scene: Scene, subnet: ParsedSeed["subnets"][number]): void {
 function seedCompute(scene: Scene, seed: ParsedSeed): void {
   for (const { project, name, serviceProjects } of seed.networks) {
     seedNetwork(scene, project, name);
-    const attached = sharedVpcs(scene.world).peek(project) ?? [];
+    const attached = sharedVpcs(scene).peek(project) ?? [];
     if (serviceProjects.every((each) => attached.includes(each))) continue;
     assumeProject(scene, project, "container.googleapis.com");
-    sharedVpcs(scene.world).set(project, [...new Set([...attached, ...serviceProjects])]);
+    sharedVpcs(scene).set(project, [...new Set([...attached, ...serviceProjects])]);
   }
   for (const subnet of seed.subnets) seedSubnet(scene, subnet);
   for (const { project, subnet, role, member } of seed.grants) {
     assumeProject(scene, project);
     const resource = `projects/${project}${subnet ? `/regions/${subnet.region}/subnetworks/${subnet.name}` : ""}`;
-    grant(
-      scene,
-      resource,
-      role,
-      member.replace(/\{number:([^}]+)\}/g, (_, id: string) => numberOf(id)),
-    );
+    const withNumbers = member.replace(/\{number:([^}]+)\}/g, (_, id: string) => numberOf(id));
+    grant(scene, resource, role, withNumbers);
   }
 }
 
-/** An added collection takes the place of one with the same name. */
 export function computeService(added: Collection[]): GcpService {
   for (const collection of [networks, subnetworks, routers, addresses, firewalls, ...plainCollections, ...added]) {
     collections.set(collection.name, collection as Collection);
   }
   return {
-    api: "compute.googleapis.com",
-    title: "Compute Engine API",
+    mustBeEnabled: { api: "compute.googleapis.com", title: "Compute Engine API" },
     endpoints: { COMPUTE: "/compute/v1/" },
     routes: [
       ...operationRoutes,

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Call, Route, Scene } from "../../frame/emulator.ts";
-import { bodyOf, googleError, route } from "../api.ts";
+import { badRequest, bodyOf, route } from "../api.ts";
 import { findProject, numberOf, projectNamed } from "../projects/project.ts";
 import { operate, projectPath } from "./routes.ts";
 import { hostOf, linkTo, sharedVpcs } from "./store.ts";
@@ -11,15 +11,15 @@ function describe(scene: Scene, name: string): object {
     name,
     id: numberOf(name),
     defaultServiceAccount: `${numberOf(name)}-compute@developer.gserviceaccount.com`,
-    xpnProjectStatus: sharedVpcs(scene.world).has(name) ? "HOST" : "UNSPECIFIED_XPN_PROJECT_STATUS",
+    xpnProjectStatus: sharedVpcs(scene).has(name) ? "HOST" : "UNSPECIFIED_XPN_PROJECT_STATUS",
     selfLink: linkTo(`projects/${name}`),
   };
 }
 
 function attachedTo(call: Call): string[] {
-  const attached = sharedVpcs(call.world).peek(call.param("project"));
+  const attached = sharedVpcs(call).peek(call.param("project"));
   if (!attached)
-    throw googleError(400, `The project '${call.param("project")}' is not a shared VPC host project.`, "invalid");
+    throw badRequest(`The project '${call.param("project")}' is not a shared VPC host project.`, "invalid");
   return attached;
 }
 
@@ -31,16 +31,16 @@ function serviceProject(call: Call): string {
 function attach(call: Call): string[] {
   const project = serviceProject(call);
   if ((hostOf(call, project) ?? call.param("project")) !== call.param("project")) {
-    throw googleError(400, `The resource 'projects/${project}' is already linked to a shared VPC host.`, "invalid");
+    throw badRequest(`The resource 'projects/${project}' is already linked to a shared VPC host.`, "invalid");
   }
   if (!findProject(call, project)?.services.includes("compute.googleapis.com")) {
-    throw googleError(400, `The Compute Engine API is not enabled in the service project '${project}'.`, "invalid");
+    throw badRequest(`The Compute Engine API is not enabled in the service project '${project}'.`, "invalid");
   }
   return [...new Set([...attachedTo(call), project])];
 }
 
 const changes: Record<string, (call: Call) => string[]> = {
-  enableXpnHost: (call) => sharedVpcs(call.world).peek(call.param("project")) ?? [],
+  enableXpnHost: (call) => sharedVpcs(call).peek(call.param("project")) ?? [],
   enableXpnResource: attach,
   disableXpnResource: (call) => attachedTo(call).filter((project) => project !== serviceProject(call)),
 };
@@ -58,7 +58,7 @@ export const sharedVpcRoutes: Route[] = [
   ...Object.entries(changes).map(([verb, change]) =>
     route(`compute.projects.${verb}`, `POST ${projectPath}/${verb}`, (call) => {
       const host = call.param("project");
-      return operate(call, verb, `projects/${host}`, () => sharedVpcs(call.world).set(host, change(call)));
+      return operate(call, verb, `projects/${host}`, () => sharedVpcs(call).set(host, change(call)));
     }),
   ),
 ];

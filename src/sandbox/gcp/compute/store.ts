@@ -1,6 +1,15 @@
-import type { Refusal, Scene } from "../../frame/emulator.ts";
-import { defineTable } from "../../frame/world.ts";
-import { checkLabels, digest, type Fields, googleError, isFields, merged, randomId, timestamp } from "../api.ts";
+import { defineTable, type Refusal, type Scene } from "../../frame/emulator.ts";
+import {
+  badRequest,
+  checkLabels,
+  digest,
+  type Fields,
+  googleError,
+  isFields,
+  merged,
+  randomId,
+  timestamp,
+} from "../api.ts";
 import { regionOf } from "../catalogue.ts";
 import { dropPolicy } from "../iam/policy.ts";
 import { findProject } from "../projects/project.ts";
@@ -79,7 +88,7 @@ const link =
 /** Fields that hold the user's text, or that say what a resource is rather than what it uses. */
 const plainFields = new Set(["description", "labels", "metadata", "annotations", "selfLink", "selfLinkWithId"]);
 
-/** A copy of `value` in which each link, partial ones too, is what `visit` makes of its path. */
+/** A copy of `value` in which each full or partial link is replaced by `visit` of its path. */
 function mapLinks<T>(value: T, project: string, visit: (path: string) => string): T {
   if (typeof value === "string") {
     const [, owner = `projects/${project}/`, rest] = link.exec(value) ?? [];
@@ -97,23 +106,24 @@ const cache = new WeakMap<object, Set<string>>();
 
 /** The paths that a stored row links to. Rows are frozen, so the answer can be cached. */
 export function linksOf(row: object): Set<string> {
-  let paths = cache.get(row);
-  if (!paths) {
-    const found = new Set<string>();
-    mapLinks(row, "", (path) => found.add(path) && path);
-    paths = found;
-    cache.set(row, paths);
-  }
+  const known = cache.get(row);
+  if (known) return known;
+  const paths = new Set<string>();
+  mapLinks(row, "", (path) => {
+    paths.add(path);
+    return path;
+  });
+  cache.set(row, paths);
   return paths;
 }
 
 /** Each host project's service projects. */
 export const sharedVpcs = defineTable<string[]>("gcp/shared-vpcs");
 
-export function hostOf({ world }: Scene, project: string): string | undefined {
-  return sharedVpcs(world)
+export function hostOf(scene: Scene, project: string): string | undefined {
+  return sharedVpcs(scene)
     .keys()
-    .find((host) => sharedVpcs(world).peek(host)?.includes(project));
+    .find((host) => sharedVpcs(scene).peek(host)?.includes(project));
 }
 
 /** Every emulated collection by name, filled once as the emulator is put together. */
@@ -122,15 +132,14 @@ export const collections = new Map<string, Collection>();
 export const notFound = (path: string): Refusal => googleError(404, `The resource '${path}' was not found`);
 
 export const invalidField = (field: string, value: unknown, why: string): Refusal =>
-  googleError(400, `Invalid value for field 'resource.${field}': '${value ?? ""}'. ${why}`, "invalid");
+  badRequest(`Invalid value for field 'resource.${field}': '${value ?? ""}'. ${why}`, "invalid");
 
 export function inUse(path: string, user: string): Refusal {
   const noun = collections
     .get(collectionIn(path))
     ?.kind.replace("compute#", "")
     .replace(/[A-Z]/g, (c) => `_${c.toLowerCase()}`);
-  return googleError(
-    400,
+  return badRequest(
     `The ${noun} resource '${path}' is already being used by '${user}'`,
     "resourceInUseByAnotherResource",
   );
@@ -142,17 +151,15 @@ export function checkName(name: unknown, field = "name"): string {
 }
 
 /** A copy. */
-export function readResource<T extends ComputeResource>({ world }: Scene, path: string): T {
-  const resource = computeResources(world).get(path);
+export function readResource<T extends ComputeResource>(scene: Scene, path: string): T {
+  const resource = computeResources(scene).get(path);
   if (!resource) throw notFound(path);
   return resource as T;
 }
 
 /** The stored resources that link to `path`. */
-export function usersOf({ world }: Scene, path: string): ComputeResource[] {
-  return computeResources(world)
-    .list()
-    .filter((row) => linksOf(row).has(path));
+export function usersOf(scene: Scene, path: string): ComputeResource[] {
+  return computeResources(scene).filter((row) => linksOf(row).has(path));
 }
 
 function collectionNamed(name: string): Collection {
@@ -170,36 +177,35 @@ export function writableFields(collection: Collection, body: Fields): Fields {
   const entries = Object.entries(body).filter(([key]) => !serverFields.includes(key));
   const unknown = entries.find(([key, value]) => value !== null && !allowed.includes(key));
   if (unknown)
-    throw googleError(
-      400,
-      `Invalid JSON payload received. Unknown name "${unknown[0]}": Cannot find field.`,
-      "invalid",
-    );
+    throw badRequest(`Invalid JSON payload received. Unknown name "${unknown[0]}": Cannot find field.`, "invalid");
   return Object.fromEntries(entries);
+}
+
+/** The `region` or `zone` field of a resource or an operation. */
+export function placeLink(path: string): Fields {
+  const { scope, region, zone } = parsePath(path);
+  return { ...(region && { region: linkTo(scope) }), ...(zone && { zone: linkTo(scope) }) };
+}
+
+/** The fields that Compute gives every new resource. */
+export function newIdentity({ now }: Scene, path: string): Fields & { selfLink: string } {
+  const { kind } = collectionNamed(collectionIn(path));
+  return { kind, id: randomId(), creationTimestamp: timestamp(now), selfLink: linkTo(path), ...placeLink(path) };
 }
 
 /** `scope` is `projects/P/global`, `projects/P/regions/R` or `projects/P/zones/Z`. Gives the new path. */
 export function insertResource(scene: Scene, scope: string, collectionName: string, body: Fields): string {
   const collection = collectionNamed(collectionName);
   const path = `${scope}/${collectionName}/${checkName(body.name)}`;
-  if (computeResources(scene.world).has(path)) throw googleError(409, `The resource '${path}' already exists`);
-  const { region, zone } = parsePath(path);
-  const identity = {
-    kind: collection.kind,
-    id: randomId(),
-    creationTimestamp: timestamp(scene.now),
-    selfLink: linkTo(path),
-    ...(region && { region: linkTo(scope) }),
-    ...(zone && { zone: linkTo(scope) }),
-  };
+  if (computeResources(scene).has(path)) throw googleError(409, `The resource '${path}' already exists`);
   const given = merged(structuredClone(collection.defaults), writableFields(collection, body));
-  saveResource(scene, path, { ...given, ...identity } as ComputeResource);
+  saveResource(scene, path, { ...given, ...newIdentity(scene, path) } as ComputeResource);
   return path;
 }
 
 /** Checks a new or changed resource, and stores it. */
 export function saveResource(scene: Scene, path: string, given: ComputeResource): void {
-  const table = computeResources(scene.world);
+  const table = computeResources(scene);
   const collection = collectionNamed(collectionIn(path));
   const where = parsePath(path);
   const before = table.peek(path);
@@ -249,5 +255,5 @@ export function removeResource(scene: Scene, path: string): void {
   if (user) throw inUse(path, pathOf(user.selfLink));
   chargeFor(scene, parsePath(path), {});
   dropPolicy(scene, path);
-  computeResources(scene.world).delete(path);
+  computeResources(scene).delete(path);
 }

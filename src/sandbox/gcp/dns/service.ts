@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { type Call, Reply } from "../../frame/emulator.ts";
-import { defineTable } from "../../frame/world.ts";
+import { type Call, defineTable, Reply } from "../../frame/emulator.ts";
 import {
+  badRequest,
   bodyOf,
   type Fields,
   type GcpService,
@@ -35,7 +35,7 @@ const changes = defineTable<object>("gcp/dns-changes");
 
 function named(call: Call): [path: string, zone: Zone] {
   const path = `projects/${call.param("project")}/managedZones/${call.param("zone")}`;
-  const zone = zones(call.world).peek(path);
+  const zone = zones(call).peek(path);
   if (!zone)
     throw googleError(404, `The 'parameters.managedZone' resource named '${call.param("zone")}' does not exist.`);
   return [path, zone];
@@ -44,7 +44,7 @@ function named(call: Call): [path: string, zone: Zone] {
 function createZone(call: Call): Zone {
   const body = bodyOf(call);
   const path = `projects/${call.param("project")}/managedZones/${body.name}`;
-  if (zones(call.world).has(path))
+  if (zones(call).has(path))
     throw googleError(409, `The resource 'entity.managedZone' named '${body.name}' already exists`);
   return saveZone(call, path, body);
 }
@@ -56,7 +56,7 @@ function rewriteZone(call: Call, onto: (zone: Zone) => Fields): object {
 }
 
 function listZones(call: Call): object {
-  const all = zones(call.world).list(`projects/${call.param("project")}/`);
+  const all = zones(call).list(`projects/${call.param("project")}/`);
   const wanted = all.filter(({ dnsName }) => (call.query.get("dnsName") ?? dnsName) === dnsName);
   const { items = [], nextPageToken } = pageOf(call, wanted, 1000);
   return { kind: "dns#managedZonesListResponse", managedZones: items, nextPageToken };
@@ -65,8 +65,8 @@ function listZones(call: Call): object {
 function listSets(call: Call): object {
   const name = call.query.get("name")?.toLowerCase();
   const type = call.query.get("type");
-  if (type && !name) throw googleError(400, "The 'parameters.name' parameter is required but was missing.", "required");
-  const all = recordSets(call.world).list(`${named(call)[0]}/`);
+  if (type && !name) throw badRequest("The 'parameters.name' parameter is required but was missing.", "required");
+  const all = recordSets(call).list(`${named(call)[0]}/`);
   const wanted = all.filter((set) => (name || set.name) === set.name && (type || set.type) === set.type);
   const { items = [], nextPageToken } = pageOf(call, wanted, 1000);
   return { kind: "dns#resourceRecordSetsListResponse", rrsets: items, nextPageToken };
@@ -74,7 +74,7 @@ function listSets(call: Call): object {
 
 function namedSet(call: Call): RecordSet {
   const key = { name: call.param("name").toLowerCase(), type: call.param("type") };
-  const set = recordSets(call.world).peek(recordPath(named(call)[0], key));
+  const set = recordSets(call).peek(recordPath(named(call)[0], key));
   if (!set) throw googleError(404, `The 'parameters.name' resource named '${key.name}' does not exist.`);
   return set;
 }
@@ -82,7 +82,7 @@ function namedSet(call: Call): RecordSet {
 function change(call: Call, deletions: RecordSet[], additions: RecordSet[]): RecordSet | undefined {
   const [path, { dnsName }] = named(call);
   applyChange(call, path, dnsName, deletions, additions);
-  return additions[0] && recordSets(call.world).peek(recordPath(path, additions[0]));
+  return additions[0] && recordSets(call).peek(recordPath(path, additions[0]));
 }
 
 const setList = z.array(recordSetSchema).default([]);
@@ -90,25 +90,24 @@ const setList = z.array(recordSetSchema).default([]);
 function createChange(call: Call): object {
   const given = z.object({ additions: setList, deletions: setList }).parse(bodyOf(call));
   if (given.additions.length + given.deletions.length === 0) {
-    throw googleError(400, "The 'entity.change' parameter is required but was missing.", "required");
+    throw badRequest("The 'entity.change' parameter is required but was missing.", "required");
   }
   change(call, given.deletions, given.additions);
   const prefix = `${named(call)[0]}/changes/`;
-  const id = String(changes(call.world).keys(prefix).length + 1);
+  const id = String(changes(call).keys(prefix).length + 1);
   const done = { kind: "dns#change", id, status: "done", startTime: timestamp(call.now), ...given };
-  changes(call.world).set(prefix + id, done);
+  changes(call).set(prefix + id, done);
   return { ...done, status: "pending" };
 }
 
 function getChange(call: Call): object {
-  const found = changes(call.world).peek(`${named(call)[0]}/changes/${call.param("id")}`);
+  const found = changes(call).peek(`${named(call)[0]}/changes/${call.param("id")}`);
   if (!found) throw googleError(404, `The 'parameters.changeId' resource named '${call.param("id")}' does not exist.`);
   return found;
 }
 
 export const dns: GcpService = {
-  api: "dns.googleapis.com",
-  title: "Cloud DNS API",
+  mustBeEnabled: { api: "dns.googleapis.com", title: "Cloud DNS API" },
   endpoints: { DNS: "/dns/v1/" },
   routes: [
     route("dns.projects.get", `GET ${base}`, (call) => ({
@@ -154,7 +153,7 @@ export const dns: GcpService = {
         description: "",
         visibility: zone.private ? "private" : "public",
       };
-      if (!zones(scene.world).has(path)) saveZone(scene, path, given);
+      if (!zones(scene).has(path)) saveZone(scene, path, given);
     }
   },
 };

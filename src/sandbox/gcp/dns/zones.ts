@@ -1,9 +1,8 @@
 import { isIPv4, isIPv6 } from "node:net";
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
-import type { Refusal, Scene } from "../../frame/emulator.ts";
-import { defineTable } from "../../frame/world.ts";
-import { checkLabels, digest, type Fields, googleError, merged, randomId, timestamp } from "../api.ts";
+import { defineTable, type Refusal, type Scene } from "../../frame/emulator.ts";
+import { badRequest, checkLabels, digest, type Fields, googleError, merged, randomId, timestamp } from "../api.ts";
 import { computeResources, linkTo, pathOf } from "../compute/store.ts";
 import { dropPolicy } from "../iam/policy.ts";
 
@@ -25,7 +24,7 @@ export const recordPath = (zone: string, { name, type }: Pick<RecordSet, "name" 
   `${zone}/rrsets/${name}/${type}`;
 
 const invalidValue = (field: string, value: unknown): Refusal =>
-  googleError(400, `Invalid value for '${field}': '${value}'`, "invalid");
+  badRequest(`Invalid value for '${field}': '${value}'`, "invalid");
 
 const isDnsName = (name: string): boolean => name.length <= 254 && /^(\*\.)?([-\w]{1,63}\.)+$/.test(name);
 
@@ -44,7 +43,7 @@ function checkAddition(domain: string, set: RecordSet, field: string): void {
   if (!isDnsName(set.name) || !`.${set.name}`.endsWith(`.${domain}`)) throw invalidValue(`${field}.name`, set.name);
   if (!types.includes(set.type)) throw invalidValue(`${field}.type`, set.type);
   if (set.rrdatas.length === 0 && !set.routingPolicy)
-    throw googleError(400, `The '${field}.rrdata' parameter is required but was missing.`, "required");
+    throw badRequest(`The '${field}.rrdata' parameter is required but was missing.`, "required");
   const bad = set.rrdatas.findIndex((data) => dataRules[set.type]?.(data) === false);
   if (bad >= 0) throw invalidValue(`${field}.rrdata[${bad}]`, set.rrdatas[bad]);
 }
@@ -57,13 +56,13 @@ function normal(set: RecordSet): RecordSet {
 
 /** A deletion must match what is there exactly. */
 export function applyChange(
-  { world }: Scene,
+  scene: Scene,
   zone: string,
   domain: string,
   deletions: RecordSet[],
   additions: RecordSet[],
 ): void {
-  const table = recordSets(world);
+  const table = recordSets(scene);
   for (const [index, set] of deletions.map(normal).entries()) {
     const field = `entity.change.deletions[${index}]`;
     const present = table.peek(recordPath(zone, set));
@@ -73,7 +72,7 @@ export function applyChange(
     }
     if (isApex(domain, set) && !additions.some((each) => recordPath(zone, each) === recordPath(zone, set))) {
       const message = `The resource record set '${field}' is invalid because a zone must contain exactly one resource record set of type '${set.type}' at the apex.`;
-      throw googleError(400, message, "invalidZoneApex");
+      throw badRequest(message, "invalidZoneApex");
     }
     table.delete(recordPath(zone, set));
   }
@@ -84,7 +83,7 @@ export function applyChange(
       throw googleError(409, `The resource '${field}' named '${set.name} (${set.type})' already exists`);
     if (table.list(`${zone}/rrsets/${set.name}/`).some(({ type }) => type === "CNAME" || set.type === "CNAME")) {
       const message = `The resource record set '${field}' is invalid because the DNS name '${set.name}' may have either one CNAME resource record set or resource record sets of other types, but not both.`;
-      throw googleError(400, message, "cnameResourceRecordSetConflict");
+      throw badRequest(message, "cnameResourceRecordSetConflict");
     }
     table.set(recordPath(zone, set), set);
   }
@@ -114,23 +113,20 @@ function resolveNetworks(scene: Scene, path: string, zone: Zone): void {
   const field = "entity.managedZone.privateVisibilityConfig";
   if (zone.visibility === "public" && networks.length > 0) throw invalidValue(field, "a public zone has no networks");
   if (networks.length === 0) zone.privateVisibilityConfig = undefined;
-  const others = zones(scene.world)
-    .keys()
-    .filter((key) => key !== path)
-    .map((key) => zones(scene.world).peek(key));
+  const table = zones(scene);
+  const others = table.filter((other) => other !== table.peek(path));
   for (const [index, network] of networks.entries()) {
     const target = pathOf(network.networkUrl);
-    if (!computeResources(scene.world).has(target))
+    if (!computeResources(scene).has(target))
       throw invalidValue(`${field}.networks[${index}].networkUrl`, network.networkUrl);
     network.networkUrl = linkTo(target);
     const rival = others.find(
       (other) =>
-        other?.dnsName === zone.dnsName &&
+        other.dnsName === zone.dnsName &&
         other.privateVisibilityConfig?.networks?.some(({ networkUrl }) => networkUrl === network.networkUrl),
     );
     if (rival)
-      throw googleError(
-        400,
+      throw badRequest(
         `The network '${target}' is already bound to the zone '${rival.name}' of the same DNS name.`,
         "dnsNameInUse",
       );
@@ -139,10 +135,9 @@ function resolveNetworks(scene: Scene, path: string, zone: Zone): void {
 
 export function saveZone(scene: Scene, path: string, given: Fields): Zone {
   const zone = zoneSchema.parse(merged({ kind: "dns#managedZone", cloudLoggingConfig: {} }, given));
-  const before = zones(scene.world).peek(path);
+  const before = zones(scene).peek(path);
   const changed = (["name", "dnsName", "visibility"] as const).find((field) => before && before[field] !== zone[field]);
-  if (changed)
-    throw googleError(400, `The field 'entity.managedZone.${changed}' cannot be modified.`, "immutableField");
+  if (changed) throw badRequest(`The field 'entity.managedZone.${changed}' cannot be modified.`, "immutableField");
   if (!/^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/.test(zone.name)) throw invalidValue("entity.managedZone.name", zone.name);
   if (!isDnsName(zone.dnsName)) throw invalidValue("entity.managedZone.dnsName", zone.dnsName);
   checkLabels(zone.labels);
@@ -155,7 +150,7 @@ export function saveZone(scene: Scene, path: string, given: Fields): Zone {
     id: before?.id ?? randomId(),
     creationTime: before?.creationTime ?? timestamp(scene.now),
   });
-  zones(scene.world).set(path, zone);
+  zones(scene).set(path, zone);
   if (!before) {
     const soa = `${nameServers[0]} cloud-dns-hostmaster.google.com. 1 21600 3600 259200 300`;
     const apex = Object.entries({ NS: nameServers, SOA: [soa] }).map(([type, rrdatas]) =>
@@ -167,15 +162,14 @@ export function saveZone(scene: Scene, path: string, given: Fields): Zone {
 }
 
 export function removeZone(scene: Scene, path: string, zone: Zone): void {
-  const sets = recordSets(scene.world).list(`${path}/`);
+  const sets = recordSets(scene).list(`${path}/`);
   if (sets.some((set) => !isApex(zone.dnsName, set))) {
-    throw googleError(
-      400,
+    throw badRequest(
       `The resource named '${zone.name}' cannot be deleted because it is not empty`,
       "containerNotEmpty",
     );
   }
-  for (const set of sets) recordSets(scene.world).delete(recordPath(path, set));
+  for (const set of sets) recordSets(scene).delete(recordPath(path, set));
   dropPolicy(scene, path);
-  zones(scene.world).delete(path);
+  zones(scene).delete(path);
 }

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { Scene } from "../../frame/emulator.ts";
 import {
+  badRequest,
   checkLabels,
   digest,
   type Fields,
@@ -62,15 +63,12 @@ function checkMaintenance(policy: Fields): void {
   if (isFields(daily)) daily.duration = "PT4H0M0S";
   const recurring = valueAt(policy, "window.recurringWindow");
   if (!isFields(recurring)) return;
-  const [start = 0, end = 0] = ["startTime", "endTime"].map((field) =>
-    Date.parse(String(valueAt(recurring, `window.${field}`))),
-  );
-  const hours = (end - start) / 3_600_000;
+  const timeOf = (field: string): number => Date.parse(String(valueAt(recurring, `window.${field}`)));
+  const hours = (timeOf("endTime") - timeOf("startTime")) / 3_600_000;
   const days = /^FREQ=WEEKLY.*BYDAY=([A-Z,]+)/.exec(String(recurring.recurrence))?.[1]?.split(",").length ?? 7;
   // Any 32 days hold four whole weeks, and as many of the remaining four days as cannot be avoided.
   if (hours >= 4 && hours * (4 * days + Math.max(0, days - 3)) >= 48) return;
-  throw googleError(
-    400,
+  throw badRequest(
     "Error validating maintenance policy: maintenance policy would go longer than 32d without 48h maintenance availability of >= 4h contiguous duration.",
   );
 }
@@ -81,23 +79,23 @@ export function completeCluster(row: ClusterRow): void {
   checkLabels(cluster.resourceLabels);
   checkZones(cluster.locations, regionOfCluster(row));
   if (isZone(cluster.location) && !cluster.locations.includes(cluster.location)) {
-    throw googleError(400, `Cluster.locations must include the cluster's zone "${cluster.location}".`);
+    throw badRequest(`Cluster.locations must include the cluster's zone "${cluster.location}".`);
   }
   checkMaxPods(cluster.defaultMaxPodsConstraint);
   checkMaintenance(cluster.maintenancePolicy);
   const pool = cluster.workloadIdentityConfig?.workloadPool;
   if (pool && pool !== `${row.project}.svc.id.goog`) {
-    throw googleError(400, `Currently, the only supported workload pool is "${row.project}.svc.id.goog".`);
+    throw badRequest(`Currently, the only supported workload pool is "${row.project}.svc.id.goog".`);
   }
   const blocks = cluster.controlPlaneEndpointsConfig.ipEndpointsConfig.authorizedNetworksConfig?.cidrBlocks ?? [];
   const bad = blocks.find(({ cidrBlock }) => !parseBlock(cidrBlock));
   if (bad)
-    throw googleError(400, `Invalid master authorized networks: network "${bad.cidrBlock}" is not a valid CIDR range.`);
+    throw badRequest(`Invalid master authorized networks: network "${bad.cidrBlock}" is not a valid CIDR range.`);
   if (
     valueAt(cluster, "networkConfig.gatewayApiConfig.channel") === "CHANNEL_STANDARD" &&
     valueAt(cluster, "addonsConfig.httpLoadBalancing.disabled")
   ) {
-    throw googleError(400, "The Gateway API needs the HttpLoadBalancing add-on.");
+    throw badRequest("The Gateway API needs the HttpLoadBalancing add-on.");
   }
   cluster.labelFingerprint = digest(cluster.resourceLabels ?? {}).slice(0, 8);
   cluster.maintenancePolicy.resourceVersion = digest(cluster.maintenancePolicy.window).slice(0, 8);
@@ -105,7 +103,7 @@ export function completeCluster(row: ClusterRow): void {
 
 function checkRoom(scene: Scene, project: string, location: string): void {
   const limit = limitOf(scene, project, regionOf(location), "CLUSTERS") ?? 100;
-  if (clusters(scene.world).keys(`projects/${project}/locations/${location}/`).length < limit) return;
+  if (clusters(scene).keys(`projects/${project}/locations/${location}/`).length < limit) return;
   throw googleError(
     403,
     `Insufficient quota to satisfy the request: a project can have ${limit} clusters in ${location}.`,
@@ -114,20 +112,17 @@ function checkRoom(scene: Scene, project: string, location: string): void {
 
 function freePublicAddress(scene: Scene, seed: string): string {
   const address = publicAddress(seed);
-  const taken = clusters(scene.world)
-    .list()
-    .some((other) => other.publicAddress === address);
+  const taken = clusters(scene).find((other) => other.publicAddress === address);
   return taken ? freePublicAddress(scene, `${seed}+`) : address;
 }
 
 function poolsAskedFor({ nodePools, initialNodeCount, nodeConfig }: Fields): Fields[] {
   if (!Array.isArray(nodePools) || nodePools.length === 0) {
-    if (!initialNodeCount) throw googleError(400, "Cluster.initial_node_count must be greater than zero.");
+    if (!initialNodeCount) throw badRequest("Cluster.initial_node_count must be greater than zero.");
     return [{ name: "default-pool", initialNodeCount, config: nodeConfig }];
   }
   if (initialNodeCount || nodeConfig) {
-    throw googleError(
-      400,
+    throw badRequest(
       "It's invalid to specify both cluster.node_config or cluster.initial_node_count and a node pool. Please only provide a node pool.",
     );
   }
@@ -143,7 +138,7 @@ export function newCluster(
 ): { row: ClusterRow; failure?: string } {
   const name = checkGkeName("Cluster.name", given.name);
   const path = `projects/${project}/locations/${location}/clusters/${name}`;
-  if (clusters(scene.world).has(path)) throw googleError(409, `Already exists: ${path}.`);
+  if (clusters(scene).has(path)) throw googleError(409, `Already exists: ${path}.`);
   if (valueAt(given, "autopilot.enabled")) throw notEmulated("Autopilot clusters");
   checkRoom(scene, project, location);
   const cluster = merged(structuredClone(defaults), given) as unknown as Cluster;

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { control, type Scene } from "../../frame/emulator.ts";
-import { digest, type Fields, lastPart, randomId, timestamp } from "../api.ts";
+import { digest, type Fields, lastPart } from "../api.ts";
 import { publicAddress } from "../compute/addresses.ts";
 import { takeAddress } from "../compute/occupancy.ts";
-import { collectionIn, collections, computeResources, linkTo, parsePath } from "../compute/store.ts";
+import { computeResources, linkTo, newIdentity, parsePath } from "../compute/store.ts";
 import { type ClusterRow, clusterNamed, regionOfCluster } from "./model.ts";
 import { nodeNames } from "./nodes.ts";
 
@@ -13,9 +13,9 @@ const kindSchema = z.enum(["firewall", "loadBalancer", "internalLoadBalancer", "
 function leftovers(scene: Scene, row: ClusterRow): Record<z.output<typeof kindSchema>, () => Record<string, Fields>> {
   const { project, cluster } = row;
   const { network, subnetwork } = cluster.networkConfig;
-  const [global, region, zone] = ["global", `regions/${regionOfCluster(row)}`, `zones/${cluster.locations[0]}`].map(
-    (scope) => `projects/${project}/${scope}`,
-  );
+  const global = `projects/${project}/global`;
+  const region = `projects/${project}/regions/${regionOfCluster(row)}`;
+  const zone = `projects/${project}/zones/${cluster.locations[0]}`;
   const hex = (what: string): string => digest([cluster.id, what]) + digest([what, cluster.id]);
   const uuid = (what: string): string => hex(what).replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
   const clusterId = hex("cluster").slice(0, 16);
@@ -122,17 +122,7 @@ export const leftoversControl = control("POST", "gcp/leftovers", (call, body) =>
   return kinds
     .flatMap((kind) => Object.entries(makers[kind]()))
     .map(([path, fields]) => {
-      const { scope, region, zone } = parsePath(path);
-      computeResources(call.world).set(path, {
-        ...fields,
-        kind: collections.get(collectionIn(path))?.kind,
-        id: randomId(),
-        name: lastPart(path),
-        creationTimestamp: timestamp(call.now),
-        selfLink: linkTo(path),
-        ...(region && { region: linkTo(scope) }),
-        ...(zone && { zone: linkTo(scope) }),
-      });
+      computeResources(call).set(path, { ...fields, name: lastPart(path), ...newIdentity(call, path) });
       return path;
     });
 });

@@ -1,7 +1,6 @@
 import { type Identity, selfSigned } from "../../frame/certificate.ts";
-import type { Scene } from "../../frame/emulator.ts";
-import { defineTable } from "../../frame/world.ts";
-import { digest, type Fields, googleError } from "../api.ts";
+import { defineTable, type Scene } from "../../frame/emulator.ts";
+import { badRequest, digest, type Fields, googleError } from "../api.ts";
 import { regionOf } from "../catalogue.ts";
 
 export interface NodeConfig extends Fields {
@@ -87,17 +86,15 @@ export interface ClusterRow {
 export const clusters = defineTable<ClusterRow>("gcp/clusters");
 
 /** A copy. */
-export function clusterAt({ world }: Scene, path: string): ClusterRow {
-  const row = clusters(world).get(path);
+export function clusterAt(scene: Scene, path: string): ClusterRow {
+  const row = clusters(scene).get(path);
   if (!row) throw googleError(404, `Not found: ${path}.`);
   return row;
 }
 
 /** A copy of the cluster that a control names, by its name or its path. */
 export function clusterNamed(scene: Scene, name: string): ClusterRow {
-  const row = clusters(scene.world)
-    .list()
-    .find((each) => each.cluster.name === name);
+  const row = clusters(scene).find((each) => each.cluster.name === name);
   return clusterAt(scene, row?.path ?? name);
 }
 
@@ -124,7 +121,7 @@ export function checkGkeName(field: string, name: unknown): string {
   if (typeof name === "string" && /^[a-z]([-a-z0-9]{0,38}[a-z0-9])?$/.test(name)) return name;
   const rule =
     "can only contain lowercase alphanumerics and '-', must start with a letter and end with an alphanumeric, and must be no longer than 40 characters";
-  throw googleError(400, `${field} ${rule}.`);
+  throw badRequest(`${field} ${rule}.`);
 }
 
 interface Health {
@@ -136,8 +133,8 @@ interface Health {
 /** By a cluster's name or its path. */
 export const health = defineTable<Health>("gcp/cluster-health");
 
-export function healthOf({ world }: Scene, { path, cluster }: ClusterRow): Health {
-  return health(world).peek(path) ?? health(world).peek(cluster.name) ?? { healthy: true };
+export function healthOf(scene: Scene, { path, cluster }: ClusterRow): Health {
+  return health(scene).peek(path) ?? health(scene).peek(cluster.name) ?? { healthy: true };
 }
 
 const identities = new WeakMap<object, Map<string, Identity>>();
@@ -151,12 +148,9 @@ export function identityOfCluster({ world }: Scene, { cluster, publicAddress }: 
 }
 
 /** Only a public endpoint answers, as from outside the network. */
-export function clusterServing({ world }: Scene, host: string): ClusterRow | undefined {
-  const row = clusters(world)
-    .list()
-    .find(({ publicAddress }) => publicAddress === host);
-  const { enabled, enablePublicEndpoint } = row?.cluster.controlPlaneEndpointsConfig.ipEndpointsConfig ?? {};
-  return enabled && enablePublicEndpoint && ["RUNNING", "RECONCILING"].includes(row?.cluster.status ?? "")
-    ? row
-    : undefined;
+export function clusterServing(scene: Scene, host: string): ClusterRow | undefined {
+  const row = clusters(scene).find(({ publicAddress }) => publicAddress === host);
+  if (!row || !["RUNNING", "RECONCILING"].includes(row.cluster.status)) return undefined;
+  const { enabled, enablePublicEndpoint } = row.cluster.controlPlaneEndpointsConfig.ipEndpointsConfig;
+  return enabled && enablePublicEndpoint ? row : undefined;
 }

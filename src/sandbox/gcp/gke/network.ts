@@ -1,5 +1,5 @@
 import type { Scene } from "../../frame/emulator.ts";
-import { googleError, lastPart, valueAt } from "../api.ts";
+import { badRequest, googleError, lastPart, valueAt } from "../api.ts";
 import { rangesOf, subnetsOf } from "../compute/networks.ts";
 import {
   endLeases,
@@ -27,9 +27,8 @@ import { type ClusterRow, clusters, hashOf } from "./model.ts";
 
 function findNetwork(scene: Scene, project: string, given: string): string {
   const path = given.includes("/") ? pathOf(given) : `projects/${project}/global/networks/${given}`;
-  if (computeResources(scene.world).has(path)) return path;
-  if (path !== `projects/${project}/global/networks/default`)
-    throw googleError(400, `Network "${given}" does not exist.`);
+  if (computeResources(scene).has(path)) return path;
+  if (path !== `projects/${project}/global/networks/default`) throw badRequest(`Network "${given}" does not exist.`);
   // Google makes it with the project. Here it comes with its first use, so that a rehearsal's world stays small.
   return insertResource(scene, `projects/${project}/global`, "networks", {
     name: "default",
@@ -41,20 +40,19 @@ function findSubnet(scene: Scene, network: string, region: string, given: string
   const path = given.includes("/")
     ? pathOf(given)
     : `projects/${parsePath(network).project}/regions/${region}/subnetworks/${given}`;
-  const subnet = computeResources(scene.world).peek(path) as Subnet | undefined;
+  const subnet = computeResources(scene).peek(path) as Subnet | undefined;
   if (!subnet || parsePath(path).region !== region)
-    throw googleError(400, `Subnetwork "${given}" does not exist in region "${region}".`);
+    throw badRequest(`Subnetwork "${given}" does not exist in region "${region}".`);
   if (pathOf(subnet.network) !== network)
-    throw googleError(400, `Subnetwork "${given}" is not valid for Network "${lastPart(network)}".`);
-  if (subnet.purpose?.endsWith("MANAGED_PROXY"))
-    throw googleError(400, `Subnetwork "${given}" is reserved for proxies.`);
+    throw badRequest(`Subnetwork "${given}" is not valid for Network "${lastPart(network)}".`);
+  if (subnet.purpose?.endsWith("MANAGED_PROXY")) throw badRequest(`Subnetwork "${given}" is reserved for proxies.`);
   return path;
 }
 
 function checkSharedVpc(scene: Scene, project: string, subnet: string): void {
   const host = parsePath(subnet).project;
   if (hostOf(scene, project) !== host) {
-    throw googleError(400, `Project "${project}" is not a service project of the Shared VPC host project "${host}".`);
+    throw badRequest(`Project "${project}" is not a service project of the Shared VPC host project "${host}".`);
   }
   requireService(projectNamed(scene, host), "container.googleapis.com", "Kubernetes Engine API");
   const agent = `serviceAccount:service-${numberOf(project)}@container-engine-robot.iam.gserviceaccount.com`;
@@ -90,8 +88,7 @@ export function placeControlPlane(scene: Scene, row: ClusterRow): string | undef
   const endpoints = controlPlaneEndpointsConfig.ipEndpointsConfig;
   const { masterIpv4CidrBlock: cidr } = privateClusterConfig;
   const named = endpoints.privateEndpointSubnetwork;
-  if (cidr && named)
-    throw googleError(400, "master_ipv4_cidr_block and private_endpoint_subnetwork exclude each other.");
+  if (cidr && named) throw badRequest("master_ipv4_cidr_block and private_endpoint_subnetwork exclude each other.");
   const region = parsePath(networkConfig.subnetwork).region ?? "";
   const chosen = cidr
     ? makeEndpointSubnet(scene, row, cidr)
@@ -124,8 +121,7 @@ function freeRange(scene: Scene, row: ClusterRow, wanted: string): string {
     if (!taken.some((block) => overlap(block, { first: at, size: step, prefix }))) return `${toAddress(at)}${wanted}`;
   }
   const network = lastPart(row.cluster.networkConfig.network);
-  throw googleError(
-    400,
+  throw badRequest(
     `The network "${network}" does not have available private IP space in 10.0.0.0/9 to reserve a ${wanted} block.`,
   );
 }
@@ -134,7 +130,7 @@ function freeRange(scene: Scene, row: ClusterRow, wanted: string): string {
 export function makeRange(scene: Scene, row: ClusterRow, rangeName: string, wanted: string): SecondaryRange {
   const subnet = subnetOf(scene, row);
   if (parsePath(pathOf(subnet.selfLink)).project !== row.project) {
-    throw googleError(400, "A cluster in a Shared VPC must name secondary ranges that already exist.");
+    throw badRequest("A cluster in a Shared VPC must name secondary ranges that already exist.");
   }
   const range = { rangeName, ipCidrRange: freeRange(scene, row, wanted) };
   saveResource(scene, pathOf(subnet.selfLink), {
@@ -149,19 +145,18 @@ export function namedRange(scene: Scene, row: ClusterRow, role: "Pod" | "Service
   const subnet = subnetOf(scene, row);
   const range = subnet.secondaryIpRanges?.find(({ rangeName }) => rangeName === name);
   if (!range) {
-    throw googleError(
-      400,
+    throw badRequest(
       `${role} secondary range "${name}" not found in network "${subnet.network}", subnetwork "${subnet.name}".`,
     );
   }
   const { prefix } = blockOf(range.ipCidrRange);
   if (role === "Pod" && prefix > 24)
-    throw googleError(400, `Pod secondary range '${name}' must have a CIDR block of at least /24`);
+    throw badRequest(`Pod secondary range '${name}' must have a CIDR block of at least /24`);
   if (role === "Services" && (prefix > 28 || prefix < 16)) {
-    throw googleError(400, `Services secondary range '${name}' must have a CIDR block from /28 to /16`);
+    throw badRequest(`Services secondary range '${name}' must have a CIDR block from /28 to /16`);
   }
   const rivals = leasesOn(scene, pathOf(subnet.selfLink), name).flatMap(
-    ({ holder }) => clusters(scene.world).peek(holder) ?? [],
+    ({ holder }) => clusters(scene).peek(holder) ?? [],
   );
   const vpcScope = ({ cluster }: ClusterRow): boolean =>
     valueAt(cluster, "networkConfig.dnsConfig.clusterDnsScope") === "VPC_SCOPE";
@@ -174,7 +169,7 @@ export function namedRange(scene: Scene, row: ClusterRow, role: "Pod" | "Service
   };
   if (rivals.some((other) => other.path !== row.path && excludes(other))) {
     const where = `network ${lastPart(subnet.network)}, subnetwork ${subnet.name}`;
-    throw googleError(400, `${role} range ${name} in ${where} is already used by another cluster.`);
+    throw badRequest(`${role} range ${name} in ${where} is already used by another cluster.`);
   }
   return range;
 }
@@ -185,8 +180,7 @@ export function claimRange(scene: Scene, row: ClusterRow, range: string): void {
 
 export function releaseRange(scene: Scene, row: ClusterRow, range: string): void {
   const user = row.cluster.nodePools.find((pool) => pool.networkConfig.podRange === range);
-  if (user)
-    throw googleError(400, `Pod range "${range}" is used by the node pool "${user.name}".`, "failedPrecondition");
+  if (user) throw badRequest(`Pod range "${range}" is used by the node pool "${user.name}".`, "failedPrecondition");
   endLeases(scene, row.path, `${row.cluster.networkConfig.subnetwork}|${range}|`);
 }
 
@@ -198,23 +192,19 @@ export function assignRanges(scene: Scene, row: ClusterRow): void {
   const managedServices = "34.118.224.0/20";
   if (!policy.useIpAliases) {
     if (parsePath(cluster.networkConfig.network).project !== row.project)
-      throw googleError(400, "A cluster in a Shared VPC must be VPC-native.");
+      throw badRequest("A cluster in a Shared VPC must be VPC-native.");
     cluster.clusterIpv4Cidr = freeRange(scene, row, String(cluster.clusterIpv4Cidr || "/14"));
     cluster.servicesIpv4Cidr = managedServices;
     return;
   }
   if (podName && podName === serviceName) {
-    throw googleError(
-      400,
-      `Pod secondary range name (${podName}) should not be the same as service secondary range name.`,
-    );
+    throw badRequest(`Pod secondary range name (${podName}) should not be the same as service secondary range name.`);
   }
   const own = (role: string): string => `gke-${cluster.name}-${role}-${hashOf(row)}`;
   const pods = podName
     ? namedRange(scene, row, "Pod", podName)
     : makeRange(scene, row, own("pods"), policy.clusterIpv4CidrBlock || "/14");
-  if (!podName && blockOf(pods.ipCidrRange).prefix > 21)
-    throw googleError(400, "Cluster CIDR range must be /21 or larger.");
+  if (!podName && blockOf(pods.ipCidrRange).prefix > 21) throw badRequest("Cluster CIDR range must be /21 or larger.");
   const serviceBlock = policy.servicesIpv4CidrBlock === managedServices ? undefined : policy.servicesIpv4CidrBlock;
   const services = serviceName
     ? namedRange(scene, row, "Services", serviceName)
@@ -236,10 +226,10 @@ export function assignRanges(scene: Scene, row: ClusterRow): void {
 function makeEndpointSubnet(scene: Scene, row: ClusterRow, cidr: string): string {
   const { network, subnetwork, defaultEnablePrivateNodes } = row.cluster.networkConfig;
   const block = parseBlock(cidr);
-  if (block?.prefix !== 28) throw googleError(400, `The master_ipv4_cidr ${cidr} must be a /28 range.`);
-  if (!defaultEnablePrivateNodes) throw googleError(400, "The master_ipv4_cidr can be set only with private nodes.");
+  if (block?.prefix !== 28) throw badRequest(`The master_ipv4_cidr ${cidr} must be a /28 range.`);
+  if (!defaultEnablePrivateNodes) throw badRequest("The master_ipv4_cidr can be set only with private nodes.");
   const clash = [...takenRanges(scene, row), "172.17.0.0/16"].find((each) => overlap(blockOf(each), block));
-  if (clash) throw googleError(400, `The given master_ipv4_cidr ${cidr} overlaps with an existing network ${clash}.`);
+  if (clash) throw badRequest(`The given master_ipv4_cidr ${cidr} overlaps with an existing network ${clash}.`);
   const name = `gke-${row.cluster.name}-${hashOf(row)}-pe-subnet`;
   row.made.subnet = insertResource(scene, parsePath(subnetwork).scope, "subnetworks", {
     name,
@@ -252,7 +242,7 @@ function makeEndpointSubnet(scene: Scene, row: ClusterRow, cidr: string): string
 /** Its leases must have ended. */
 export function removeMadeRanges(scene: Scene, row: ClusterRow): void {
   const path = row.cluster.networkConfig.subnetwork;
-  if (row.made.subnet) computeResources(scene.world).delete(row.made.subnet);
+  if (row.made.subnet) computeResources(scene).delete(row.made.subnet);
   if (row.made.ranges.length === 0) return;
   const subnet = subnetOf(scene, row);
   const stays = ({ rangeName }: SecondaryRange): boolean =>

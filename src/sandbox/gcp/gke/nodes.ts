@@ -1,5 +1,5 @@
 import type { Scene } from "../../frame/emulator.ts";
-import { digest, googleError } from "../api.ts";
+import { badRequest, digest, googleError } from "../api.ts";
 import { machineType } from "../catalogue.ts";
 import { endLeases, exhausted, roomFor, setLease } from "../compute/occupancy.ts";
 import { computeResources, insertResource, linkTo } from "../compute/store.ts";
@@ -43,15 +43,14 @@ function amountsOf(scene: Scene, row: ClusterRow, { config, networkConfig }: Poo
 
 function demands(pool: Pool): [range: string, perNode: number][] {
   const { podRange } = pool.networkConfig;
-  return podRange
-    ? [
-        ["", 1],
-        [podRange, podBlockSize(pool)],
-      ]
-    : [["", 1]];
+  if (!podRange) return [["", 1]];
+  return [
+    ["", 1],
+    [podRange, podBlockSize(pool)],
+  ];
 }
 
-/** GKE's words for a pool that cannot have so many nodes, if it cannot. */
+/** GKE's error message if the ranges cannot hold so many nodes of this pool. */
 export function lackOfAddresses(scene: Scene, row: ClusterRow, pool: Pool, nodes: number): string | undefined {
   const subnet = row.cluster.networkConfig.subnetwork;
   for (const [range, perNode] of demands(pool)) {
@@ -80,9 +79,9 @@ export function holdNodes(scene: Scene, row: ClusterRow, pool: Pool, nodes: numb
   return undefined;
 }
 
-function removeGroups({ world }: Scene, row: ClusterRow, pool: Pool): void {
+function removeGroups(scene: Scene, row: ClusterRow, pool: Pool): void {
   for (const zone of Object.keys(row.nodes[pool.name] ?? {}))
-    computeResources(world).delete(groupPath(row, pool, zone));
+    computeResources(scene).delete(groupPath(row, pool, zone));
 }
 
 /** Sets a pool's size in each zone. If too few addresses are left, it changes nothing and returns GKE's message. */
@@ -93,7 +92,7 @@ export function placeNodes(
   sizes: Record<string, number>,
 ): string | undefined {
   if (Object.values(sizes).some((size) => !Number.isInteger(size) || size < 0 || size > 1000)) {
-    throw googleError(400, "A node pool can have from 0 to 1000 nodes in a zone.");
+    throw badRequest("A node pool can have from 0 to 1000 nodes in a zone.");
   }
   const lack = holdNodes(scene, row, pool, nodeCount(sizes));
   if (lack) return lack;

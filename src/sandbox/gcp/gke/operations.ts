@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
-import type { Call, Scene } from "../../frame/emulator.ts";
+import { type Call, defineTable, type Scene } from "../../frame/emulator.ts";
 import { defineEvent } from "../../frame/events.ts";
-import { defineTable } from "../../frame/world.ts";
 import { googleError, timestamp } from "../api.ts";
 import { endLeases } from "../compute/occupancy.ts";
 import { numberOf, projects } from "../projects/project.ts";
@@ -20,7 +19,7 @@ interface Operation {
 /** By `projects/P/locations/L/operations/NAME`. */
 export const operations = defineTable<Operation>("gcp/gke-operations");
 
-/** Each kind's time, as a share of a cluster's creation. */
+/** How long an operation takes, as a share of the sandbox's latency. Other types take a tenth. */
 const shares: Record<string, number> = { CREATE_CLUSTER: 1, DELETE_CLUSTER: 1 / 4 };
 
 interface Ending {
@@ -67,22 +66,22 @@ export function begin(call: Call, row: ClusterRow, type: string, pool?: string, 
   subject.status = type.startsWith("CREATE") ? "PROVISIONING" : type.startsWith("DELETE") ? "STOPPING" : "RECONCILING";
   row.running.push({ operation: name, pool, deletes: type.startsWith("DELETE") && !failure });
   saveCluster(call, row);
-  operations(call.world).set(key, operation);
+  operations(call).set(key, operation);
   return operation;
 }
 
-function openIdentityPool({ world }: Scene, { project, cluster }: ClusterRow): void {
-  const row = projects(world).peek(project);
+function openIdentityPool(scene: Scene, { project, cluster }: ClusterRow): void {
+  const row = projects(scene).peek(project);
   if (row && !row.identityPool && cluster.workloadIdentityConfig?.workloadPool)
-    projects(world).set(project, { ...row, identityPool: true });
+    projects(scene).set(project, { ...row, identityPool: true });
 }
 
 function removeCluster(scene: Scene, row: ClusterRow): void {
   for (const pool of row.cluster.nodePools) removePool(scene, row, pool);
   endLeases(scene, row.path);
   removeMadeRanges(scene, row);
-  clusterObjects(scene.world).delete(row.path);
-  clusters(scene.world).delete(row.path);
+  clusterObjects(scene).delete(row.path);
+  clusters(scene).delete(row.path);
 }
 
 /** GKE gives a few of Compute's errors a code of their own. For the rest, only the message has the cause. */
@@ -110,12 +109,12 @@ function conclude(scene: Scene, type: string, { cluster, pool, before, failure }
 
 export const operationEnds = defineEvent<Ending>("gcp/gke-operation-ends", (scene, ending) => {
   const { key, failure } = ending;
-  const operation = operations(scene.world).peek(key) as Operation;
+  const operation = operations(scene).peek(key) as Operation;
   const failed = failure && {
     statusMessage: failure,
     error: { code: conditionOf(failure).code ? 8 : 13, message: failure },
     [ending.pool ? "nodepoolConditions" : "clusterConditions"]: [conditionOf(failure)],
   };
-  operations(scene.world).set(key, { ...operation, status: "DONE", endTime: timestamp(scene.now), ...failed });
+  operations(scene).set(key, { ...operation, status: "DONE", endTime: timestamp(scene.now), ...failed });
   conclude(scene, operation.operationType, ending);
 });

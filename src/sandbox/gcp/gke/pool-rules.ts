@@ -1,5 +1,5 @@
 import type { Scene } from "../../frame/emulator.ts";
-import { checkLabels, type Fields, googleError, isFields, merged, valueAt } from "../api.ts";
+import { badRequest, checkLabels, type Fields, googleError, isFields, merged, valueAt } from "../api.ts";
 import { isZone, machineType, regionOf } from "../catalogue.ts";
 import { checkName } from "../compute/store.ts";
 import { accountExists } from "../iam/policy.ts";
@@ -29,45 +29,43 @@ const hyperdiskOnly = /^(a4x?|c4[ad]?|g4|h4d|m4|n4[ad]?|x4)-/;
 
 export function checkZones(zones: string[], region: string): void {
   for (const zone of zones) {
-    if (!isZone(zone)) throw googleError(400, `Location "${zone}" does not exist.`);
+    if (!isZone(zone)) throw badRequest(`Location "${zone}" does not exist.`);
     if (regionOf(zone) !== region)
-      throw googleError(400, `Specified location "${zone}" is not a valid zone in the cluster's region "${region}".`);
+      throw badRequest(`Specified location "${zone}" is not a valid zone in the cluster's region "${region}".`);
   }
 }
 
 export function checkMaxPods({ maxPodsPerNode }: Pool["maxPodsConstraint"]): void {
   const pods = Number(maxPodsPerNode);
   if (!(pods >= 8 && pods <= 512))
-    throw googleError(400, `Maximum pods per node must be at least 8 and at most 512, not ${pods}.`);
+    throw badRequest(`Maximum pods per node must be at least 8 and at most 512, not ${pods}.`);
+}
+
+function bootDiskTypes(machine: string): RegExp {
+  if (hyperdiskOnly.test(machine)) return /^hyperdisk-balanced$/;
+  if (/^(e2|n1|n2d?|t2[ad])-/.test(machine)) return /^pd-(standard|balanced|ssd)$/;
+  return /^(pd-(standard|balanced|ssd)|hyperdisk-balanced)$/;
 }
 
 function checkConfig(row: ClusterRow, config: NodeConfig): void {
   const { machineType: machine, diskType } = config;
   if (!machineType(machine))
-    throw googleError(400, `Invalid value for field 'machineType': '${machine}'. Machine type does not exist.`);
+    throw badRequest(`Invalid value for field 'machineType': '${machine}'. Machine type does not exist.`);
   if (config.diskSizeGb < 10)
-    throw googleError(400, `Disk size ${config.diskSizeGb} GB is too small. It must be at least 10 GB.`);
-  const bootable = hyperdiskOnly.test(machine)
-    ? /^hyperdisk-balanced$/
-    : /^(e2|n1|n2d?|t2[ad])-/.test(machine)
-      ? /^pd-(standard|balanced|ssd)$/
-      : /^(pd-(standard|balanced|ssd)|hyperdisk-balanced)$/;
-  if (!bootable.test(diskType))
-    throw googleError(400, `${diskType} disk type cannot be used by ${machine} machine type.`);
+    throw badRequest(`Disk size ${config.diskSizeGb} GB is too small. It must be at least 10 GB.`);
+  if (!bootDiskTypes(machine).test(diskType))
+    throw badRequest(`${diskType} disk type cannot be used by ${machine} machine type.`);
   if (!imageTypes.includes(String(config.imageType)))
-    throw googleError(400, `Image type "${config.imageType}" is not supported.`);
-  if (config.spot && config.preemptible) throw googleError(400, "A node pool cannot be both Spot and preemptible.");
+    throw badRequest(`Image type "${config.imageType}" is not supported.`);
+  if (config.spot && config.preemptible) throw badRequest("A node pool cannot be both Spot and preemptible.");
   if (config.accelerators?.length && !/^(n1|custom|[ag]\dx?)-/.test(machine)) {
-    throw googleError(400, `Accelerators cannot be attached to the machine type ${machine}.`);
+    throw badRequest(`Accelerators cannot be attached to the machine type ${machine}.`);
   }
   if (
     valueAt(config, "workloadMetadataConfig.mode") === "GKE_METADATA" &&
     !row.cluster.workloadIdentityConfig?.workloadPool
   ) {
-    throw googleError(
-      400,
-      "Workload Identity must be enabled on the cluster before GKE_METADATA is used on a node pool.",
-    );
+    throw badRequest("Workload Identity must be enabled on the cluster before GKE_METADATA is used on a node pool.");
   }
   checkLabels(config.resourceLabels);
   for (const tag of [config.tags ?? []].flat()) checkName(tag, "tags");
@@ -80,13 +78,10 @@ function checkAutoscaling({
   totalMaxNodeCount = 0,
 }: Autoscaling): void {
   if (minNodeCount + maxNodeCount > 0 && totalMinNodeCount + totalMaxNodeCount > 0) {
-    throw googleError(400, "The total and the per-zone limits of autoscaling exclude each other.");
+    throw badRequest("The total and the per-zone limits of autoscaling exclude each other.");
   }
   if (maxNodeCount + totalMaxNodeCount < Math.max(1, minNodeCount + totalMinNodeCount)) {
-    throw googleError(
-      400,
-      "Node_pool_autoscaling.max_node_count must be greater than zero, and at least min_node_count.",
-    );
+    throw badRequest("Node_pool_autoscaling.max_node_count must be greater than zero, and at least min_node_count.");
   }
 }
 
@@ -104,11 +99,11 @@ export function completePool(row: ClusterRow, pool: Pool): void {
   }
   upgrade.strategy ||= "SURGE";
   if (upgrade.strategy === "SURGE" && !upgrade.maxSurge && !upgrade.maxUnavailable) {
-    throw googleError(400, "Max surge and max unavailable cannot both be zero.");
+    throw badRequest("Max surge and max unavailable cannot both be zero.");
   }
   const channel = row.cluster.releaseChannel?.channel;
   if (isChannel(channel) && !(pool.management.autoUpgrade && pool.management.autoRepair)) {
-    throw googleError(400, `Auto_upgrade and auto_repair cannot be false when release_channel ${channel} is set.`);
+    throw badRequest(`Auto_upgrade and auto_repair cannot be false when release_channel ${channel} is set.`);
   }
   pool.podIpv4CidrSize = 32 - Math.log2(podBlockSize(pool));
 }
@@ -143,7 +138,7 @@ function assignPodRange(scene: Scene, row: ClusterRow, { name, networkConfig }: 
     (networkConfig.createPodRange ? `gke-${name}-pods` : policy.clusterSecondaryRangeName) ||
     "";
   if (wanted === policy.servicesSecondaryRangeName)
-    throw googleError(400, `Pod range "${wanted}" is the cluster's services range.`);
+    throw badRequest(`Pod range "${wanted}" is the cluster's services range.`);
   const range = networkConfig.createPodRange
     ? makeRange(scene, row, wanted, networkConfig.podIpv4CidrBlock || "/14")
     : namedRange(scene, row, "Pod", wanted);
@@ -178,7 +173,7 @@ export function addPool(scene: Scene, row: ClusterRow, given: Fields): string | 
   } as Pool;
   const account = pool.config.serviceAccount;
   if (account !== "default" && !accountExists(scene, account))
-    throw googleError(400, `Service account "${account}" does not exist.`);
+    throw badRequest(`Service account "${account}" does not exist.`);
   completePool(row, pool);
   assignPodRange(scene, row, pool);
   cluster.nodePools.push(pool);

@@ -1,6 +1,5 @@
 import { z } from "zod";
-import { control, type Scene } from "../../frame/emulator.ts";
-import { defineTable } from "../../frame/world.ts";
+import { control, defineTable, type Scene } from "../../frame/emulator.ts";
 import { isFields } from "../api.ts";
 import { numberOf } from "../projects/project.ts";
 import { type ClusterRow, healthOf, identityOfCluster, nodeCount } from "./model.ts";
@@ -24,7 +23,7 @@ export function withoutZeros(value: unknown): unknown {
 
 export function presentCluster(scene: Scene, row: ClusterRow): unknown {
   const { cluster } = row;
-  const backing = backings(scene.world).peek(row.path) ?? backings(scene.world).peek(cluster.name);
+  const backing = backings(scene).peek(row.path) ?? backings(scene).peek(cluster.name);
   const { dnsEndpointConfig, ipEndpointsConfig: ip } = cluster.controlPlaneEndpointsConfig;
   const dnsName = `gke-${cluster.id.slice(0, 36)}-${numberOf(row.project)}.${cluster.location}.gke.goog`;
   const publicEndpoint = ip.enabled && ip.enablePublicEndpoint ? (backing?.endpoint ?? row.publicAddress) : undefined;
@@ -67,7 +66,7 @@ export function presentCluster(scene: Scene, row: ClusterRow): unknown {
 
 const backingSchema = z.strictObject({ cluster: z.string(), endpoint: z.string(), caCertificate: z.string() });
 
-export const backingControl = control("POST", "gcp/cluster-backing", ({ world }, body) => {
+export const backingControl = control("POST", "gcp/cluster-backing", (scene, body) => {
   const { cluster, ...backing } = backingSchema.parse(body);
-  backings(world).set(cluster, backing);
+  backings(scene).set(cluster, backing);
 });

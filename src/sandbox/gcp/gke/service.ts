@@ -1,6 +1,16 @@
 import { z } from "zod";
 import type { Call, Route } from "../../frame/emulator.ts";
-import { bodyOf, type Fields, type GcpService, googleError, isFields, merged, namedBy, route } from "../api.ts";
+import {
+  badRequest,
+  bodyOf,
+  type Fields,
+  type GcpService,
+  googleError,
+  isFields,
+  merged,
+  namedBy,
+  route,
+} from "../api.ts";
 import { isRegion, isZone } from "../catalogue.ts";
 import { projectNamed } from "../projects/project.ts";
 import { completeCluster, newCluster } from "./cluster-rules.ts";
@@ -77,7 +87,7 @@ const projectOf = (call: Call): string => projectNamed(call, call.param("project
 
 function parentOf(call: Call): string {
   const location = call.param("location");
-  if (!isZone(location) && !isRegion(location)) throw googleError(400, `Location "${location}" does not exist.`);
+  if (!isZone(location) && !isRegion(location)) throw badRequest(`Location "${location}" does not exist.`);
   return `projects/${projectOf(call)}/locations/${location}`;
 }
 
@@ -88,7 +98,7 @@ const named = (call: Call): ClusterRow => clusterAt(call, `${parentOf(call)}/clu
 
 function part(body: Fields, field: string): Fields {
   const value = body[field];
-  if (!isFields(value)) throw googleError(400, `The request must have the field ${field}.`);
+  if (!isFields(value)) throw badRequest(`The request must have the field ${field}.`);
   return value;
 }
 
@@ -102,7 +112,7 @@ function createCluster(call: Call): object {
 
 function requireWorking({ cluster }: ClusterRow): void {
   if (cluster.status === "ERROR")
-    throw googleError(400, `Cluster "${cluster.name}" is in the state ERROR, and can only be deleted.`);
+    throw badRequest(`Cluster "${cluster.name}" is in the state ERROR, and can only be deleted.`);
 }
 
 function createPool(call: Call): object {
@@ -135,6 +145,10 @@ function changing(id: string, request: string, type: string, change: Change): Ro
   });
 }
 
+function changingCluster(verb: string, type: string, change: Change): Route {
+  return changing(`clusters.${verb}`, `POST ${clusterPath}:${verb}`, type, change);
+}
+
 function changingPool(
   verb: string,
   type: string,
@@ -154,54 +168,39 @@ const routes: Route[] = [
   ),
   route("container.operations.get", `GET ${locationPath}/operations/{name}`, (call) => {
     const path = `${parentOf(call)}/operations/${call.param("name")}`;
-    const operation = operations(call.world).peek(path);
+    const operation = operations(call).peek(path);
     if (!operation) throw googleError(404, `Not found: ${path}.`);
     return operation;
   }),
   route("container.operations.list", `GET ${locationPath}/operations`, (call) =>
-    withoutZeros({ operations: operations(call.world).list(listed(call)) }),
+    withoutZeros({ operations: operations(call).list(listed(call)) }),
   ),
 
   route("container.clusters.create", `POST ${locationPath}/clusters`, createCluster, namedBy("cluster.name")),
   route("container.clusters.get", `GET ${clusterPath}`, (call) => presentCluster(call, named(call))),
   route("container.clusters.list", `GET ${locationPath}/clusters`, (call) => {
-    const rows = clusters(call.world).list(listed(call));
+    const rows = clusters(call).list(listed(call));
     return rows.length > 0 ? { clusters: rows.map((row) => presentCluster(call, row)) } : {};
   }),
   changing("clusters.delete", `DELETE ${clusterPath}`, "DELETE_CLUSTER", () => undefined),
   changing("clusters.update", `PUT ${clusterPath}`, "UPDATE_CLUSTER", (row, body, call) =>
     updateCluster(call, row, part(body, "update")),
   ),
-  changing("clusters.setResourceLabels", `POST ${clusterPath}:setResourceLabels`, "SET_LABELS", ({ cluster }, body) => {
+  changingCluster("setResourceLabels", "SET_LABELS", ({ cluster }, body) => {
     if (body.labelFingerprint && body.labelFingerprint !== cluster.labelFingerprint) {
-      throw googleError(400, "Labels could not be set due to fingerprint mismatch.", "failedPrecondition");
+      throw badRequest("Labels could not be set due to fingerprint mismatch.", "failedPrecondition");
     }
     cluster.resourceLabels = body.resourceLabels;
   }),
-  changing(
-    "clusters.setMaintenancePolicy",
-    `POST ${clusterPath}:setMaintenancePolicy`,
-    "SET_MAINTENANCE_POLICY",
-    ({ cluster }, body) => {
-      cluster.maintenancePolicy = isFields(body.maintenancePolicy) ? body.maintenancePolicy : {};
-    },
-  ),
-  changing(
-    "clusters.setNetworkPolicy",
-    `POST ${clusterPath}:setNetworkPolicy`,
-    "SET_NETWORK_POLICY",
-    ({ cluster }, body) => {
-      cluster.networkPolicy = body.networkPolicy;
-    },
-  ),
-  changing(
-    "clusters.setLegacyAbac",
-    `POST ${clusterPath}:setLegacyAbac`,
-    "UPDATE_CLUSTER",
-    ({ cluster }, { enabled }) => {
-      cluster.legacyAbac = { enabled };
-    },
-  ),
+  changingCluster("setMaintenancePolicy", "SET_MAINTENANCE_POLICY", ({ cluster }, body) => {
+    cluster.maintenancePolicy = isFields(body.maintenancePolicy) ? body.maintenancePolicy : {};
+  }),
+  changingCluster("setNetworkPolicy", "SET_NETWORK_POLICY", ({ cluster }, body) => {
+    cluster.networkPolicy = body.networkPolicy;
+  }),
+  changingCluster("setLegacyAbac", "UPDATE_CLUSTER", ({ cluster }, { enabled }) => {
+    cluster.legacyAbac = { enabled };
+  }),
 
   route("container.nodePools.create", `POST ${clusterPath}/nodePools`, createPool, namedBy("nodePool.name")),
   route("container.nodePools.get", `GET ${poolPath}`, (call) => withoutZeros(poolIn(named(call), call.param("pool")))),
@@ -224,8 +223,7 @@ const routes: Route[] = [
 ];
 
 export const gke: GcpService = {
-  api: "container.googleapis.com",
-  title: "Kubernetes Engine API",
+  mustBeEnabled: { api: "container.googleapis.com", title: "Kubernetes Engine API" },
   endpoints: { CONTAINER: "/container/v1/" },
   routes,
   admit(call): void {

@@ -41,9 +41,7 @@ export function admitRequest(call: Call): void {
 
 export function noteCreation(scene: Scene): void {
   const { statistics } = trafficOf(scene);
-  const creating = clusters(scene.world)
-    .list()
-    .filter(({ cluster }) => cluster.status === "PROVISIONING");
+  const creating = clusters(scene).filter(({ cluster }) => cluster.status === "PROVISIONING");
   statistics.peakCreating = Math.max(statistics.peakCreating, creating.length);
 }
 

@@ -1,5 +1,5 @@
 import type { Scene } from "../../frame/emulator.ts";
-import { type Fields, googleError, isFields, merged, notEmulated, valueAt } from "../api.ts";
+import { badRequest, type Fields, isFields, merged, notEmulated, valueAt } from "../api.ts";
 import { type Autoscaling, type ClusterRow, nodeCount, type Pool, poolIn } from "./model.ts";
 import { claimRange, namedRange, releaseRange } from "./network.ts";
 import { holdNodes, inEachZone, lackOfAddresses, placeNodes, surgeOf } from "./nodes.ts";
@@ -93,7 +93,7 @@ export function updateCluster(scene: Scene, row: ClusterRow, update: Fields): st
     desiredImageType,
     ...rest
   } = update;
-  if (Object.keys(update).length === 0) throw googleError(400, "Must specify a field to update.");
+  if (Object.keys(update).length === 0) throw badRequest("Must specify a field to update.");
   const failures: (string | undefined)[] = [];
   if (desiredNodePoolAutoscaling || desiredNodeVersion || desiredImageType) {
     const pool = poolIn(row, String(poolId ?? (cluster.nodePools.length === 1 ? cluster.nodePools[0]?.name : "")));

@@ -1,4 +1,4 @@
-import { googleError } from "../api.ts";
+import { badRequest } from "../api.ts";
 
 /** The minor versions follow GKE's release schedule of October 2026. The patches are the sandbox's own. */
 const releases = [
@@ -45,8 +45,7 @@ function match(asked: string, valid: string[], what: string): string {
   );
   if (found) return found;
   const exact = asked.includes("-gke.");
-  throw googleError(
-    400,
+  throw badRequest(
     exact ? `${what} version "${asked}" is unsupported.` : `No valid versions with the prefix "${asked}" found.`,
   );
 }
@@ -66,8 +65,7 @@ export function upgradedMaster(current: string, asked: unknown, channel: string 
   const version = masterVersion(asked, channel);
   const step = minorOf(version) - minorOf(current);
   if (step === 0 || step === 1) return version;
-  throw googleError(
-    400,
+  throw badRequest(
     `Master cannot be upgraded to "${version}": it moves up one minor version at a time, and is at "${current}".`,
   );
 }

@@ -1,8 +1,18 @@
 import { createPublicKey, generateKeyPairSync, sign } from "node:crypto";
 import { z } from "zod";
-import { type Call, control, Reply, type Scene } from "../../frame/emulator.ts";
-import { defineTable } from "../../frame/world.ts";
-import { bodyOf, digest, type GcpService, googleError, namedBy, pageOf, randomId, route, timestamp } from "../api.ts";
+import { type Call, control, defineTable, Reply, type Scene } from "../../frame/emulator.ts";
+import {
+  badRequest,
+  bodyOf,
+  digest,
+  type GcpService,
+  googleError,
+  namedBy,
+  pageOf,
+  randomId,
+  route,
+  timestamp,
+} from "../api.ts";
 import { assumeProject, findProject, projectNamed } from "../projects/project.ts";
 import { type Account, accounts, dropPolicy, policyRoutes, retireMember } from "./policy.ts";
 
@@ -15,11 +25,11 @@ const bytes = (most: number): z.ZodOptional<z.ZodString> =>
     .optional();
 const editable = z.object({ displayName: bytes(100), description: bytes(256) }).default({});
 
-export function addAccount({ world }: Scene, projectId: string, email: string, given: object = {}): Account {
+export function addAccount(scene: Scene, projectId: string, email: string, given: object = {}): Account {
   const uniqueId = `10${randomId()}`;
   const name = `projects/${projectId}/serviceAccounts/${email}`;
   const account = { name, projectId, uniqueId, email, oauth2ClientId: uniqueId, etag: "MDEwMjE5MjA=", ...given };
-  accounts(world).set(email, account);
+  accounts(scene).set(email, account);
   return account;
 }
 
@@ -29,8 +39,8 @@ function projectIdOf(call: Call): string {
 
 function named(call: Call): Account {
   const key = call.param("account");
-  const table = accounts(call.world);
-  const account = table.peek(key) ?? table.list().find(({ uniqueId }) => uniqueId === key);
+  const table = accounts(call);
+  const account = table.peek(key) ?? table.find(({ uniqueId }) => uniqueId === key);
   if (account && (call.param("project") === "-" || projectIdOf(call) === account.projectId)) return account;
   throw googleError(404, "Unknown service account");
 }
@@ -39,13 +49,10 @@ function create(call: Call): Account {
   const project = projectIdOf(call);
   const { accountId, serviceAccount } = bodyOf(call);
   if (!/^[a-z][-a-z0-9]{4,28}[a-z0-9]$/.test(String(accountId))) {
-    throw googleError(
-      400,
-      `The account ID "${accountId}" must have 6 to 30 characters and match [a-z]([-a-z0-9]*[a-z0-9]).`,
-    );
+    throw badRequest(`The account ID "${accountId}" must have 6 to 30 characters and match [a-z]([-a-z0-9]*[a-z0-9]).`);
   }
   const email = `${accountId}@${project}.iam.gserviceaccount.com`;
-  if (accounts(call.world).has(email)) {
+  if (accounts(call).has(email)) {
     throw googleError(409, `Service account ${accountId} already exists within project projects/${project}.`);
   }
   return addAccount(call, project, email, editable.parse(serviceAccount));
@@ -53,7 +60,7 @@ function create(call: Call): Account {
 
 function change(call: Call, changes: Partial<Account>): Account {
   const account = { ...named(call), ...changes };
-  accounts(call.world).set(account.email, account);
+  accounts(call).set(account.email, account);
   return account;
 }
 
@@ -68,16 +75,14 @@ function patch(call: Call): Account {
 
 function remove(call: Call): void {
   const { email, name, uniqueId } = named(call);
-  accounts(call.world).delete(email);
+  accounts(call).delete(email);
   dropPolicy(call, name);
   retireMember(call, `serviceAccount:${email}`, uniqueId);
 }
 
 function list(call: Call): object {
   const project = projectIdOf(call);
-  const all = accounts(call.world)
-    .list()
-    .filter(({ projectId }) => projectId === project);
+  const all = accounts(call).filter(({ projectId }) => projectId === project);
   const { items, nextPageToken } = pageOf(call, all, call.query.has("pageSize") ? 100 : 20);
   return { accounts: items, nextPageToken };
 }
@@ -87,7 +92,6 @@ const byId = { target: (call: Call): string => call.path.replace(/(@|%40).*/, ""
 
 /** Google bills this API to the caller's project, so the account's own project need not have it on. */
 export const iam: GcpService = {
-  api: "iam.googleapis.com",
   endpoints: { IAM_BETA: "/iam/v1/", IAM: "/iam/v1/" },
   routes: [
     route("iam.serviceAccounts.create", `POST ${base}`, create, namedBy("accountId")),
@@ -110,7 +114,7 @@ export const iam: GcpService = {
     ...policyRoutes("iam.serviceAccounts", `${base}/{account}:`, "POST", (call) => named(call).name),
   ],
   seed(scene, seed): void {
-    for (const email of seed.serviceAccounts.filter((each) => !accounts(scene.world).has(each))) {
+    for (const email of seed.serviceAccounts.filter((each) => !accounts(scene).has(each))) {
       const home = /@([^.]+)\.iam\./.exec(email)?.[1];
       const project = home ? assumeProject(scene, home) : findProject(scene, String(parseInt(email, 10)));
       addAccount(scene, project?.project.projectId ?? "-", email);
@@ -126,22 +130,22 @@ export const signingKeys = defineTable<string>("gcp/signing-keys");
 function uniqueIdOf(call: Call): string {
   const email = call.param("account");
   if (!["-", ""].includes(call.param("project"))) {
-    throw googleError(400, "Invalid form of account name. The `-` wildcard is required in place of a project.");
+    throw badRequest("Invalid form of account name. The `-` wildcard is required in place of a project.");
   }
-  const account = accounts(call.world).peek(email);
+  const account = accounts(call).peek(email);
   if (!account) throw googleError(404, `Not found; Gaia id not found for email ${email}`);
-  if (account.disabled) throw googleError(400, `Service account ${email} is disabled.`, "failedPrecondition");
+  if (account.disabled) throw badRequest(`Service account ${email} is disabled.`, "failedPrecondition");
   return account.uniqueId;
 }
 
 function privateKey(call: Call): string {
   const id = uniqueIdOf(call);
-  const known = signingKeys(call.world).peek(id);
+  const known = signingKeys(call).peek(id);
   if (known) return known;
   const pem = String(
     generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ type: "pkcs8", format: "pem" }),
   );
-  signingKeys(call.world).set(id, pem);
+  signingKeys(call).set(id, pem);
   return pem;
 }
 
@@ -157,7 +161,6 @@ function signBlob(call: Call): object {
 }
 
 export const iamCredentials: GcpService = {
-  api: "iamcredentials.googleapis.com",
   endpoints: { IAM_CREDENTIALS: "/iamcredentials/v1/" },
   routes: [
     route(

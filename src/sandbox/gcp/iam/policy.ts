@@ -1,7 +1,6 @@
 import { z } from "zod";
-import { type Call, control, type Route, type Scene } from "../../frame/emulator.ts";
-import { defineTable } from "../../frame/world.ts";
-import { bodyOf, digest, googleError, randomId, route } from "../api.ts";
+import { type Call, control, defineTable, type Route, type Scene } from "../../frame/emulator.ts";
+import { badRequest, bodyOf, digest, googleError, randomId, route } from "../api.ts";
 import { findProject } from "../projects/project.ts";
 
 export interface Account {
@@ -29,7 +28,7 @@ const agents: [email: RegExp, api: string][] = [
 ];
 
 export function accountExists(scene: Scene, email: string): boolean {
-  if (accounts(scene.world).has(email)) return true;
+  if (accounts(scene).has(email)) return true;
   return agents.some(([pattern, api]) => {
     const number = pattern.exec(email)?.[1];
     return number !== undefined && findProject(scene, number)?.services.includes(`${api}.googleapis.com`);
@@ -39,6 +38,9 @@ export function accountExists(scene: Scene, email: string): boolean {
 const poolMember =
   /^(?:serviceAccount:|principal(?:Set)?:\/\/iam\.googleapis\.com\/projects\/([^/]+)\/locations\/global\/workloadIdentityPools\/)([^/]+)\.svc\.id\.goog[/[]./;
 
+const otherMember =
+  /^((user|group):\S+@\S+|(domain|deleted|project(Owner|Editor|Viewer)|principal(Set)?):\S+|all(Authenticated)?Users)$/;
+
 function checkMember(scene: Scene, member: string): void {
   const [, number, poolProject] = poolMember.exec(member) ?? [];
   if (poolProject) {
@@ -46,20 +48,13 @@ function checkMember(scene: Scene, member: string): void {
     if (row?.identityPool && (number ?? row.project.projectNumber) === row.project.projectNumber) return;
     const advice =
       "Please check that you specified a valid resource name as returned in the `name` attribute in the configuration API.";
-    throw googleError(400, `Identity Pool does not exist (${poolProject}.svc.id.goog). ${advice}`);
+    throw badRequest(`Identity Pool does not exist (${poolProject}.svc.id.goog). ${advice}`);
   }
   const email = /^serviceAccount:(.*)$/.exec(member)?.[1];
   if (email !== undefined) {
-    if (!accountExists(scene, email)) throw googleError(400, `Service account ${email} does not exist.`);
-  } else if (
-    !/^((user|group):\S+@\S+|(domain|deleted|project(Owner|Editor|Viewer)|principal(Set)?):\S+|all(Authenticated)?Users)$/.test(
-      member,
-    )
-  ) {
-    throw googleError(
-      400,
-      `The member ${member} is of an unknown type. Please set a valid type prefix for the member.`,
-    );
+    if (!accountExists(scene, email)) throw badRequest(`Service account ${email} does not exist.`);
+  } else if (!otherMember.test(member)) {
+    throw badRequest(`The member ${member} is of an unknown type. Please set a valid type prefix for the member.`);
   }
 }
 
@@ -79,8 +74,8 @@ type Binding = NonNullable<Policy["bindings"]>[number];
 export const policies = defineTable<Policy>("gcp/policies");
 const denied = defineTable<string[]>("gcp/denied-permissions");
 
-export function policyOf({ world }: Scene, resource: string): Policy {
-  return policies(world).peek(resource) ?? { version: 1, etag: "ACAB" };
+export function policyOf(scene: Scene, resource: string): Policy {
+  return policies(scene).peek(resource) ?? { version: 1, etag: "ACAB" };
 }
 
 function store(
@@ -102,7 +97,7 @@ function store(
     bindings: bindings.length > 0 ? bindings : undefined,
     auditConfigs,
   };
-  policies(scene.world).set(resource, policy);
+  policies(scene).set(resource, policy);
   return policy;
 }
 
@@ -119,12 +114,12 @@ export function setPolicy(scene: Scene, resource: string, request: unknown): Pol
     if (
       !/^(roles\/(owner|editor|viewer|browser|\w+\.[\w.]+)|(projects|organizations)\/[^/]+\/roles\/[\w.]+)$/.test(role)
     ) {
-      throw googleError(400, `Role ${role} is not supported for this resource.`);
+      throw badRequest(`Role ${role} is not supported for this resource.`);
     }
     for (const member of members) if (!present.has(member)) checkMember(scene, member);
   }
   if ((bindings ?? []).flatMap(({ members }) => members).length > 1500) {
-    throw googleError(400, "The number of members in the policy is larger than the maximum allowed size 1,500.");
+    throw badRequest("The number of members in the policy is larger than the maximum allowed size 1,500.");
   }
   return store(scene, resource, bindings ?? [], auditConfigs);
 }
@@ -138,36 +133,33 @@ export function grant(scene: Scene, resource: string, role: string, member: stri
   store(scene, resource, [...(policyOf(scene, resource).bindings ?? []), { role, members: [member] }]);
 }
 
-export function dropPolicy({ world }: Scene, resource: string): void {
-  if (policies(world).has(resource)) policies(world).delete(resource);
+export function dropPolicy(scene: Scene, resource: string): void {
+  if (policies(scene).has(resource)) policies(scene).delete(resource);
 }
 
-/** A deleted account's grants stay, under a name that a new account of the same email does not answer to. */
+/** A deleted account's grants stay, renamed so that a new account with the same email does not inherit them. */
 export function retireMember(scene: Scene, member: string, uniqueId: string): void {
-  for (const resource of policies(scene.world).keys()) {
+  for (const resource of policies(scene).keys()) {
     const bindings = policyOf(scene, resource).bindings ?? [];
     if (!bindings.some(({ members }) => members.includes(member))) continue;
     const rename = (each: string): string => (each === member ? `deleted:${member}?uid=${uniqueId}` : each);
-    store(
-      scene,
-      resource,
-      bindings.map((binding) => ({ ...binding, members: binding.members.map(rename) })),
-    );
+    const renamed = bindings.map((binding) => ({ ...binding, members: binding.members.map(rename) }));
+    store(scene, resource, renamed);
   }
 }
 
 /** The caller holds every permission but those that the control API took away. */
 export function grantedPermissions(call: Call, resource: string): object {
   const asked = z.array(z.string()).default(call.query.getAll("permissions")).parse(bodyOf(call).permissions);
-  const permissions = asked.filter((permission) => !denied(call.world).peek(resource)?.includes(permission));
+  const permissions = asked.filter((permission) => !denied(call).peek(resource)?.includes(permission));
   return permissions.length > 0 ? { permissions } : {};
 }
 
-export const permissionsControl = control("POST", "gcp/denied-permissions", ({ world }, body) => {
+export const permissionsControl = control("POST", "gcp/denied-permissions", (scene, body) => {
   const { resource, permissions } = z
     .strictObject({ resource: z.string(), permissions: z.array(z.string()) })
     .parse(body);
-  denied(world).set(resource, permissions);
+  denied(scene).set(resource, permissions);
 });
 
 /** The three IAM calls of a resource. `prefix` ends in `:` or `/`; `resourceOf` refuses what does not exist. */

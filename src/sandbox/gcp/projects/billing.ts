@@ -1,5 +1,5 @@
 import type { Call } from "../../frame/emulator.ts";
-import { bodyOf, type GcpService, googleError, route } from "../api.ts";
+import { badRequest, bodyOf, type GcpService, route } from "../api.ts";
 import { grantedPermissions } from "../iam/policy.ts";
 import { projectNamed, projects } from "./project.ts";
 
@@ -17,13 +17,13 @@ function billingInfo(call: Call): object {
 
 function checked(account: string): string {
   if (/^billingAccounts(\/[0-9A-F]{6})(-[0-9A-F]{6}){2}$/.test(account)) return account;
-  throw googleError(400, "Request contains an invalid argument.");
+  throw badRequest("Request contains an invalid argument.");
 }
 
 function link(call: Call): object {
   const row = projectNamed(call, call.param("project"));
   const account = bodyOf(call).billingAccountName;
-  projects(call.world).set(row.project.projectId, {
+  projects(call).set(row.project.projectId, {
     ...row,
     billingAccount: account ? checked(`${account}`) : undefined,
   });
@@ -31,7 +31,6 @@ function link(call: Call): object {
 }
 
 export const billing: GcpService = {
-  api: "cloudbilling.googleapis.com",
   endpoints: { CLOUD_BILLING: `${base}/` },
   routes: [
     route("cloudbilling.projects.getBillingInfo", `GET ${base}/projects/{project}/billingInfo`, billingInfo),

@@ -1,5 +1,4 @@
-import type { Scene } from "../../frame/emulator.ts";
-import { defineTable } from "../../frame/world.ts";
+import { defineTable, type Scene } from "../../frame/emulator.ts";
 import { digest, googleError, timestamp } from "../api.ts";
 
 export interface Project {
@@ -25,11 +24,9 @@ export const projects = defineTable<ProjectRow>("gcp/projects");
 /** Derived from the id, so that a seed can name the agents of a project that is created later. */
 export const numberOf = (id: string): string => String(1e11 + (parseInt(digest(id).slice(0, 12), 16) % 9e11));
 
-export function findProject({ world }: Scene, idOrNumber: string): ProjectRow | undefined {
-  if (!/^\d+$/.test(idOrNumber)) return projects(world).peek(idOrNumber);
-  return projects(world)
-    .list()
-    .find(({ project }) => project.projectNumber === idOrNumber);
+export function findProject(scene: Scene, idOrNumber: string): ProjectRow | undefined {
+  if (!/^\d+$/.test(idOrNumber)) return projects(scene).peek(idOrNumber);
+  return projects(scene).find(({ project }) => project.projectNumber === idOrNumber);
 }
 
 export function addProject(
@@ -41,7 +38,7 @@ export function addProject(
   const made = { projectNumber: numberOf(id), lifecycleState: "ACTIVE", createTime: timestamp(scene.now) } as const;
   const services = ["cloudresourcemanager", "serviceusage", "storage"].map((name) => `${name}.googleapis.com`);
   const row = { project: { name: id, ...given, projectId: id, ...made }, services, billingAccount };
-  projects(scene.world).set(id, row);
+  projects(scene).set(id, row);
   return row;
 }
 
@@ -64,10 +61,10 @@ export const serviceNeeds: Record<string, string[]> = {
   "iam.googleapis.com": ["iamcredentials.googleapis.com"],
 };
 
-export function enableServices({ world }: Scene, row: ProjectRow, names: string[]): ProjectRow {
+export function enableServices(scene: Scene, row: ProjectRow, names: string[]): ProjectRow {
   const services = [...new Set([...row.services, ...names.flatMap((name) => [name, ...(serviceNeeds[name] ?? [])])])];
   const changed = { ...row, services: services.sort() };
-  if (services.length > row.services.length) projects(world).set(row.project.projectId, changed);
+  if (services.length > row.services.length) projects(scene).set(row.project.projectId, changed);
   return changed;
 }
 

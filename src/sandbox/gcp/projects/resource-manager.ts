@@ -1,7 +1,6 @@
 import { z } from "zod";
-import type { Call } from "../../frame/emulator.ts";
-import { defineTable } from "../../frame/world.ts";
-import { bodyOf, checkLabels, type GcpService, googleError, namedBy, randomId, route } from "../api.ts";
+import { type Call, defineTable } from "../../frame/emulator.ts";
+import { badRequest, bodyOf, checkLabels, type GcpService, googleError, namedBy, randomId, route } from "../api.ts";
 import { permissionsControl, policyRoutes } from "../iam/policy.ts";
 import { addProject, assumeProject, findProject, type ProjectRow, projectNamed, projects } from "./project.ts";
 
@@ -24,10 +23,7 @@ function create(call: Call): object {
   const body = bodyOf(call);
   const id = String(body.projectId);
   if (!/^[a-z][-a-z0-9]{4,28}[a-z0-9]$/.test(id)) {
-    throw googleError(
-      400,
-      "field [project_id] has issue [project_id contains invalid characters or is of invalid length]",
-    );
+    throw badRequest("field [project_id] has issue [project_id contains invalid characters or is of invalid length]");
   }
   if (findProject(call, id)) throw googleError(409, "Requested entity already exists");
   checkLabels(body.labels);
@@ -38,7 +34,7 @@ function create(call: Call): object {
   const outcome = message
     ? { error: { code: 13, message } }
     : { response: { "@type": type, ...addProject(call, id, given).project } };
-  operations(call.world).set(name, { name, done: true, ...outcome });
+  operations(call).set(name, { name, done: true, ...outcome });
   return { name };
 }
 
@@ -46,12 +42,11 @@ function change(call: Call, changes: Partial<ProjectRow["project"]>): object {
   const row = named(call);
   const project = { ...row.project, ...changes };
   checkLabels(project.labels);
-  projects(call.world).set(project.projectId, { ...row, project });
+  projects(call).set(project.projectId, { ...row, project });
   return project;
 }
 
 export const resourceManager: GcpService = {
-  api: "cloudresourcemanager.googleapis.com",
   endpoints: { RESOURCE_MANAGER: `${base}/` },
   routes: [
     route("cloudresourcemanager.projects.create", `POST ${base}/projects`, create, namedBy("projectId")),
@@ -63,7 +58,7 @@ export const resourceManager: GcpService = {
       change(call, { lifecycleState: "DELETE_REQUESTED" });
     }),
     route("cloudresourcemanager.operations.get", `GET ${base}/operations/{name}`, (call) => {
-      const operation = operations(call.world).peek(`operations/${call.param("name")}`);
+      const operation = operations(call).peek(`operations/${call.param("name")}`);
       if (!operation) throw googleError(404, "Requested entity was not found.");
       return operation;
     }),

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Call } from "../../frame/emulator.ts";
-import { bodyOf, type GcpService, googleError, notEmulated, pageOf, randomId, route } from "../api.ts";
+import { badRequest, bodyOf, type GcpService, googleError, notEmulated, pageOf, randomId, route } from "../api.ts";
 import { enableServices, type ProjectRow, projectNamed, projects, serviceNeeds } from "./project.ts";
 
 const base = "/serviceusage/v1/projects/{project}/services";
@@ -27,7 +27,7 @@ function enable(call: Call, names: string[]): object {
     }
     if (billed.includes(name) && !row.billingAccount) {
       const message = `Billing account for project '${row.project.projectNumber}' is not found. Billing must be enabled for activation of service(s) '${name}' to proceed.`;
-      throw googleError(400, message, "failedPrecondition");
+      throw badRequest(message, "failedPrecondition");
     }
   }
   enableServices(call, row, names);
@@ -40,10 +40,10 @@ function disable(call: Call): object {
   const dependents = row.services.filter((service) => serviceNeeds[service]?.includes(name));
   if (dependents.length > 0 && !bodyOf(call).disableDependentServices) {
     const message = `The service ${name} is depended on by the following active service(s): ${dependents.join(",")}; Please specify disable_dependent_services=true if you want to proceed with disabling all services.`;
-    throw googleError(400, message, "failedPrecondition");
+    throw badRequest(message, "failedPrecondition");
   }
   const services = row.services.filter((service) => service !== name && !dependents.includes(service));
-  projects(call.world).set(row.project.projectId, { ...row, services });
+  projects(call).set(row.project.projectId, { ...row, services });
   return finished();
 }
 
@@ -57,7 +57,6 @@ function list(call: Call): object {
 const batch = z.object({ serviceIds: z.array(z.string()).min(1).max(20) });
 
 export const serviceUsage: GcpService = {
-  api: "serviceusage.googleapis.com",
   endpoints: { SERVICE_USAGE: "/serviceusage/v1/" },
   routes: [
     route("serviceusage.services.list", `GET ${base}`, list),

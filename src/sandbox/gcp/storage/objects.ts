@@ -1,7 +1,6 @@
 import { createHash, randomUUID } from "node:crypto";
-import { type Call, Reply, type Scene } from "../../frame/emulator.ts";
-import { defineTable } from "../../frame/world.ts";
-import { bodyOf, checkLabels, type Fields, googleError, merged, pageOf, timestamp } from "../api.ts";
+import { type Call, defineTable, Reply, type Scene } from "../../frame/emulator.ts";
+import { badRequest, bodyOf, checkLabels, type Fields, googleError, merged, pageOf, timestamp } from "../api.ts";
 import { isRegion } from "../catalogue.ts";
 import { numberOf } from "../projects/project.ts";
 
@@ -15,7 +14,7 @@ export interface Bucket extends Fields {
 export const buckets = defineTable<Bucket>("gcp/buckets");
 
 export function bucketOf(call: Call): Bucket {
-  const bucket = buckets(call.world).peek(call.param("bucket"));
+  const bucket = buckets(call).peek(call.param("bucket"));
   if (!bucket) throw googleError(404, "The specified bucket does not exist.");
   return bucket;
 }
@@ -29,9 +28,9 @@ const defaults = {
 export function addBucket(scene: Scene, project: string, given: Fields): Bucket {
   const name = String(given.name);
   if (!/^[a-z0-9][-\w.]{1,61}[a-z0-9]$/.test(name) || /[A-Z]|^goog|google/.test(name)) {
-    throw googleError(400, `Invalid bucket name: '${name}'`, "invalid");
+    throw badRequest(`Invalid bucket name: '${name}'`, "invalid");
   }
-  const rival = buckets(scene.world).peek(name);
+  const rival = buckets(scene).peek(name);
   if (rival) {
     const own = "Your previous request to create the named bucket succeeded and you already own it.";
     const foreign =
@@ -41,7 +40,7 @@ export function addBucket(scene: Scene, project: string, given: Fields): Bucket 
   const location = String(given.location ?? "US").toUpperCase();
   const regional = isRegion(location.toLowerCase());
   if (!regional && !/^(US|EU|ASIA|NAM4|EUR[4578]|ASIA1)$/.test(location))
-    throw googleError(400, "The specified location constraint is not valid.", "invalid");
+    throw badRequest("The specified location constraint is not valid.", "invalid");
   return saveBucket(scene, {
     ...merged(defaults, given),
     kind: "storage#bucket",
@@ -56,10 +55,10 @@ export function addBucket(scene: Scene, project: string, given: Fields): Bucket 
   });
 }
 
-export function saveBucket({ world, now }: Scene, given: Bucket): Bucket {
+export function saveBucket(scene: Scene, given: Bucket): Bucket {
   checkLabels(given.labels);
-  const bucket = { ...given, metageneration: String(Number(given.metageneration) + 1), updated: timestamp(now) };
-  buckets(world).set(bucket.name, bucket);
+  const bucket = { ...given, metageneration: String(Number(given.metageneration) + 1), updated: timestamp(scene.now) };
+  buckets(scene).set(bucket.name, bucket);
   return bucket;
 }
 
@@ -101,15 +100,15 @@ function checkGeneration(wanted: string | null | undefined, object: StoredObject
 export function putObject(call: Call, given: Fields, content: Buffer, ifGeneration: string | null): StoredObject {
   const bucket = bucketOf(call).name;
   const { name } = given;
-  if (typeof name !== "string" || name === "") throw googleError(400, "Required parameter: name", "required");
+  if (typeof name !== "string" || name === "") throw badRequest("Required parameter: name", "required");
   const key = `${bucket}/${name}`;
-  checkGeneration(ifGeneration, objects(call.world).peek(key));
+  checkGeneration(ifGeneration, objects(call).peek(key));
   const hashes = { crc32c: crc32c(content), md5Hash: createHash("md5").update(content).digest("base64") };
   for (const [kind, hash] of Object.entries(hashes)) {
     if (given[kind] && given[kind] !== hash)
-      throw googleError(400, `Provided ${kind} "${given[kind]}" doesn't match calculated "${hash}".`, "invalid");
+      throw badRequest(`Provided ${kind} "${given[kind]}" doesn't match calculated "${hash}".`, "invalid");
   }
-  const generation = Math.max(call.now * 1000, (counters(call.world).peek("last") ?? 0) + 1);
+  const generation = Math.max(call.now * 1000, (counters(call).peek("last") ?? 0) + 1);
   const path = `storage/v1/b/${bucket}/o/${encodeURIComponent(name)}`;
   const object = {
     storageClass: "STANDARD",
@@ -128,15 +127,15 @@ export function putObject(call: Call, given: Fields, content: Buffer, ifGenerati
     timeCreated: timestamp(call.now),
     updated: timestamp(call.now),
   };
-  counters(call.world).set("last", generation);
-  objects(call.world).set(key, object);
-  contents(call.world).set(key, content.toString("base64"));
+  counters(call).set("last", generation);
+  objects(call).set(key, object);
+  contents(call).set(key, content.toString("base64"));
   return object;
 }
 
 export function objectOf(call: Call): [key: string, object: StoredObject] {
   const key = `${bucketOf(call).name}/${call.param("object")}`;
-  const object = objects(call.world).peek(key);
+  const object = objects(call).peek(key);
   if (!object || (call.query.get("generation") ?? object.generation) !== object.generation)
     throw googleError(404, `No such object: ${key}`);
   checkGeneration(
@@ -148,7 +147,7 @@ export function objectOf(call: Call): [key: string, object: StoredObject] {
 
 export function download(call: Call): Reply {
   const [key, object] = objectOf(call);
-  return new Reply(200, Buffer.from(contents(call.world).peek(key) ?? "", "base64"), {
+  return new Reply(200, Buffer.from(contents(call).peek(key) ?? "", "base64"), {
     "content-type": object.contentType,
     "last-modified": new Date(object.updated).toUTCString(),
     "x-goog-generation": object.generation,
@@ -159,15 +158,15 @@ export function download(call: Call): Reply {
 
 export function removeObject(call: Call): Reply {
   const [key] = objectOf(call);
-  objects(call.world).delete(key);
-  contents(call.world).delete(key);
+  objects(call).delete(key);
+  contents(call).delete(key);
   return new Reply(204);
 }
 
 export function listObjects(call: Call): object {
   const prefix = call.query.get("prefix") ?? "";
   const delimiter = call.query.get("delimiter");
-  const all = objects(call.world)
+  const all = objects(call)
     .list(`${bucketOf(call).name}/${prefix}`)
     .sort((a, b) => (a.name < b.name ? -1 : 1));
   const folderOf = ({ name }: StoredObject): string => {
@@ -175,11 +174,8 @@ export function listObjects(call: Call): object {
     return end < 0 ? "" : name.slice(0, end) + delimiter;
   };
   const prefixes = call.query.get("pageToken") ? [] : [...new Set(all.map(folderOf).filter(Boolean))];
-  const page = pageOf(
-    call,
-    all.filter((object) => !folderOf(object)),
-    1000,
-  );
+  const files = all.filter((object) => !folderOf(object));
+  const page = pageOf(call, files, 1000);
   return { kind: "storage#objects", ...page, prefixes: prefixes.length > 0 ? prefixes : undefined };
 }
 
@@ -191,23 +187,23 @@ function partsOf(call: Call): [given: Fields, content: Buffer] {
   const boundary = /boundary="?([^";]+)/.exec(call.headers["content-type"] ?? "")?.[1];
   const [, metadata, media] = `\r\n${call.body.toString("latin1")}`.split(`\r\n--${boundary}`);
   if (metadata === undefined || media === undefined)
-    throw googleError(400, "Multipart body does not contain 2 parts.", "invalid");
+    throw badRequest("Multipart body does not contain 2 parts.", "invalid");
   const content = (part: string): Buffer => Buffer.from(part.slice(part.indexOf("\r\n\r\n") + 4), "latin1");
   const contentType = /^content-type: *(.*)$/im.exec(media.slice(0, media.indexOf("\r\n\r\n")))?.[1];
   return [{ contentType, ...bodyOf({ ...call, body: content(metadata) }) }, content(media)];
 }
 
 function resume(call: Call, id: string): unknown {
-  const upload = uploads(call.world).peek(id);
+  const upload = uploads(call).peek(id);
   if (!upload) throw googleError(404, "No such upload.");
   const [, start, total] = /^bytes (?:(\d+)-\d+|\*)\/(\d+|\*)$/.exec(call.headers["content-range"] ?? "") ?? [];
   const before = Buffer.from(upload.received, "base64");
   const content = Buffer.concat([before.subarray(0, Number(start ?? before.length)), call.body]);
   if (total === undefined || Number(total) === content.length) {
-    uploads(call.world).delete(id);
+    uploads(call).delete(id);
     return putObject(call, upload.given, content, upload.ifGeneration);
   }
-  uploads(call.world).set(id, { ...upload, received: content.toString("base64") });
+  uploads(call).set(id, { ...upload, received: content.toString("base64") });
   const range: Record<string, string> = content.length > 0 ? { range: `bytes=0-${content.length - 1}` } : {};
   // Go's client asks for this form, because it would follow a 308 as a redirect.
   if (call.headers["x-guploader-no-308"]) return new Reply(200, "", { ...range, "x-http-status-code-override": "308" });
@@ -223,7 +219,7 @@ export function upload(call: Call): unknown {
   if (query.get("uploadType") === "resumable") {
     const session = randomUUID();
     const given = { contentType: call.headers["x-upload-content-type"], ...bodyOf(call), ...named };
-    uploads(call.world).set(session, { given, ifGeneration, received: "" });
+    uploads(call).set(session, { given, ifGeneration, received: "" });
     return new Reply(200, "", {
       location: `${call.url}/upload/storage/v1/b/${bucketOf(call).name}/o?uploadType=resumable&upload_id=${session}`,
     });

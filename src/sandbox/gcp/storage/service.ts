@@ -1,5 +1,15 @@
 import { type Call, Reply } from "../../frame/emulator.ts";
-import { bodyOf, type GcpService, googleError, merged, namedBy, notEmulated, pageOf, route } from "../api.ts";
+import {
+  badRequest,
+  bodyOf,
+  type GcpService,
+  googleError,
+  merged,
+  namedBy,
+  notEmulated,
+  pageOf,
+  route,
+} from "../api.ts";
 import { dropPolicy, grantedPermissions, policyOf, setPolicy } from "../iam/policy.ts";
 import { assumeProject, projectNamed } from "../projects/project.ts";
 import {
@@ -19,7 +29,7 @@ import {
 const base = "/storage/v1/b/{bucket}";
 
 const projectOf = (call: Call): { projectId: string; projectNumber: string } =>
-  projectNamed(call, call.query.get("project") ?? "", () => googleError(400, "Unknown project id.", "invalid")).project;
+  projectNamed(call, call.query.get("project") ?? "", () => badRequest("Unknown project id.", "invalid")).project;
 
 const resourceOf = (call: Call): string => `buckets/${bucketOf(call).name}`;
 
@@ -30,15 +40,15 @@ function patchBucket(call: Call): Bucket {
 
 function removeBucket(call: Call): Reply {
   const { name } = bucketOf(call);
-  if (objects(call.world).keys(`${name}/`).length > 0)
+  if (objects(call).keys(`${name}/`).length > 0)
     throw googleError(409, "The bucket you tried to delete is not empty.", "conflict");
   dropPolicy(call, resourceOf(call));
-  buckets(call.world).delete(name);
+  buckets(call).delete(name);
   return new Reply(204);
 }
 
 function listBuckets(call: Call): object {
-  const owned = buckets(call.world)
+  const owned = buckets(call)
     .list(call.query.get("prefix") ?? "")
     .filter(({ projectNumber }) => projectNumber === projectOf(call).projectNumber);
   return { kind: "storage#buckets", ...pageOf(call, owned, 1000) };
@@ -50,7 +60,6 @@ const byObject = {
 };
 
 export const storage: GcpService = {
-  api: "storage.googleapis.com",
   endpoints: { STORAGE: "/storage/v1/" },
   routes: [
     route(
@@ -88,17 +97,15 @@ export const storage: GcpService = {
   seed(scene, seed): void {
     for (const { project, name } of seed.buckets) {
       assumeProject(scene, project);
-      if (!buckets(scene.world).has(name)) addBucket(scene, project, { name });
+      if (!buckets(scene).has(name)) addBucket(scene, project, { name });
     }
   },
 };
 
 /** The XML API's download, by which OpenTofu reads its state. It matches any path, so it must come last. */
 export const storageDownloads: GcpService = {
-  api: storage.api,
-  endpoints: {},
   routes: [route("storage.objects.download", "GET /{bucket}/{object*}", download, byObject)],
   admit(call): void {
-    if (!buckets(call.world).has(call.param("bucket"))) throw notEmulated(`GET ${call.path}`);
+    if (!buckets(call).has(call.param("bucket"))) throw notEmulated(`GET ${call.path}`);
   },
 };

@@ -142,7 +142,7 @@ function* platformFaults(scene: Scene, config: InstallConfig): Generator<string>
     yield "platform.gcp: network, controlPlaneSubnet and computeSubnet must be given together";
   }
   for (const name of network ? [controlPlaneSubnet, computeSubnet] : []) {
-    const subnet = computeResources(scene.world).peek(
+    const subnet = computeResources(scene).peek(
       `projects/${networkProjectID ?? projectID}/regions/${region}/subnetworks/${name}`,
     );
     const [start = ""] = String(subnet?.ipCidrRange).split("/");
@@ -166,8 +166,8 @@ function* pullSecretFaults({ pullSecret }: InstallConfig): Generator<string> {
   yield `pullSecret: Invalid value: ${JSON.stringify(pullSecret)}: auths required`;
 }
 
-export function publicZoneOf({ world }: Scene, { platform, baseDomain }: InstallConfig): string | undefined {
-  const own = zones(world).list(`projects/${platform.gcp.projectID}/`);
+export function publicZoneOf(scene: Scene, { platform, baseDomain }: InstallConfig): string | undefined {
+  const own = zones(scene).list(`projects/${platform.gcp.projectID}/`);
   return own.find(({ dnsName, visibility }) => visibility === "public" && dnsName === baseDomain.replace(/\.?$/, "."))
     ?.name;
 }

@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
-import type { Call, Scene } from "../../frame/emulator.ts";
-import { defineTable } from "../../frame/world.ts";
+import { type Call, defineTable, type Scene } from "../../frame/emulator.ts";
 import {
   type ComputeResource,
   computeResources,
@@ -23,8 +22,8 @@ import { Failure, type Files, type Success } from "./exit.ts";
 /** How far each cluster has come, by its infra id. */
 const progress = defineTable<"bootstrapped" | "installed">("openshift/clusters");
 
-function resourcesOf<T extends ComputeResource>({ world }: Scene, { config }: State, kind: string): T[] {
-  const all = computeResources(world).list(`projects/${config.platform.gcp.projectID}/`);
+function resourcesOf<T extends ComputeResource>(scene: Scene, { config }: State, kind: string): T[] {
+  const all = computeResources(scene).list(`projects/${config.platform.gcp.projectID}/`);
   return all.filter((resource) => resource.kind === `compute#${kind}`) as T[];
 }
 
@@ -32,15 +31,13 @@ function resourcesOf<T extends ComputeResource>({ world }: Scene, { config }: St
 function bootedFrom(scene: Scene, state: State, config: string | undefined): Instance[] {
   const wanted = fingerprintOf(config ?? "null");
   return resourcesOf<Instance>(scene, state, "instance").filter(
-    ({ selfLink, status }) => status === "RUNNING" && boots(scene.world).peek(pathOf(selfLink))?.applied === wanted,
+    ({ selfLink, status }) => status === "RUNNING" && boots(scene).peek(pathOf(selfLink))?.applied === wanted,
   );
 }
 
 /** The machines that a connection to this host and port may reach, through DNS and a load balancer. */
 function behind(scene: Scene, state: State, host: string, port: string): string[] {
-  const records = recordSets(scene.world)
-    .list()
-    .filter(({ name }) => name === `${host}.${domainOf(state.config)}.`);
+  const records = recordSets(scene).filter(({ name }) => name === `${host}.${domainOf(state.config)}.`);
   const addresses = records.flatMap(({ rrdatas }) => rrdatas);
   const rules = resourcesOf(scene, state, "forwardingRule").filter(
     ({ IPAddress, ports }) => addresses.includes(String(IPAddress)) && Array.isArray(ports) && ports.includes(port),
@@ -53,10 +50,10 @@ function behind(scene: Scene, state: State, host: string, port: string): string[
 function whyNoBootstrap(scene: Scene, state: State, files: Files): string | undefined {
   const [bootstrap] = bootedFrom(scene, state, files["bootstrap.ign"]);
   if (!bootstrap) {
-    const path = boots(scene.world)
+    const path = boots(scene)
       .keys()
       .find((key) => key.endsWith(`/${state.infraId}-bootstrap`));
-    return `no machine runs bootstrap.ign: ${boots(scene.world).peek(path ?? "")?.failure ?? "none was started with it"}`;
+    return `no machine runs bootstrap.ign: ${boots(scene).peek(path ?? "")?.failure ?? "none was started with it"}`;
   }
   if (!behind(scene, state, "api-int", "22623").includes(pathOf(bootstrap.selfLink)))
     return "api-int does not lead to bootstrap on port 22623";
@@ -70,21 +67,20 @@ function whyNoBootstrap(scene: Scene, state: State, files: Files): string | unde
     : undefined;
 }
 
-/** It waits for nothing: it tells at once whether what exists could finish. */
+/** Does not wait: it says at once whether bootstrap could finish with the resources that exist. */
 export function waitForBootstrap(scene: Scene, files: Files, injected: string | undefined): Success {
   const state = stateIn(files);
-  const why = injected ?? (progress(scene.world).has(state.infraId) ? undefined : whyNoBootstrap(scene, state, files));
+  const why = injected ?? (progress(scene).has(state.infraId) ? undefined : whyNoBootstrap(scene, state, files));
   if (why) throw new Failure(5, `Bootstrap failed to complete: ${why}`);
-  if (!progress(scene.world).has(state.infraId)) progress(scene.world).set(state.infraId, "bootstrapped");
+  if (!progress(scene).has(state.infraId)) progress(scene).set(state.infraId, "bootstrapped");
   return { log: ["It is now safe to remove the bootstrap resources"] };
 }
 
 export function waitForInstall(scene: Call, files: Files, injected: string | undefined): Success {
   const state = stateIn(files);
-  const reached = progress(scene.world).peek(state.infraId);
-  const [masters = [], workers = []] = ["master.ign", "worker.ign"].map((name) =>
-    bootedFrom(scene, state, files[name]),
-  );
+  const reached = progress(scene).peek(state.infraId);
+  const masters = bootedFrom(scene, state, files["master.ign"]);
+  const workers = bootedFrom(scene, state, files["worker.ign"]);
   const routers = state.schedulable ? [...masters, ...workers] : workers;
   const why =
     injected ??
@@ -92,7 +88,7 @@ export function waitForInstall(scene: Call, files: Files, injected: string | und
     (routers.length > 0 ? undefined : "no node can run the router");
   if (why) throw new Failure(6, `failed to initialize the cluster: ${why}`);
   if (reached !== "installed") makeOwnResources(scene, state, routers, workers);
-  progress(scene.world).set(state.infraId, "installed");
+  progress(scene).set(state.infraId, "installed");
   return {
     log: [
       "Install complete!",

@@ -159,8 +159,6 @@ function refuse(call: Call): never {
 
 /** The calls that a health check and a drain need. Clients reach them through the sandbox as their proxy. */
 export const kubernetes: GcpService = {
-  api: "kubernetes",
-  endpoints: {},
   routes: [
     served("nodes.list", "GET /nodes", listNodes),
     served("nodes.get", "GET /nodes/{name}", getNode),

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { control, type Route, type Scene } from "../../../frame/emulator.ts";
-import { googleError } from "../../api.ts";
+import { badRequest } from "../../api.ts";
 import {
   type ClusterRow,
   clusterAt,
@@ -38,7 +38,7 @@ function largest(row: ClusterRow, pool: Pool): Record<string, number> {
 }
 
 function forEachPool(scene: Scene, step: (row: ClusterRow, pool: Pool) => string | undefined): Shortfall[] {
-  return clusters(scene.world)
+  return clusters(scene)
     .keys()
     .flatMap((path) => {
       const row = clusterAt(scene, path);
@@ -75,8 +75,8 @@ const healthSchema = z.strictObject({ cluster: z.string(), healthy: z.boolean(),
 
 function setHealth(scene: Scene, body: unknown): void {
   const { cluster, ...given } = healthSchema.parse(body);
-  health(scene.world).set(cluster, given);
-  for (const row of clusters(scene.world).list()) reconcile(scene, row);
+  health(scene).set(cluster, given);
+  for (const row of clusters(scene).list()) reconcile(scene, row);
 }
 
 const poolSizeSchema = z.strictObject({
@@ -95,7 +95,7 @@ function setPoolSize(scene: Scene, body: unknown): void {
       : { ...row.nodes[pool.name], ...given.nodesPerZone };
   const stray = Object.keys(sizes).find((zone) => !pool.locations.includes(zone));
   const refusal = stray ? `The pool ${pool.name} is not in ${stray}.` : placeNodes(scene, row, pool, sizes);
-  if (refusal) throw googleError(400, refusal);
+  if (refusal) throw badRequest(refusal);
   saveCluster(scene, row);
 }
 
@@ -111,7 +111,7 @@ function addWorkload(scene: Scene, body: unknown): void {
     for (const pod of added.pods) pod.started = pod.node !== undefined;
     added.fewestRunning = runningPods(added, nodesOf(scene, row, objects)).length;
   }
-  clusterObjects(scene.world).set(row.path, objects);
+  clusterObjects(scene).set(row.path, objects);
 }
 
 function availabilityOf(scene: Scene, row: ClusterRow): Availability {
@@ -130,12 +130,12 @@ function availabilityOf(scene: Scene, row: ClusterRow): Availability {
 }
 
 function listAvailability(scene: Scene): Record<string, Availability> {
-  const rows = clusters(scene.world).list();
+  const rows = clusters(scene).list();
   return Object.fromEntries(rows.map((row) => [row.path, availabilityOf(scene, row)]));
 }
 
 function resetAvailability(scene: Scene): void {
-  for (const row of clusters(scene.world).list()) {
+  for (const row of clusters(scene).list()) {
     const objects = objectsOf(scene, row);
     const nodes = nodesOf(scene, row, objects);
     objects.fewestReadyNodes = nodes.filter(isReady).length;
@@ -143,7 +143,7 @@ function resetAvailability(scene: Scene): void {
       workload.fewestRunning = runningPods(workload, nodes).length;
       workload.killed = 0;
     }
-    clusterObjects(scene.world).set(row.path, objects);
+    clusterObjects(scene).set(row.path, objects);
   }
 }
 

@@ -1,7 +1,6 @@
 import { z } from "zod";
-import type { Scene } from "../../../frame/emulator.ts";
+import { defineTable, type Scene } from "../../../frame/emulator.ts";
 import { defineEvent } from "../../../frame/events.ts";
-import { defineTable } from "../../../frame/world.ts";
 import { merged } from "../../api.ts";
 import { type ClusterRow, clusters, healthOf, type Pool } from "../model.ts";
 import { nodeNames } from "../nodes.ts";
@@ -67,11 +66,11 @@ interface ClusterObjects {
 export const clusterObjects = defineTable<ClusterObjects>("gcp/kubernetes");
 
 /** A copy. */
-export function objectsOf({ world }: Scene, row: ClusterRow): ClusterObjects {
-  return clusterObjects(world).get(row.path) ?? { nodeEdits: {}, workloads: [], fewestReadyNodes: 0 };
+export function objectsOf(scene: Scene, row: ClusterRow): ClusterObjects {
+  return clusterObjects(scene).get(row.path) ?? { nodeEdits: {}, workloads: [], fewestReadyNodes: 0 };
 }
 
-/** The worst case of each: nodes register only when their creation succeeds, and go as soon as their deletion starts. */
+/** The worst case: nodes register only once their creation has succeeded, and go as soon as their deletion starts. */
 function hasNodes(row: ClusterRow, pool: Pool): boolean {
   const isGoing = row.running.some((each) => each.deletes && (each.pool ?? pool.name) === pool.name);
   const hasFailed = pool.statusMessage !== undefined;
@@ -163,25 +162,25 @@ export function reconcile(scene: Scene, row: ClusterRow, objects: ClusterObjects
     workload.fewestRunning = Math.min(workload.fewestRunning, runningPods(workload, nodes).length);
     schedule(scene, row, workload, nodes);
   }
-  clusterObjects(scene.world).set(row.path, objects);
+  clusterObjects(scene).set(row.path, objects);
 }
 
 /** Stores a cluster, and lets its pods follow its nodes. */
 export function saveCluster(scene: Scene, row: ClusterRow): void {
-  clusters(scene.world).set(row.path, row);
+  clusters(scene).set(row.path, row);
   reconcile(scene, row);
 }
 
 export const podStarts = defineEvent<{ cluster: string; namespace: string; pod: string }>(
   "gcp/pod-starts",
-  ({ world }, start) => {
-    const objects = clusterObjects(world).get(start.cluster);
+  (scene, start) => {
+    const objects = clusterObjects(scene).get(start.cluster);
     const pod = objects?.workloads
       .filter(({ namespace }) => namespace === start.namespace)
       .flatMap(({ pods }) => pods)
       .find(({ name }) => name === start.pod);
     if (!objects || !pod) return;
     pod.started = true;
-    clusterObjects(world).set(start.cluster, objects);
+    clusterObjects(scene).set(start.cluster, objects);
   },
 );
