@@ -1,7 +1,7 @@
 import { readFile, realpath, rm } from "node:fs/promises";
 import { writeAtomically } from "../base/atomic-write.ts";
-import { type Diagnostic, error } from "../diagnostics/diagnostic.ts";
-import { errnoOf, KeelyardError } from "../diagnostics/failure.ts";
+import type { Diagnostic } from "../diagnostics/diagnostic.ts";
+import { errnoOf, keelyardError } from "../diagnostics/failure.ts";
 import { compareNames, hintAmong } from "../spec/names.ts";
 import { parseTree } from "../spec/parse.ts";
 import { decode, sourceText } from "../spec/text.ts";
@@ -26,7 +26,7 @@ const restore = "restore the file from version control, or delete it: the next a
 export function parseLock(path: string, content: string): LockFile {
   const text = sourceText(path, content);
   function refuse(code: Diagnostic["code"], message: string, span: Span, hint = restore): never {
-    throw new KeelyardError(error(code, message, { hint, ...text.positionOf(span) }));
+    throw keelyardError(code, message, { hint, ...text.positionOf(span) });
   }
 
   function entriesOf(node: Node, what: string): [string, Entry][] {
@@ -133,7 +133,7 @@ export async function readLockFile(path: string): Promise<LockFile> {
   } catch (thrown) {
     if (errnoOf(thrown) === "ENOENT") return new Map();
     if (errnoOf(thrown) !== "EISDIR") throw thrown;
-    throw new KeelyardError(error("lock-damaged", `${path} is a folder, not a lock file`, { hint: "move it away" }));
+    throw keelyardError("lock-damaged", `${path} is a folder, not a lock file`, { hint: "move it away" });
   }
 }
 

@@ -98,7 +98,7 @@ export class Space {
 interface Request {
   prefix: number;
   pools: readonly Cidr[];
-  /** It can be widened in block, if its neighbours are free. */
+  /** It can be widened in place, if its neighbours are free. */
   grows: boolean;
 }
 

@@ -1,23 +1,23 @@
 import type { Dispatcher } from "undici";
 import { type Env, proxyFor } from "./proxy.ts";
 
-export interface HttpOptions {
+interface HttpOptions {
   /** For the proxy variables. */
   env: Env;
-  signal?: AbortSignal | undefined;
+  signal?: AbortSignal;
   /** The longest silence while waiting for a reply, or in the middle of one. */
   timeoutMs: number;
   /** @default 10 s */
   connectTimeoutMs?: number;
   /** A proxy for every request, in place of the environment's. */
-  proxyUrl?: string | undefined;
+  proxyUrl?: string;
   /** In PEM: the authority to trust in place of the system's, and a client certificate. */
-  tls?: { ca?: Buffer | undefined; cert?: Buffer | undefined; key?: Buffer | undefined };
+  tls?: { ca?: Buffer; cert?: Buffer; key?: Buffer };
   /** The most connections to one server. @default no limit */
   connections?: number;
 }
 
-export interface HttpRequest {
+interface HttpRequest {
   /** @default "GET" */
   method?: string;
   url: string | URL;
@@ -55,7 +55,7 @@ export class HttpError extends Error {
   }
 }
 
-/** Silence is more often a wrong address than an outage, so it is not waited out for as long. */
+/** No reply at all more often means a wrong address than an outage, so it gets fewer attempts. */
 const attemptsWithoutReply = 4;
 const mostRedirects = 10;
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
 export interface Polling {
-  signal?: AbortSignal | undefined;
+  signal?: AbortSignal;
   timeoutMs: number;
   /** The longest pause between two checks. The first pauses are shorter, since most waits are brief. */
   intervalMs: number;

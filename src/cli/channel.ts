@@ -28,7 +28,7 @@ export function channelOf(stream: WriteStream): Channel {
   const coloured = isTerminal(stream) && !process.env.NO_COLOR;
   return {
     get width(): number {
-      return stream.isTTY ? Math.max(40, stream.columns || 80) : Number.POSITIVE_INFINITY;
+      return stream.isTTY ? Math.max(40, stream.columns || 80) : Infinity;
     },
     paint: (style, text) => (coloured && text ? `\x1b[${styles[style][0]}m${text}\x1b[${styles[style][1]}m` : text),
   };

@@ -14,7 +14,7 @@ export interface Parameter {
 }
 
 export interface Flag extends Parameter {
-  /** Turns the text into a value, given that of the flag's earlier uses. What it throws is the usage error. */
+  /** Parses the text. `earlier` is the value so far if the flag is repeated. An error becomes a usage error. */
   parse?(text: string, earlier: never): unknown;
 }
 
@@ -80,10 +80,15 @@ function parseVariable(text: string, earlier: Record<string, string> = {}): Reco
 }
 
 /** For a flag that may be given only once. Otherwise the second value would silently replace the first. */
-export function parseSingle(text: string, earlier?: string): string {
+function parseSingle(text: string, earlier?: string): string {
   if (text === "") throw new Error("was given an empty value");
   if (earlier !== undefined && earlier !== text) throw new Error("takes one value, and was given two");
   return text;
+}
+
+/** A flag that takes the path of one file or folder. */
+export function pathFlag(syntax: string, about: string): Flag {
+  return { syntax, about, complete: "file", parse: parseSingle };
 }
 
 function parseTimeout(text: string): number {
@@ -95,12 +100,7 @@ function parseTimeout(text: string): number {
 export const jsonFlag: Flag = { syntax: "--json", about: "print one JSON object, also on failure" };
 
 export const fileFlags: readonly Flag[] = [
-  {
-    syntax: "-f, --file <FILE>",
-    about: "the fleet file (default: keelyard.yaml)",
-    complete: "file",
-    parse: parseSingle,
-  },
+  pathFlag("-f, --file <FILE>", "the fleet file (default: keelyard.yaml)"),
   { syntax: "--env <NAME>", about: "the environment to choose", complete: "environment", parse: parseSingle },
   { syntax: "--var <NAME=VALUE>", about: "set a variable; may be repeated", parse: parseVariable },
 ];
@@ -114,9 +114,12 @@ export const onlyFlag: Flag = {
   parse: parseNames,
 };
 
-export const runFlags: readonly Flag[] = [...fileFlags, onlyFlag, sandboxFlag];
+/** For a command that takes NAMES as its argument: they add to `--only`. */
+export function withNames<Flags extends RunFlags>(flags: Flags, names: string | undefined): Flags {
+  return names === undefined ? flags : { ...flags, only: [names, ...(flags.only ?? [])] };
+}
 
-const yesFlag: Flag = { syntax: "-y, --yes", about: "go ahead without asking" };
+export const runFlags: readonly Flag[] = [...fileFlags, onlyFlag, sandboxFlag];
 
 export const frozenLockFlag: Flag = { syntax: "--frozen-lock", about: "fail rather than change the lock file" };
 
@@ -128,7 +131,7 @@ export const lockTimeoutFlag: Flag = {
 
 export const writeFlags: readonly Flag[] = [
   ...runFlags,
-  yesFlag,
+  { syntax: "-y, --yes", about: "go ahead without asking" },
   {
     syntax: "--allow-delete <NAMES>",
     about: "clusters, CLUSTER/POOL names and DNS zones that may be deleted or replaced",

@@ -1,6 +1,5 @@
 #!/usr/bin/env node
-import { error } from "../diagnostics/diagnostic.ts";
-import { diagnosticsOf, KeelyardError } from "../diagnostics/failure.ts";
+import { diagnosticsOf, keelyardError } from "../diagnostics/failure.ts";
 import { commandFirst, commandNamed, parseCommandLine } from "./program.ts";
 import { report, reportStop } from "./report.ts";
 import { openTerminal } from "./terminal.ts";
@@ -45,7 +44,7 @@ async function main(): Promise<number> {
   if ("text" in parsed) {
     if (parsed.ok) terminal.print([parsed.text]);
     else if (!argv.includes("--json")) terminal.tell([parsed.text]);
-    else throw new KeelyardError(error("usage", "a command is needed", { hint: "see `keelyard --help`" }));
+    else throw keelyardError("usage", "a command is needed", { hint: "see `keelyard --help`" });
     return parsed.ok ? 0 : 1;
   }
   listenForSignals();

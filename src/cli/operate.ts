@@ -66,16 +66,19 @@ export async function withProgress<Own>(
 ): Promise<Own> {
   const { openDisplay } = await import("./progress/display.ts");
   const display = await openDisplay(terminal);
-  const { only, sandbox, yes, allowDelete, frozenLock, lockTimeout: lockTimeoutMs } = flags;
-  const options = { only, sandbox, yes, allowDelete, frozenLock, lockTimeoutMs, signal: terminal.signal };
-  const { trustHostKey } = flags;
-  display.begin(sandbox ? "Reading the sandbox" : "Reading what exists");
+  display.begin(flags.sandbox ? "Reading the sandbox" : "Reading what exists");
   try {
     return await work({
-      ...options,
-      trustHostKey,
-      ...(await consentOptions(flags, terminal, display)),
+      only: flags.only,
+      sandbox: flags.sandbox,
+      yes: flags.yes,
+      allowDelete: flags.allowDelete,
+      frozenLock: flags.frozenLock,
+      lockTimeoutMs: flags.lockTimeout,
+      trustHostKey: flags.trustHostKey,
+      signal: terminal.signal,
       onEvent: display.onEvent,
+      ...(await consentOptions(flags, terminal, display)),
     });
   } finally {
     display.end();

@@ -1,7 +1,6 @@
 import { CommanderError, Command as Parser } from "commander";
 import manifest from "../../package.json" with { type: "json" };
-import { error } from "../diagnostics/diagnostic.ts";
-import { KeelyardError, messageOf } from "../diagnostics/failure.ts";
+import { type KeelyardError, keelyardError, messageOf } from "../diagnostics/failure.ts";
 import { type Command, type Flag, jsonFlag } from "./command.ts";
 import { commands } from "./commands.ts";
 import { wrap } from "./layout.ts";
@@ -33,10 +32,6 @@ function examplesHelp(examples: Command["examples"]): string {
   return `\nExamples:\n${lines.join("\n")}`;
 }
 
-function usageError(message: string, hint: string): KeelyardError {
-  return new KeelyardError(error("usage", message, { hint }));
-}
-
 function addCommand(parent: Parser, command: Command, chosen: (invocation: Invocation) => void): void {
   const parser = parent.command(command.name.split(" ").at(-1) ?? "");
   parser.summary(command.summary).description(command.description ?? command.summary);
@@ -49,7 +44,8 @@ function addCommand(parent: Parser, command: Command, chosen: (invocation: Invoc
           throw new Error(`needs a value before ${text.split("=")[0]}`);
         return flag.parse ? flag.parse(text, earlier as never) : text;
       } catch (thrown) {
-        throw usageError(`${spellingsOf(flag).at(-1)} ${messageOf(thrown)}`, `see \`keelyard ${command.name} --help\``);
+        const hint = `see \`keelyard ${command.name} --help\``;
+        throw keelyardError("usage", `${spellingsOf(flag).at(-1)} ${messageOf(thrown)}`, { hint });
       }
     });
   }
@@ -77,7 +73,7 @@ function explain({ message }: CommanderError, words: readonly string[]): Keelyar
   const help = ["keelyard", commandNamed(words)?.name, "--help"].filter(Boolean).join(" ");
   // What follows an equals sign may be a secret.
   const shown = cause.replace(/('--[^=']*)=.*'/s, "$1'").replace(/\.$/, "");
-  return usageError(shown, guess?.replace(/^\(Did(.*)\)$/, "did$1") ?? `see \`${help}\``);
+  return keelyardError("usage", shown, { hint: guess?.replace(/^\(Did(.*)\)$/, "did$1") ?? `see \`${help}\`` });
 }
 
 /** Reads the command line. Gives the text to print where it asks for help or the version. Throws a `KeelyardError`. */

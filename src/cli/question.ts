@@ -17,7 +17,7 @@ function namedIn(answer: string, wanted: readonly string[]): string[] {
   return wanted.filter(matchNames(items.filter((item) => !/[*?[]/.test(item))));
 }
 
-/** Has the user type each name. "Yes" is no answer to this. */
+/** Asks the user to type each name. "Yes" is not accepted. */
 export async function askNames({ mustName: names, changes }: Approval, terminal: Terminal): Promise<boolean> {
   const { err } = terminal;
   const list = (some: readonly string[]): string[] => wrap(asPatterns(some).join(", "), err, "  ");

@@ -14,7 +14,7 @@ export interface Terminal {
   /** Progress and problems: writes lines to stderr, above whatever is being animated. */
   tell(lines: readonly string[]): void;
   /** What is being animated, which must be wiped before anything else is written. */
-  animation?: { clear(): void } | undefined;
+  animation?: { clear(): void };
   /** The line that is typed once the prompt shows; empty at the end of input. Rejects at Ctrl-C. */
   ask(prompt: string): Promise<string>;
 }

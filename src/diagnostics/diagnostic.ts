@@ -26,7 +26,7 @@ export interface Diagnostic {
   environment?: string;
 }
 
-type Details = Omit<Diagnostic, "severity" | "code" | "message">;
+export type Details = Omit<Diagnostic, "severity" | "code" | "message">;
 
 /** Messages repeat what the user wrote and what services answer, and either may hold a misplaced secret. */
 function diagnostic(severity: Diagnostic["severity"], code: Code, message: string, details: Details): Diagnostic {

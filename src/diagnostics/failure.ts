@@ -1,4 +1,4 @@
-import { type Diagnostic, error } from "./diagnostic.ts";
+import { type Details, type Diagnostic, error } from "./diagnostic.ts";
 
 /** Stops a piece of work for reasons that the user can act on. Operations turn it back into diagnostics. */
 export class KeelyardError extends Error {
@@ -10,6 +10,11 @@ export class KeelyardError extends Error {
     this.name = "KeelyardError";
     this.diagnostics = list;
   }
+}
+
+/** A `KeelyardError` with one error. */
+export function keelyardError(code: Diagnostic["code"], message: string, details?: Details): KeelyardError {
+  return new KeelyardError(error(code, message, details));
 }
 
 export function messageOf(thrown: unknown): string {

@@ -48,10 +48,8 @@ function anyClusterOf(format: FleetFormat): z.ZodObject {
 
 /** The plain JSON of a merged tree. */
 export function documentOf(root: Mapping, format: FleetFormat): FleetDocument {
-  const top = coerce(
-    without(root, (key) => key === "clusters"),
-    topLevelOf(format),
-  ) as FleetDocument;
+  const sections = without(root, (key) => key === "clusters");
+  const top = coerce(sections, topLevelOf(format)) as FleetDocument;
   const clusters = root.entries.get("clusters")?.value;
   if (clusters?.kind !== "map") return top;
   const settingsOf = (node: Node): Record<string, unknown> => {

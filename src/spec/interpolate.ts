@@ -86,7 +86,7 @@ export function interpolator(scope: Scope, report: Report): (layer: Mapping) => 
   function withinLimits(node: Node, span: Span): boolean {
     if (produced > limits.values) return false;
     const { values, depth } = extentOf(node);
-    produced += depth > limits.nesting ? Number.POSITIVE_INFINITY : values;
+    produced += depth > limits.nesting ? Infinity : values;
     if (produced <= limits.values) return true;
     const message = `variables expand to more than ${figure(limits.values)} values or ${limits.nesting} levels`;
     report("limit-exceeded", message, span, "look for variables that repeat other variables");

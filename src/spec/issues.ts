@@ -3,7 +3,7 @@ import { isMap } from "../base/json.ts";
 import type { Code } from "../diagnostics/codes.ts";
 import type { Path } from "../diagnostics/diagnostic.ts";
 import { looksLikeSecret } from "../diagnostics/secret-shapes.ts";
-import { type Field, type Forms, fieldAt, fieldOf, formsOf, keysOf, objectOf, type Schema } from "./forms.ts";
+import { type Field, type Forms, fieldAt, fieldOf, formsOf, keysOf, objectOf } from "./forms.ts";
 import { listNames, suggest } from "./names.ts";
 import { formsText, pathText, ruleText, sentence } from "./wording.ts";
 
@@ -13,7 +13,7 @@ type Issue = z.core.$ZodIssue;
 export interface Problem {
   code: Code;
   message: string;
-  hint?: string | undefined;
+  hint?: string;
   at: Path;
   /** The key is at fault, not its value. */
   key?: boolean;
@@ -21,8 +21,10 @@ export interface Problem {
   secret?: boolean;
 }
 
-/** Takes the place of zod's stock messages, which tells them from a schema's own. */
+/** Replaces zod's default messages, so that they can be told apart from those that a schema sets. */
 const stock = "\0";
+
+const secretForms = "{ fromEnv: NAME } or { fromFile: PATH }";
 
 function isMismatch(issue: Issue): boolean {
   if (issue.path.length > 0) return false;
@@ -93,16 +95,11 @@ function unknownKey(root: Field, at: Path, key: string): Problem & { meant: stri
   };
 }
 
-function descriptionOf(schema: Schema | undefined): string | undefined {
-  return schema && z.globalRegistry.get(schema)?.description;
-}
-
 function missingKey({ schema }: Field, at: Path): Problem {
   const forms = formsOf(schema);
-  const takes = forms.secret ? "{ fromEnv: NAME } or { fromFile: PATH }" : formsText(forms);
-  const about = descriptionOf(schema)
-    ?.replace(/^[A-Z](?=[a-z ])/, (first) => first.toLowerCase())
-    .replace(/\.$/, "");
+  const takes = forms.secret ? secretForms : formsText(forms);
+  const description = schema && z.globalRegistry.get(schema)?.description;
+  const about = description?.replace(/^[A-Z](?=[a-z ])/, (first) => first.toLowerCase()).replace(/\.$/, "");
   const hint = about && forms.choices.length === 0 && !forms.secret ? `add it: ${about}` : `add it, as ${takes}`;
   return { code: "missing-key", message: `${pathText(at)} is required`, hint, at };
 }
@@ -114,11 +111,10 @@ function secretProblem(root: Field, at: Path): Problem | undefined {
   const place = at.slice(0, depth + 1);
   const { value } = fieldAt(root, place);
   if (value === undefined) return undefined;
-  const forms = "{ fromEnv: NAME } or { fromFile: PATH }";
   const subject = pathText(place);
   if (isMap(value))
-    return { code: "invalid-value", message: `${subject} must be either ${forms}`, at: place, secret: true };
-  const hint = `use ${forms}, and change the secret if this file was ever shared`;
+    return { code: "invalid-value", message: `${subject} must be either ${secretForms}`, at: place, secret: true };
+  const hint = `use ${secretForms}, and change the secret if this file was ever shared`;
   return {
     code: "inline-secret",
     message: `${subject} is a secret, and cannot be written in the file`,

@@ -12,7 +12,7 @@ function isBlank({ value }: Entry): boolean {
 
 /** Lays one layer over another: maps merge, lists and scalars replace, `null` removes. */
 export class Merger {
-  /** The offset of each `null` that removed something. Under a pattern, one cluster is enough. */
+  /** The offset of each `null` that removed something. Under a pattern, it need do so in only one cluster. */
   readonly #usedNulls = new Set<number>();
   readonly #unusedNulls = new Map<number, { name: string; entry: Entry; siblings: string[] }>();
 

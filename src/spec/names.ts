@@ -1,8 +1,7 @@
 import { distance } from "fastest-levenshtein";
 import picomatch from "picomatch";
 import { figure } from "../base/numbers.ts";
-import { error } from "../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../diagnostics/failure.ts";
+import { keelyardError } from "../diagnostics/failure.ts";
 import { limits } from "./limits.ts";
 
 /** Cuts at the commas that are outside braces. */
@@ -39,13 +38,13 @@ export function expandBraces(pattern: string): string[] {
 
   function malformed(cause: string): never {
     const hint = "write a range as c{1..3} and a choice as {eu,us}-web";
-    throw new KeelyardError(error("pattern-invalid", `the pattern ${pattern} ${cause}`, { hint }));
+    throw keelyardError("pattern-invalid", `the pattern ${pattern} ${cause}`, { hint });
   }
 
   function bound(count: number): void {
     if (count <= limits.clusters) return;
     const message = `the pattern ${pattern} yields more than ${figure(limits.clusters)} names`;
-    throw new KeelyardError(error("limit-exceeded", message, { hint: "narrow it, or split the fleet" }));
+    throw keelyardError("limit-exceeded", message, { hint: "narrow it, or split the fleet" });
   }
 
   function sequence(body: string): string[] {
@@ -85,7 +84,7 @@ export function expandBraces(pattern: string): string[] {
 
   if (pattern.length > limits.patternLength) {
     const message = `a pattern may have ${figure(limits.patternLength)} characters, and this has ${figure(pattern.length)}`;
-    throw new KeelyardError(error("limit-exceeded", message, { hint: "split it into several" }));
+    throw keelyardError("limit-exceeded", message, { hint: "split it into several" });
   }
   return expand(pattern);
 }
@@ -143,14 +142,14 @@ function editsBetween(word: string, candidate: string): number {
   if (edits === 2 && [...word].sort().join("") === [...candidate].sort().join("")) return 1;
   if (edits <= Math.max(1, Math.floor(Math.min(word.length, candidate.length) / 3))) return edits;
   const [short, long] = word.length < candidate.length ? [word, candidate] : [candidate, word];
-  return short.length >= 4 && (long.startsWith(short) || long.endsWith(short)) ? 100 + edits : Number.POSITIVE_INFINITY;
+  return short.length >= 4 && (long.startsWith(short) || long.endsWith(short)) ? 100 + edits : Infinity;
 }
 
 /** The candidate that `word` was most likely meant to be, if any is close. */
 export function suggest(word: string, candidates: Iterable<string>): string | undefined {
   const wanted = normalized(word.slice(0, 200));
   let best: string | undefined;
-  let least = Number.POSITIVE_INFINITY;
+  let least = Infinity;
   for (const candidate of candidates) {
     const edits = editsBetween(wanted, normalized(candidate));
     if (edits >= least) continue;

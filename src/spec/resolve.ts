@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
 import { type Diagnostic, error } from "../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../diagnostics/failure.ts";
+import { keelyardError } from "../diagnostics/failure.ts";
 import { documentOf, parseContents } from "./document.ts";
 import type { Fleet, FleetDocument, FleetFormat } from "./fleet.ts";
 import { interpolator, unusedVariables } from "./interpolate.ts";
@@ -13,8 +13,8 @@ import { type Mapping, nodeAt, type Report, type Span, spanAt, without } from ".
 import { pathText } from "./wording.ts";
 
 interface Choice {
-  env?: string | undefined;
-  vars?: Readonly<Record<string, string>> | undefined;
+  env?: string;
+  vars?: Readonly<Record<string, string>>;
 }
 
 function refuseEnvironment({ environments }: FleetSource, env: string | undefined): Diagnostic | undefined {
@@ -112,11 +112,13 @@ export function fleetFromDocument(
 ): Fleet {
   const { contents, problems } = parseContents(document, format);
   if (problems.length > 0) {
-    throw new KeelyardError(
-      error("document-unreadable", "this version of Keelyard cannot read what the fleet was last applied from", {
+    throw keelyardError(
+      "document-unreadable",
+      "this version of Keelyard cannot read what the fleet was last applied from",
+      {
         notes: problems.slice(0, 5).map(({ at, message }) => `${pathText(at)}: ${message}`),
         hint: "use the version that applied it, or a later one",
-      }),
+      },
     );
   }
   const place = (given: readonly Diagnostic[]): Diagnostic[] =>

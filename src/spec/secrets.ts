@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { error } from "../diagnostics/diagnostic.ts";
-import { errnoOf, KeelyardError } from "../diagnostics/failure.ts";
+import type { Env } from "../base/proxy.ts";
+import { errnoOf, type KeelyardError, keelyardError } from "../diagnostics/failure.ts";
 import { looksLikeSecret } from "../diagnostics/secret-shapes.ts";
 import type { Secret } from "./fields.ts";
 import { decode } from "./text.ts";
@@ -13,7 +13,7 @@ export function resolvePath(dir: string, path: string): string {
 }
 
 function missing(message: string, hint: string): KeelyardError {
-  return new KeelyardError(error("secret-missing", message, { hint }));
+  return keelyardError("secret-missing", message, { hint });
 }
 
 /** People paste the secret itself where its variable or file belongs, so only a usual name is repeated. */
@@ -40,10 +40,7 @@ async function readSecretFile(dir: string, written: string): Promise<string> {
 }
 
 /** Throws a `KeelyardError` if the secret is absent or empty. */
-export async function readSecret(
-  reference: Secret,
-  { dir, env }: { dir: string; env: Readonly<Record<string, string | undefined>> },
-): Promise<string> {
+export async function readSecret(reference: Secret, { dir, env }: { dir: string; env: Env }): Promise<string> {
   if ("fromFile" in reference) return readSecretFile(dir, reference.fromFile);
   const name = reference.fromEnv;
   const value = env[name];

@@ -2,7 +2,7 @@ import { createReadStream, existsSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { join, relative, resolve } from "node:path";
 import { type Diagnostic, error } from "../diagnostics/diagnostic.ts";
-import { errnoOf, KeelyardError, messageOf } from "../diagnostics/failure.ts";
+import { errnoOf, KeelyardError, keelyardError, messageOf } from "../diagnostics/failure.ts";
 import { limits } from "./limits.ts";
 import { parseTree } from "./parse.ts";
 import { decode, type SourceText, sourceText } from "./text.ts";
@@ -29,11 +29,11 @@ function defaultFileIn(dir: string): string {
   const found = defaultFiles.filter((name) => existsSync(join(dir, name)));
   if (found.length > 1) {
     const hint = "remove all but one, or choose with -f FILE";
-    throw new KeelyardError(error("file-ambiguous", `${found.join(" and ")} are both in ${dir}`, { hint }));
+    throw keelyardError("file-ambiguous", `${found.join(" and ")} are both in ${dir}`, { hint });
   }
   if (found[0]) return join(dir, found[0]);
   const hint = "name a fleet file with -f FILE, or start one with `keelyard init gke`";
-  throw new KeelyardError(error("file-not-found", `there is no keelyard.yaml in ${dir}`, { hint }));
+  throw keelyardError("file-not-found", `there is no keelyard.yaml in ${dir}`, { hint });
 }
 
 async function readBounded(file: string): Promise<Buffer> {
@@ -105,7 +105,7 @@ export async function readSource(file: string | undefined): Promise<FleetSource>
   if (bytes.length > limits.fileBytes) {
     const message = `${shown(path)} is larger than ${limits.fileBytes / 1024 ** 2} MB`;
     const hint = "write like clusters as one pattern, such as c{1..100}, or split the fleet";
-    throw new KeelyardError(error("limit-exceeded", message, { hint, file: shown(path) }));
+    throw keelyardError("limit-exceeded", message, { hint, file: shown(path) });
   }
   return parseSource(path, decode(bytes));
 }

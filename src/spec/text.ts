@@ -12,7 +12,7 @@ export interface SourceText {
   conceal(span: Span): void;
 }
 
-// A file with a syntax error or a misspelt key cannot be held to the schema, so these go by the look of a line.
+// With a syntax error or a misspelt key, the schema cannot say which values are secrets, so these patterns guess.
 const secretKey =
   /(?:pas+w|pas+phr|pwd|secre?t|token|(?:private|api|access)[-_]?key|credential|auth(?!orized))[\w-]{0,20}["']?\s*[:=]/;
 const secretKeyWithValue = new RegExp(`${secretKey.source}\\s*\\S`, "i");
@@ -79,7 +79,7 @@ export function sourceText(file: string, content: string): SourceText {
 
 function encodingOf(bytes: Uint8Array): string {
   const [first, second] = bytes;
-  // YAML 1.2, section 5.2: without a byte order mark, the zero byte of the first character tells.
+  // YAML 1.2, section 5.2: without a byte order mark, the zero byte of the first character gives the encoding.
   if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return "utf-16le";
   if ((first === 0xfe && second === 0xff) || first === 0) return "utf-16be";
   return "utf-8";

@@ -31,7 +31,7 @@ export function formsText(forms: Forms): string {
 }
 
 /** What was written instead. Only a short word is repeated, since other text may be a misplaced secret. */
-export function valueText(value: unknown): string {
+function valueText(value: unknown): string {
   if (Array.isArray(value)) return "a list";
   if (isMap(value)) return "a map";
   if (typeof value !== "string") return String(value);

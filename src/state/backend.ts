@@ -51,7 +51,7 @@ export async function contentKeys(backend: Backend): Promise<string[]> {
   return (await Promise.all(Object.values(folders).map((folder) => backend.list(folder)))).flat();
 }
 
-/** A conditional write that knows its own work: a request sent again after a lost reply meets its first attempt. */
+/** A conditional write that is safe to retry: after a lost reply, finding this very content counts as success. */
 export async function swap(
   backend: Backend,
   key: string,

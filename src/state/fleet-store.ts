@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import { type Backend, checkedName, folders, recordKey, swap, tofuKey, toJson } from "./backend.ts";
+import { type Backend, checkedName, folders, recordKey, tofuKey, toJson } from "./backend.ts";
 import { encryptionConfig, headOf } from "./keyring.ts";
 import { locate, type Search, type StateLocation } from "./locate.ts";
 import { breakLock, type Lock, takeLock } from "./lock.ts";
-import { finishMoves, migrate } from "./migrate.ts";
-import { changedMeanwhile, secretsNeedPassphrase } from "./problems.ts";
+import { finishMoves, migrate, replaceRecord } from "./migrate.ts";
+import { secretsNeedPassphrase } from "./problems.ts";
 import type { FleetRecord } from "./record.ts";
 import type { HeldLock, LockRequest, StateMove, StateStore, TofuBackend } from "./store.ts";
 import { keepEarlierRecord, openRecord } from "./stored-record.ts";
@@ -97,9 +97,7 @@ export class FleetStore implements StateStore {
       await keepEarlierRecord(backend, await keyring.reseal(recordKey, stored, backend.title), serial);
       this.#earlier = undefined;
     }
-    const version = await swap(backend, recordKey, content, this.#version);
-    if (version === undefined) throw changedMeanwhile(backend.title);
-    this.#version = version;
+    this.#version = await replaceRecord(backend, content, this.#version);
     this.#hasWritten = true;
   }
 

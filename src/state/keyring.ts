@@ -2,8 +2,7 @@ import { createCipheriv, createDecipheriv, pbkdf2, randomBytes, scrypt } from "n
 import { promisify } from "node:util";
 import { z } from "zod";
 import { parseJson } from "../base/json.ts";
-import { error } from "../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../diagnostics/failure.ts";
+import { type KeelyardError, keelyardError } from "../diagnostics/failure.ts";
 import { folders, recordKey, rootOf } from "./backend.ts";
 import { damaged, refuseNewer } from "./problems.ts";
 
@@ -34,11 +33,13 @@ export class Keyring {
     this.passphrase = passphrase?.normalize("NFC");
     this.#previous = previous?.normalize("NFC");
     if (this.passphrase !== undefined && [...this.passphrase].length < shortestPassphrase) {
-      throw new KeelyardError(
-        error("passphrase-too-short", `the state's passphrase has fewer than ${shortestPassphrase} characters`, {
+      throw keelyardError(
+        "passphrase-too-short",
+        `the state's passphrase has fewer than ${shortestPassphrase} characters`,
+        {
           at: ["state", "passphrase"],
           hint: "use a longer one, such as the output of `openssl rand -base64 32`",
-        }),
+        },
       );
     }
   }
@@ -101,23 +102,19 @@ export class Keyring {
 
   #cannotOpen(what: string): KeelyardError {
     if (this.passphrase === undefined && this.#previous === undefined) {
-      return new KeelyardError(
-        error("passphrase-needed", `${what} is encrypted, and the fleet file names no passphrase`, {
-          at: ["state"],
-          hint: "set state.passphrase; or, to stop encrypting, name it as state.previousPassphrase for one apply",
-        }),
-      );
+      return keelyardError("passphrase-needed", `${what} is encrypted, and the fleet file names no passphrase`, {
+        at: ["state"],
+        hint: "set state.passphrase; or, to stop encrypting, name it as state.previousPassphrase for one apply",
+      });
     }
-    return new KeelyardError(
-      error("passphrase-wrong", `wrong passphrase: it does not decrypt ${what}`, {
-        at: ["state", this.passphrase === undefined ? "previousPassphrase" : "passphrase"],
-        hint: "use the passphrase that the state was written with; to change it, name the old one as state.previousPassphrase",
-      }),
-    );
+    return keelyardError("passphrase-wrong", `wrong passphrase: it does not decrypt ${what}`, {
+      at: ["state", this.passphrase === undefined ? "previousPassphrase" : "passphrase"],
+      hint: "use the passphrase that the state was written with; to change it, name the old one as state.previousPassphrase",
+    });
   }
 }
 
-/** Binds cipher text to its name. An earlier record may be copied back over the record. */
+/** Binds cipher text to its key. Earlier records share the record's, so that one can be copied back in its place. */
 function contextOf(key: string): string {
   return key.startsWith(folders.history) ? recordKey : key;
 }

@@ -1,5 +1,4 @@
-import { error } from "../diagnostics/diagnostic.ts";
-import { diagnosticsOf, KeelyardError } from "../diagnostics/failure.ts";
+import { diagnosticsOf, KeelyardError, keelyardError } from "../diagnostics/failure.ts";
 import { type Backend, folders, recordKey } from "./backend.ts";
 import type { Keyring } from "./keyring.ts";
 import { type KnownPlaces, localPlace, nameOf, type Place, parsePlaces } from "./place.ts";
@@ -31,8 +30,8 @@ async function visit(place: Place, search: Search): Promise<StateLocation> {
 }
 
 /**
- * Where the state is now: at home, or in a place that the lock file, this checkout or a pointer knows of. It is at
- * home, and empty, only if every such place has answered and nothing says that there should be more.
+ * Finds the state: at home, in a place that the lock file lists, in this checkout, or where a pointer leads. An empty
+ * home is returned only if all those places could be read, and nothing shows that the environment was ever applied.
  */
 export async function locate(search: Search): Promise<StateLocation> {
   const home = await visit(search.home, search);
@@ -48,7 +47,8 @@ export async function locate(search: Search): Promise<StateLocation> {
   const found = holder ?? [home, ...others].find((location) => location.slot?.record);
 
   const leftFor = home.slot?.movedTo;
-  // A lock file that knows where the state went has seen that move, so its fleet file asks for the way back.
+  // If the lock file lists the place that the state moved to, this checkout knows of the move, and its fleet file asks
+  // to move it back. Otherwise the checkout is out of date.
   const wantedBack = found === home || known.some(({ place }) => found && nameOf(place) === nameOf(found.place));
   if (leftFor && !wantedBack) throw moved(home, leftFor);
   if (found) return found;
@@ -82,28 +82,24 @@ async function refuseConflict(first: StateLocation, second: StateLocation, keyri
   const { record: kept } = await openRecord(first.slot.record, keyring, first.backend.title);
   const { record: other } = await openRecord(second.slot.record, keyring, second.backend.title);
   if (kept.id === other.id && kept.serial >= other.serial) return;
-  throw new KeelyardError(
-    error("state-conflict", `two places hold different state for the fleet ${kept.fleet}`, {
-      at: ["state"],
-      notes: [
-        `${first.backend.title}: id ${kept.id}, written ${kept.serial} times`,
-        `${second.backend.title}: id ${other.id}, written ${other.serial} times`,
-      ],
-      hint: "if these are two fleets, give this one another prefix or schema; if not, set aside the state that is out of date",
-    }),
-  );
+  throw keelyardError("state-conflict", `two places hold different state for the fleet ${kept.fleet}`, {
+    at: ["state"],
+    notes: [
+      `${first.backend.title}: id ${kept.id}, written ${kept.serial} times`,
+      `${second.backend.title}: id ${other.id}, written ${other.serial} times`,
+    ],
+    hint: "if these are two fleets, give this one another prefix or schema; if not, set aside the state that is out of date",
+  });
 }
 
 function moved(home: StateLocation, to: Place): KeelyardError {
-  return new KeelyardError(
-    error("state-moved", `the state has moved from ${home.backend.title} to ${nameOf(to)}`, {
-      at: ["state"],
-      notes: [
-        "to move it back, name the new place under `state`, run `keelyard addresses --write`, then change it again",
-      ],
-      hint: "update the fleet file and its lock file from version control, or name the new place under `state`",
-    }),
-  );
+  return keelyardError("state-moved", `the state has moved from ${home.backend.title} to ${nameOf(to)}`, {
+    at: ["state"],
+    notes: [
+      "to move it back, name the new place under `state`, run `keelyard addresses --write`, then change it again",
+    ],
+    hint: "update the fleet file and its lock file from version control, or name the new place under `state`",
+  });
 }
 
 function missing(expected: Place, searched: StateLocation[]): KeelyardError {
@@ -112,20 +108,18 @@ function missing(expected: Place, searched: StateLocation[]): KeelyardError {
     gcs: "restore the bucket's objects, or check the endpoint",
     postgres: "check that the URL names the same database as before; to move to another, give its URL a new variable",
   };
-  return new KeelyardError(
-    error(
-      "state-missing",
-      `this environment has been applied, but its state is not where it was kept (${nameOf(expected)})`,
-      {
-        at: ["state"],
-        notes: [
-          ...searched.map(({ backend }) => `no record in ${backend.title}`),
-          "if it is gone for good, `keelyard adopt '*'` rebuilds it from the clusters that exist",
-          "to start empty on purpose, remove this environment's `state` entry from the lock file, and its .keelyard folder",
-        ],
-        hint: advice[expected.backend],
-      },
-    ),
+  return keelyardError(
+    "state-missing",
+    `this environment has been applied, but its state is not where it was kept (${nameOf(expected)})`,
+    {
+      at: ["state"],
+      notes: [
+        ...searched.map(({ backend }) => `no record in ${backend.title}`),
+        "if it is gone for good, `keelyard adopt '*'` rebuilds it from the clusters that exist",
+        "to start empty on purpose, remove this environment's `state` entry from the lock file, and its .keelyard folder",
+      ],
+      hint: advice[expected.backend],
+    },
   );
 }
 

@@ -5,8 +5,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import { parseJson } from "../base/json.ts";
 import { poll } from "../base/poll.ts";
-import { error } from "../diagnostics/diagnostic.ts";
-import { errnoOf, KeelyardError } from "../diagnostics/failure.ts";
+import { errnoOf, type KeelyardError, keelyardError } from "../diagnostics/failure.ts";
 import { type Backend, lockKey, swap, toJson } from "./backend.ts";
 import { isRunning, markOf, type ProcessMark, processSpace } from "./processes.ts";
 import type { HeldLock, LockRequest } from "./store.ts";
@@ -117,28 +116,26 @@ export async function breakLock(backend: Backend): Promise<string | undefined> {
 }
 
 function locked(backend: Backend, holder: Holder | undefined, waitedMs: number): KeelyardError {
-  return new KeelyardError(
-    error("state-locked", `the state is locked by ${describeHolder(holder)}`, {
-      notes: [`in ${backend.title}`, ...(waitedMs > 0 ? [`waited ${waitedMs / 1000} s`] : [])],
-      hint: "wait for it with --lock-timeout 30m; if that run is certainly dead, run `keelyard unlock`",
-    }),
-  );
+  return keelyardError("state-locked", `the state is locked by ${describeHolder(holder)}`, {
+    notes: [`in ${backend.title}`, ...(waitedMs > 0 ? [`waited ${waitedMs / 1000} s`] : [])],
+    hint: "wait for it with --lock-timeout 30m; if that run is certainly dead, run `keelyard unlock`",
+  });
 }
 
 function orphansRemain(pids: string): KeelyardError {
-  return new KeelyardError(
-    error("state-locked", `pid ${pids}, left by a killed run, is still running after ${orphanMinutes} minutes`, {
+  return keelyardError(
+    "state-locked",
+    `pid ${pids}, left by a killed run, is still running after ${orphanMinutes} minutes`,
+    {
       hint: "end it with `kill`, then run the same command again",
-    }),
+    },
   );
 }
 
 function lockLost(backend: Backend): KeelyardError {
-  return new KeelyardError(
-    error("state-lock-lost", `someone broke this run's lock on ${backend.title}`, {
-      hint: "make sure that no other run is under way, then run the same command again",
-    }),
-  );
+  return keelyardError("state-lock-lost", `someone broke this run's lock on ${backend.title}`, {
+    hint: "make sure that no other run is under way, then run the same command again",
+  });
 }
 
 const holderSchema = z.object({

@@ -40,7 +40,7 @@ export async function migrate(
   await vacate(source, to.place, closed);
 }
 
-/** Empties each place that a stopped move left full after the state had arrived at home. */
+/** Deletes the old copy that a move leaves behind if it is interrupted after the state has arrived at home. */
 export async function finishMoves({ home, known, backendAt }: Search): Promise<void> {
   for (const place of [...parsePlaces(known).map(({ place }) => place), localPlace]) {
     if (nameOf(place) === nameOf(home)) continue;
@@ -68,7 +68,7 @@ async function copy(key: string, source: Backend, target: Backend, keyring: Keyr
   }
 }
 
-async function replaceRecord(backend: Backend, content: Buffer, expected: string | null): Promise<string> {
+export async function replaceRecord(backend: Backend, content: Buffer, expected: string | null): Promise<string> {
   const version = await swap(backend, recordKey, content, expected);
   if (version === undefined) throw changedMeanwhile(backend.title);
   return version;

@@ -1,10 +1,9 @@
 import { z } from "zod";
 import type { Choices } from "../addresses/choices.ts";
-import { error } from "../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../diagnostics/failure.ts";
+import { keelyardError } from "../diagnostics/failure.ts";
 import { gcsSettings, postgresSettings, type StateSettings } from "./schema.ts";
 
-/** Where state is kept, in words that hold no secret: the lock file and a moved state's pointer store it. */
+/** Where state is kept. It holds no secret, since the lock file and a moved state's pointer store it. */
 export const placeSchema = z.union([
   z.object({ backend: z.literal("local") }),
   z.object({ backend: z.literal("gcs"), ...gcsSettings.shape }),
@@ -39,11 +38,12 @@ export function withDeclaredPlace(known: KnownPlaces | undefined, settings: Stat
 }
 
 /**
- * Whether a run may store the state where the file says without noting that. Local state that used to be remote may
- * not: a `state` key dropped by mistake would carry a team's state off to a CI machine's disk.
+ * Whether the lock file already allows the place that the fleet file names. Local state is allowed only if no other place
+ * is listed: a `state` key dropped by mistake would otherwise move a team's state to a CI machine's disk.
  */
 export function isNoted(known: KnownPlaces | undefined, settings: StateSettings | undefined): boolean {
-  const [names, name] = [Object.keys(known ?? {}), nameOf(placeOf(settings))];
+  const names = Object.keys(known ?? {});
+  const name = nameOf(placeOf(settings));
   return name === nameOf(localPlace) ? names.every((other) => other === name) : names.includes(name);
 }
 
@@ -57,10 +57,12 @@ export function parsePlaces(known: KnownPlaces | undefined): { place: Place; app
   return Object.entries(known ?? {}).map(([name, fields]) => {
     const parsed = placeSchema.safeParse(fields);
     if (parsed.success) return { place: parsed.data, applied: fields.applied === "yes" };
-    throw new KeelyardError(
-      error("state-damaged", `the lock file's state entry "${name}" does not describe a place that Keelyard knows`, {
+    throw keelyardError(
+      "state-damaged",
+      `the lock file's state entry "${name}" does not describe a place that Keelyard knows`,
+      {
         hint: "restore the lock file from version control, or upgrade Keelyard if a later version wrote it",
-      }),
+      },
     );
   });
 }

@@ -9,7 +9,7 @@ export interface ProcessMark {
 }
 
 /** Process ids mean the same to two processes only if these match. Empty where the system does not tell. */
-export interface ProcessSpace {
+interface ProcessSpace {
   boot: string;
   pidNamespace: string;
 }
@@ -52,7 +52,7 @@ export function markOf(pid: number): ProcessMark {
   return { pid, started: inspect(pid).started };
 }
 
-/** In doubt, as for another user's hidden process, it is. */
+/** True in case of doubt, as for another user's hidden process. */
 export function isRunning({ pid, started }: { pid: number; started?: string }): boolean {
   try {
     process.kill(pid, 0);

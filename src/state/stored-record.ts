@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { parseJson } from "../base/json.ts";
+import { isMap, parseJson } from "../base/json.ts";
 import { type Backend, folders, recordKey, type Stored, toJson } from "./backend.ts";
 import type { Keyring } from "./keyring.ts";
 import { type Place, placeSchema } from "./place.ts";
@@ -66,7 +66,7 @@ export async function readSlot(backend: Backend): Promise<Slot | undefined> {
 
 function slotOf({ content, version }: Stored, title: string): Slot {
   const json = parseJson(content);
-  if (typeof json !== "object" || json === null || !("movedTo" in json)) return { version, record: content };
+  if (!isMap(json) || !("movedTo" in json)) return { version, record: content };
   refuseNewer(`${recordKey} in ${title}`, json, 1);
   const pointer = pointerSchema.safeParse(json).data;
   if (!pointer) throw damaged(`${recordKey} in ${title}`, "it says that the state has moved, but not where to");

@@ -6,8 +6,7 @@ import { writeAtomically } from "../base/atomic-write.ts";
 import { digestOf } from "../base/digest.ts";
 import { poll } from "../base/poll.ts";
 import type { Env } from "../base/proxy.ts";
-import { error } from "../diagnostics/diagnostic.ts";
-import { errnoOf, KeelyardError } from "../diagnostics/failure.ts";
+import { errnoOf, keelyardError } from "../diagnostics/failure.ts";
 import { isRunning } from "../state/processes.ts";
 import type { ToolchainOptions } from "./toolchain.ts";
 
@@ -93,7 +92,7 @@ async function lockInstall(link: string, { signal, onNote }: ToolchainOptions): 
   unlock = await poll(tryLock, Boolean, { signal, timeoutMs: lockMinutes * 60_000, intervalMs: 200 });
   if (unlock) return unlock;
   const message = `another process has been installing ${basename(link)} for ${lockMinutes} minutes`;
-  throw new KeelyardError(error("tool-install-failed", message, { hint: "end that process, then run again" }));
+  throw keelyardError("tool-install-failed", message, { hint: "end that process, then run again" });
 }
 
 async function removeAbandoned(link: string): Promise<void> {

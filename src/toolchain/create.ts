@@ -1,6 +1,5 @@
 import { join } from "node:path";
-import { error } from "../diagnostics/diagnostic.ts";
-import { KeelyardError, messageOf } from "../diagnostics/failure.ts";
+import { keelyardError, messageOf } from "../diagnostics/failure.ts";
 import { cacheAdvice, cachedFile, ensureFile } from "./cache.ts";
 import { install } from "./install.ts";
 import { helmPin, type ProgramPin, providerAddress, providerPin, tofuPin } from "./pins.ts";
@@ -27,7 +26,7 @@ async function provideTofu(options: ToolchainOptions): Promise<TofuTool> {
   const cliConfigFile = `${cachedFile(options.env, "cli-configs", mirror)}.tfrc`;
   await ensureFile(cliConfigFile, cliConfig(mirror)).catch((thrown: unknown) => {
     const details = { notes: [messageOf(thrown)], hint: cacheAdvice };
-    throw new KeelyardError(error("tool-install-failed", "could not set up OpenTofu's provider mirror", details));
+    throw keelyardError("tool-install-failed", "could not set up OpenTofu's provider mirror", details);
   });
   return { ...tool, providerVersion: providerPin.version, cliConfigFile };
 }

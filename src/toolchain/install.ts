@@ -1,8 +1,7 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import type { Env } from "../base/proxy.ts";
-import { error } from "../diagnostics/diagnostic.ts";
-import { errnoOf, KeelyardError, messageOf } from "../diagnostics/failure.ts";
+import { errnoOf, KeelyardError, keelyardError, messageOf } from "../diagnostics/failure.ts";
 import { cacheAdvice, cacheDir, finishedInstall, installOnce } from "./cache.ts";
 import { type Pin, target } from "./pins.ts";
 import { programsOnPath } from "./search.ts";
@@ -42,18 +41,14 @@ export function installedFolder(pin: Pin, env: Env): Promise<string | undefined>
 export function sourceOf(env: Env): { title: string; conda?: string } {
   const { KEELYARD_TOOLS_MIRROR: mirror, KEELYARD_TOOLS_SOURCE: source } = env;
   if (source && source !== "releases") {
-    throw new KeelyardError(
-      error("tool-setting-invalid", `KEELYARD_TOOLS_SOURCE is "${source}"`, {
-        hint: 'set it to "releases", or unset it',
-      }),
-    );
+    throw keelyardError("tool-setting-invalid", `KEELYARD_TOOLS_SOURCE is "${source}"`, {
+      hint: 'set it to "releases", or unset it',
+    });
   }
   if (mirror && !(/^https?:\/\//.test(mirror) && URL.canParse(mirror))) {
-    throw new KeelyardError(
-      error("tool-setting-invalid", "KEELYARD_TOOLS_MIRROR is not an http or https address", {
-        hint: "set it to an address such as https://mirror.example.com/tools, or unset it",
-      }),
-    );
+    throw keelyardError("tool-setting-invalid", "KEELYARD_TOOLS_MIRROR is not an http or https address", {
+      hint: "set it to an address such as https://mirror.example.com/tools, or unset it",
+    });
   }
   if (mirror) return { title: `the mirror at ${new URL(mirror).host}` };
   const conda = source ? undefined : findConda(env);
@@ -78,11 +73,9 @@ export async function install(pin: Pin, options: ToolchainOptions, rejected: str
     const otherSource = conda
       ? "set KEELYARD_TOOLS_SOURCE=releases to download the official release"
       : "set HTTPS_PROXY or KEELYARD_TOOLS_MIRROR to something that this machine can reach";
-    throw new KeelyardError(
-      error("tool-install-failed", `could not install ${pin.title} ${pin.version} from ${title}`, {
-        notes: [...rejected, ...messageOf(thrown).split("\n")],
-        hint: errnoOf(thrown) ? cacheAdvice : `install it yourself, or ${otherSource}`,
-      }),
-    );
+    throw keelyardError("tool-install-failed", `could not install ${pin.title} ${pin.version} from ${title}`, {
+      notes: [...rejected, ...messageOf(thrown).split("\n")],
+      hint: errnoOf(thrown) ? cacheAdvice : `install it yourself, or ${otherSource}`,
+    });
   }
 }

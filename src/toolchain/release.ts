@@ -6,8 +6,7 @@ import { digestOf } from "../base/digest.ts";
 import { type HttpClient, httpClient, isTransient } from "../base/http.ts";
 import type { Env } from "../base/proxy.ts";
 import { retry } from "../base/retry.ts";
-import { error } from "../diagnostics/diagnostic.ts";
-import { KeelyardError, messageOf } from "../diagnostics/failure.ts";
+import { keelyardError, messageOf } from "../diagnostics/failure.ts";
 import type { Pin } from "./pins.ts";
 import type { ToolchainOptions } from "./toolchain.ts";
 
@@ -59,11 +58,13 @@ function checkSum(name: string, archive: Buffer, sums: string): void {
     .find(([, file]) => file === name)?.[0];
   const actual = digestOf(archive);
   if (actual === published?.toLowerCase()) return;
-  throw new KeelyardError(
-    error("tool-checksum-mismatch", `${name} does not match its published SHA-256 sum, and was not installed`, {
+  throw keelyardError(
+    "tool-checksum-mismatch",
+    `${name} does not match its published SHA-256 sum, and was not installed`,
+    {
       notes: [`published: ${published ?? "no sum for this file"}`, `downloaded: ${actual}`],
       hint: "try again; if it persists, check the mirror or proxy that served it",
-    }),
+    },
   );
 }
 

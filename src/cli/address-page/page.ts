@@ -90,19 +90,17 @@ function drawArea(area: Cidr, purpose: string, all: readonly Block[], space: Spa
     .toSorted((one, other) => one.prefix - other.prefix)
     .slice(0, 4)
     .sort(compareCidrs);
+  const blocks = all.filter(({ cidr }) => overlaps(cidr, area));
   const share = Math.floor((1000 * amount) / sizeOf(area)) / 10;
   return html`<figure>
 <figcaption><b>${formatCidr(area)}</b> ${purpose}<span>${figure(amount)} of ${figure(sizeOf(area))} addresses free (${share}%)</span></figcaption>
-${drawLines(
-  area,
-  all.filter(({ cidr }) => overlaps(cidr, area)),
-)}
+${drawLines(area, blocks)}
 ${free.length > 0 && html`<p class="free-list">Largest free blocks: <code>${largest.map(formatCidr).join(", ")}</code></p>`}
 </figure>`;
 }
 
 /** A map of each pool, and of each neighbourhood that has a block outside the pools. `rows` numbers the ranges. */
-function drawMap(network: Omit<NetworkReport, "name">, rows: readonly [number, RangeReport][]): Markup {
+function drawMap(network: Omit<NetworkReport, "name">, rows: readonly Row[]): Markup {
   const blocks: Block[] = [
     ...network.reserved.map(({ name, cidr }) => ({
       cidr: parseCidr(cidr),

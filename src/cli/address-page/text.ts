@@ -44,11 +44,7 @@ function rowOf(range: RangeReport, primary: RangeReport): string[] {
 function rangeLines(ranges: readonly RangeReport[]): string[] {
   const primaries = new Map(ranges.toReversed().map((range) => [range.subnet, range]));
   const rows = ranges.map((range) => rowOf(range, primaries.get(range.subnet) ?? range));
-  const [top = "", ...lines] = table(
-    [head, ...rows],
-    { width: Number.POSITIVE_INFINITY },
-    { indent: "    ", right: [2, 3, 4] },
-  );
+  const [top = "", ...lines] = table([head, ...rows], { width: Infinity }, { indent: "    ", right: [2, 3, 4] });
   const body = ranges.flatMap((range, index) => {
     const { subnet, region, clusters } = range;
     const heading = `  ${subnet}${region ? ` in ${region}` : ""}${clusters.length > 0 ? `, for ${brief(clusters, 4)}` : ""}`;

@@ -1,8 +1,7 @@
-import { error } from "../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../diagnostics/failure.ts";
+import { keelyardError } from "../../diagnostics/failure.ts";
 import { assertReplaceable, type OutputKind, writeOutput } from "../../fleet/output-file.ts";
 import type { AddressesResult } from "../../fleet/results.ts";
-import { defineCommand, frozenLockFlag, parseSingle, type RunFlags, runFlags } from "../command.ts";
+import { defineCommand, frozenLockFlag, pathFlag, type RunFlags, runFlags } from "../command.ts";
 import { wrap } from "../layout.ts";
 import { load } from "../operate.ts";
 
@@ -21,7 +20,7 @@ export const addresses = defineCommand<AddressesFlags, AddressesResult & { page?
     "Shows the address plan: each range, who uses it, how many nodes it holds and needs, and how many more clusters fit. It works offline.",
   flags: [
     ...runFlags,
-    { syntax: "--html <FILE>", about: "also write the plan as one web page", complete: "file", parse: parseSingle },
+    pathFlag("--html <FILE>", "also write the plan as one web page"),
     { syntax: "--write", about: "keep the allocated ranges in the lock file" },
     frozenLockFlag,
   ],
@@ -34,7 +33,7 @@ export const addresses = defineCommand<AddressesFlags, AddressesResult & { page?
     const { write, frozenLock, sandbox, only, html } = flags;
     if (html !== undefined && /\.(ya?ml|json)$/i.test(html)) {
       const hint = "name the page, as in --html plan.html; a fleet file goes after -f";
-      throw new KeelyardError(error("usage", `--html would write a web page to ${html}`, { hint }));
+      throw keelyardError("usage", `--html would write a web page to ${html}`, { hint });
     }
     if (html !== undefined) await assertReplaceable(html, pageOutput);
     const fleet = await load(flags);

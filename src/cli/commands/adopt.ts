@@ -5,7 +5,7 @@ import {
   fileFlags,
   frozenLockFlag,
   lockTimeoutFlag,
-  parseSingle,
+  pathFlag,
   sandboxFlag,
   type WriteFlags,
 } from "../command.ts";
@@ -29,12 +29,7 @@ export const adopt = defineCommand<AdoptFlags, AdoptResult>({
     ...fileFlags,
     sandboxFlag,
     { syntax: "--network", about: "take over their networks and subnets too" },
-    {
-      syntax: "--terraform-state <FILE>",
-      about: "the state that manages them now, for exact removed blocks",
-      complete: "file",
-      parse: parseSingle,
-    },
+    pathFlag("--terraform-state <FILE>", "the state that manages them now, for exact removed blocks"),
     { syntax: "--dry-run", about: "show what would be taken over, and change nothing" },
     frozenLockFlag,
     lockTimeoutFlag,

@@ -1,5 +1,5 @@
 import type { ApplyResult } from "../../fleet/results.ts";
-import { defineCommand, parseSingle, replaceFlag, trustHostKeyFlag, type WriteFlags, writeFlags } from "../command.ts";
+import { defineCommand, pathFlag, replaceFlag, trustHostKeyFlag, type WriteFlags, writeFlags } from "../command.ts";
 import { operate } from "../operate.ts";
 import { outcomeView } from "../views/outcome.ts";
 
@@ -10,12 +10,7 @@ export const apply = defineCommand<WriteFlags & { plan?: string; replace?: strin
     "Plans, asks, and makes the changes. It goes on past a cluster that fails, and the next apply finishes the job. Deleting or replacing a cluster or a pool needs its name, typed at the prompt or in --allow-delete; --yes is not enough.",
   flags: [
     ...writeFlags,
-    {
-      syntax: "--plan <FILE>",
-      about: "make the changes of a saved plan, and no other",
-      complete: "file",
-      parse: parseSingle,
-    },
+    pathFlag("--plan <FILE>", "make the changes of a saved plan, and no other"),
     replaceFlag,
     trustHostKeyFlag,
   ],

@@ -1,15 +1,15 @@
-import { error } from "../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../diagnostics/failure.ts";
+import { keelyardError } from "../../diagnostics/failure.ts";
 import type { BackupResult } from "../../fleet/operations/backup.ts";
 import type { RestoreResult } from "../../fleet/operations/restore.ts";
 import {
   defineCommand,
-  parseSingle,
+  pathFlag,
   type RunFlags,
   replaceFlag,
   runFlags,
   trustHostKeyFlag,
   type WriteFlags,
+  withNames,
   writeFlags,
 } from "../command.ts";
 import { wrap } from "../layout.ts";
@@ -21,16 +21,7 @@ export const backup = defineCommand<RunFlags & { out?: string }, BackupResult>({
   description:
     "Saves each kubeadm cluster as one checksummed file, encrypted if the state is. It holds the cluster's keys and Secrets, and not the data of its volumes.",
   arguments: [{ syntax: "[NAMES]", about: "the clusters (default: all)", complete: "cluster" }],
-  flags: [
-    ...runFlags,
-    {
-      syntax: "--out <PATH>",
-      about: "a file, or a folder (default: .keelyard/backups)",
-      complete: "file",
-      parse: parseSingle,
-    },
-    trustHostKeyFlag,
-  ],
+  flags: [...runFlags, pathFlag("--out <PATH>", "a file, or a folder (default: .keelyard/backups)"), trustHostKeyFlag],
   examples: [
     ["keelyard backup lab --out lab.backup", "save one cluster"],
     ["keelyard backup --out /mnt/backups/", "save every kubeadm cluster"],
@@ -38,13 +29,8 @@ export const backup = defineCommand<RunFlags & { out?: string }, BackupResult>({
   empty: { backups: [], skipped: [] },
   async run(flags, terminal, [names]) {
     const { backup } = await import("../../fleet/operations/backup.ts");
-    return operate(flags, terminal, (fleet, options) =>
-      backup(fleet, {
-        ...options,
-        only: names === undefined ? flags.only : [names, ...(flags.only ?? [])],
-        out: flags.out,
-      }),
-    );
+    const { out } = flags;
+    return operate(withNames(flags, names), terminal, (fleet, options) => backup(fleet, { ...options, out }));
   },
   show: ({ backups }) =>
     backups.flatMap(({ cluster, file, bytes, version, encrypted }) => [
@@ -60,7 +46,7 @@ export const restore = defineCommand<WriteFlags & { from?: string; replace?: str
     "Brings a kubeadm cluster back from a backup, on the same machines or on rebuilt ones. What happened since is lost, so the cluster must be named at the prompt or in --allow-delete. Nothing is reset until the snapshot has been unpacked on a control plane.",
   arguments: [{ syntax: "<CLUSTER>", about: "the cluster", complete: "cluster" }],
   flags: [
-    { syntax: "--from <FILE>", about: "the backup", complete: "file", parse: parseSingle },
+    pathFlag("--from <FILE>", "the backup"),
     ...writeFlags.filter(({ syntax }) => !/^--(only|frozen-lock)/.test(syntax)),
     { ...replaceFlag, about: "hosts that were reinstalled, and have new host keys" },
     trustHostKeyFlag,
@@ -69,8 +55,7 @@ export const restore = defineCommand<WriteFlags & { from?: string; replace?: str
   empty: { changes: [], skipped: [] },
   async run(flags, terminal, [cluster = ""]) {
     const { from, replace } = flags;
-    if (from === undefined)
-      throw new KeelyardError(error("usage", "restore needs a backup", { hint: "add --from FILE" }));
+    if (from === undefined) throw keelyardError("usage", "restore needs a backup", { hint: "add --from FILE" });
     const { restore } = await import("../../fleet/operations/restore.ts");
     return operate(flags, terminal, (fleet, options) => restore(fleet, { ...options, cluster, from, replace }));
   },

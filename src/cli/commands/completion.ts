@@ -1,5 +1,4 @@
-import { error } from "../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../diagnostics/failure.ts";
+import { keelyardError } from "../../diagnostics/failure.ts";
 import { hintAmong } from "../../spec/names.ts";
 import { defineCommand } from "../command.ts";
 
@@ -67,7 +66,7 @@ export const completion = defineCommand({
   async run(_flags, _terminal, [shell = ""]) {
     const script = scripts.get(shell);
     if (script) return { ok: true, diagnostics: [], script };
-    throw new KeelyardError(error("usage", `there is no completion for ${shell}`, { hint: hintAmong(shell, shells) }));
+    throw keelyardError("usage", `there is no completion for ${shell}`, { hint: hintAmong(shell, shells) });
   },
   show: ({ script }) => [script],
 });

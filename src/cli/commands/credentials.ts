@@ -9,6 +9,7 @@ import {
   runFlags,
   trustHostKeyFlag,
   type WriteFlags,
+  withNames,
 } from "../command.ts";
 import { wrap } from "../layout.ts";
 import { operate } from "../operate.ts";
@@ -75,8 +76,7 @@ export const renewCerts = defineCommand<WriteFlags, RenewResult>({
   empty: { renewed: [], skipped: [] },
   async run(flags, terminal, [names]) {
     const { renewCerts } = await import("../../fleet/operations/renew-certs.ts");
-    const only = names === undefined ? flags.only : [names, ...(flags.only ?? [])];
-    return operate({ ...flags, only }, terminal, renewCerts);
+    return operate(withNames(flags, names), terminal, renewCerts);
   },
   show: ({ renewed }, out) => [
     ...renewed.flatMap(({ cluster, expires }) =>

@@ -2,11 +2,10 @@ import { existsSync, statSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import { error } from "../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../diagnostics/failure.ts";
+import { keelyardError } from "../../diagnostics/failure.ts";
 import { assertReplaceable, fileExists, type OutputKind, writeOutput } from "../../fleet/output-file.ts";
 import { suggest } from "../../spec/names.ts";
-import { defineCommand, parseSingle } from "../command.ts";
+import { defineCommand, pathFlag } from "../command.ts";
 import { table, wrap } from "../layout.ts";
 import { nextCommand } from "../views/next-command.ts";
 
@@ -28,7 +27,7 @@ export const templates: Readonly<Record<string, string>> = {
 const schemaFile = "keelyard.schema.json";
 const schemaOutput: OutputKind = { name: "the fleet file's schema", start: /"title":\s*"Keelyard fleet file"/ };
 
-const catalogue = table(Object.entries(templates), { width: Number.POSITIVE_INFINITY });
+const catalogue = table(Object.entries(templates), { width: Infinity });
 
 async function readTemplate(name: string | undefined): Promise<string> {
   if (name !== undefined && Object.hasOwn(templates, name)) {
@@ -38,13 +37,13 @@ async function readTemplate(name: string | undefined): Promise<string> {
   const message = name === undefined ? "init needs a template" : `there is no template named ${name}`;
   const meant = suggest(name ?? "", Object.keys(templates));
   const hint = meant ? `did you mean ${meant}?` : "choose one, as in `keelyard init gke`";
-  throw new KeelyardError(error("usage", message, { notes: [catalogue.join("\n")], hint }));
+  throw keelyardError("usage", message, { notes: [catalogue.join("\n")], hint });
 }
 
 async function destination(given: string | undefined): Promise<string> {
   if (given !== undefined && !statSync(given, { throwIfNoEntry: false })?.isDirectory() && !given.endsWith("/")) {
     if (!/\.json$/i.test(given)) return given;
-    throw new KeelyardError(error("usage", "the templates are YAML", { hint: "name a file that ends in .yaml" }));
+    throw keelyardError("usage", "the templates are YAML", { hint: "name a file that ends in .yaml" });
   }
   const { defaultFiles } = await import("../../spec/source.ts");
   const taken = defaultFiles.map((name) => join(given ?? "", name)).find((path) => existsSync(path));
@@ -61,14 +60,7 @@ export const init = defineCommand({
     ...catalogue.map((line) => `  ${line}`),
   ].join("\n"),
   arguments: [{ syntax: "[TEMPLATE]", about: "the template to start from", complete: Object.keys(templates) }],
-  flags: [
-    {
-      syntax: "-f, --file <FILE>",
-      about: "the file to write (default: keelyard.yaml)",
-      complete: "file",
-      parse: parseSingle,
-    },
-  ],
+  flags: [pathFlag("-f, --file <FILE>", "the file to write (default: keelyard.yaml)")],
   examples: [
     ["keelyard init gke", "start a GKE fleet"],
     ["keelyard init proxmox -f lab.yaml", "start a Proxmox cluster, in a file of another name"],

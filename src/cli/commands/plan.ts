@@ -4,7 +4,7 @@ import { namesArgument } from "../../spec/names.ts";
 import {
   defineCommand,
   frozenLockFlag,
-  parseSingle,
+  pathFlag,
   type RunFlags,
   replaceFlag,
   runFlags,
@@ -29,7 +29,7 @@ export const plan = defineCommand<PlanFlags, PlanResult & { markdown?: string }>
     "Shows what apply would change, drift included, and the field that forces each replacement. It changes nothing and takes no lock.",
   flags: [
     ...runFlags,
-    { syntax: "--out <FILE>", about: "save the plan, for apply --plan", complete: "file", parse: parseSingle },
+    pathFlag("--out <FILE>", "save the plan, for apply --plan"),
     { syntax: "--detailed-exitcode", about: "exit with 2 if there are changes" },
     { syntax: "--markdown", about: "print a summary for a pull request" },
     frozenLockFlag,
@@ -47,7 +47,7 @@ export const plan = defineCommand<PlanFlags, PlanResult & { markdown?: string }>
     const { out, replace, sandbox = false } = flags;
     const planning = operate(flags, terminal, (fleet, options) => plan(fleet, { ...options, out, replace }));
     if (!flags.markdown) return planning;
-    // A pull request is told of a file that does not load, too.
+    // A fleet file that does not load must be reported in Markdown too.
     const result = await planning.catch(
       (thrown: unknown): PlanResult => ({
         ok: false,

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { diagnosticsOf } from "../../diagnostics/failure.ts";
 import type { Result } from "../../fleet/results.ts";
-import { defineCommand, type FileFlags, fileFlags, parseSingle } from "../command.ts";
+import { defineCommand, type FileFlags, fileFlags, pathFlag } from "../command.ts";
 import { wrap } from "../layout.ts";
 import { loadIfPresent } from "../operate.ts";
 import { quoted } from "../views/next-command.ts";
@@ -26,12 +26,7 @@ export const sandboxServe = defineCommand<FileFlags & { dir?: string; port?: num
     "Serves the emulated APIs on loopback until Ctrl-C, and prints the environment that points other clients at them, as export lines. Keelyard without --sandbox is such a client. What a fleet file declares as existing is put there first.",
   flags: [
     ...fileFlags,
-    {
-      syntax: "--dir <DIR>",
-      about: "where the emulated world is kept (default: the one that --sandbox uses)",
-      complete: "file",
-      parse: parseSingle,
-    },
+    pathFlag("--dir <DIR>", "where the emulated world is kept (default: the one that --sandbox uses)"),
     { syntax: "--port <PORT>", about: "the port to listen on (default: any free one)", parse: parsePort },
   ],
   examples: [
@@ -41,7 +36,7 @@ export const sandboxServe = defineCommand<FileFlags & { dir?: string; port?: num
   async run(flags) {
     const { serveSandbox } = await import("../../fleet/operations/serve.ts");
     const fleet = await loadIfPresent(flags).catch((thrown: unknown) => {
-      // No one environment's sandbox is meant, so it starts empty.
+      // Without --env, a file with environments seeds nothing.
       if (diagnosticsOf(thrown)[0]?.code !== "environment-required") throw thrown;
       return undefined;
     });

@@ -113,17 +113,14 @@ function overview(rows: readonly Row[], height: number, now: number, err: Channe
   const cellWidth = rows.reduce((widest, [name]) => Math.max(widest, name.length), 0) + 3;
   const across = Math.floor((err.width - 1) / cellWidth);
   const sign = ([, { phase }]: Row): string => signOf(phase, now, err);
-  if (rows.length <= across * height)
-    return grid(
-      rows.map((row) => `${sign(row)} ${row[0].padEnd(cellWidth - 2)}`),
-      across,
-    );
-  const tens = Math.floor((err.width - 1) / 11);
-  if (rows.length > tens * 10 * height) return [];
-  return grid(
-    grid(rows.map(sign), 10).map((ten) => `${ten} `),
-    tens,
-  );
+  if (rows.length <= across * height) {
+    const cells = rows.map((row) => `${sign(row)} ${row[0].padEnd(cellWidth - 2)}`);
+    return grid(cells, across);
+  }
+  const tensAcross = Math.floor((err.width - 1) / 11);
+  if (rows.length > tensAcross * 10 * height) return [];
+  const tens = grid(rows.map(sign), 10).map((ten) => `${ten} `);
+  return grid(tens, tensAcross);
 }
 
 /** What has failed, then what the most clusters are doing. */

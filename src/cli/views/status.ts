@@ -2,9 +2,9 @@ import { groupBy } from "../../base/collections.ts";
 import { counted } from "../../base/numbers.ts";
 import type { ClusterStatus } from "../../engine/status.ts";
 import type { StatusResult } from "../../fleet/results.ts";
-import { withoutName } from "../../spec/names.ts";
+import { asPatterns, withoutName } from "../../spec/names.ts";
 import type { Channel, Style } from "../channel.ts";
-import { brief, paragraphs, table, widthOf } from "../layout.ts";
+import { paragraphs, table, widthOf } from "../layout.ts";
 
 const styles: Record<ClusterStatus["state"], Style> = {
   ready: "green",
@@ -35,10 +35,7 @@ function rowsView(clusters: readonly ClusterStatus[], out: Channel): string[] {
     clusters.length <= few ? name : JSON.stringify([platform, state, version, withoutName(detail, name)]);
   const rows = groupBy(clusters, likeness).flatMap((like) => {
     const [{ platform, state, version = "-", detail = "" }] = like;
-    const patterns = brief(
-      like.map(({ name }) => name),
-      Number.POSITIVE_INFINITY,
-    ).split(", ");
+    const patterns = asPatterns(like.map(({ name }) => name));
     return patterns.map((names) => [names, platform, out.paint(styles[state], state), version, detail]);
   });
   const heading = ["CLUSTER", "PLATFORM", "STATE", "VERSION", ""].map((cell) => out.paint("dim", cell));

@@ -3,8 +3,7 @@ import { type HttpClient, HttpError, type HttpReply, httpClient, isTransient } f
 import { parseJson } from "../../base/json.ts";
 import type { Env } from "../../base/proxy.ts";
 import { retry } from "../../base/retry.ts";
-import { error } from "../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../diagnostics/failure.ts";
+import { type KeelyardError, keelyardError } from "../../diagnostics/failure.ts";
 import { type Backend, type Expected, folders, type Stored } from "../backend.ts";
 import type { TofuBackend } from "../store.ts";
 
@@ -139,11 +138,9 @@ export class GcsBackend implements Backend {
       403: `grant this account roles/storage.objectUser on the bucket ${this.#bucket}`,
       404: `check the name, or create it: gcloud storage buckets create gs://${this.#bucket}`,
     };
-    return new KeelyardError(
-      error("state-unreachable", `cannot use the state in ${this.title}: ${cause}`, {
-        at: ["state", "gcs"],
-        hint: hints[status] ?? "check the network, then run the same command again",
-      }),
-    );
+    return keelyardError("state-unreachable", `cannot use the state in ${this.title}: ${cause}`, {
+      at: ["state", "gcs"],
+      hint: hints[status] ?? "check the network, then run the same command again",
+    });
   }
 }

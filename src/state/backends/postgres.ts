@@ -1,8 +1,7 @@
 import { randomUUID } from "node:crypto";
 import pg from "pg";
 import { retry } from "../../base/retry.ts";
-import { error } from "../../diagnostics/diagnostic.ts";
-import { errnoOf, KeelyardError, messageOf } from "../../diagnostics/failure.ts";
+import { errnoOf, type KeelyardError, keelyardError, messageOf } from "../../diagnostics/failure.ts";
 import { type Backend, type Expected, folders, rootOf, type Stored, tofuKey } from "../backend.ts";
 import type { TofuBackend } from "../store.ts";
 
@@ -154,13 +153,15 @@ class PostgresConnection {
     const url = /^postgres(ql)?:\/\//.test(text) && URL.canParse(text) ? new URL(text) : undefined;
     const sslMode = url?.searchParams.get("sslmode") ?? "prefer";
     if (!url || !sslModes.includes(sslMode)) {
-      throw new KeelyardError(
-        error("state-url-invalid", `state.postgres.url ${url ? "has an unknown sslmode" : "is not a PostgreSQL URL"}`, {
+      throw keelyardError(
+        "state-url-invalid",
+        `state.postgres.url ${url ? "has an unknown sslmode" : "is not a PostgreSQL URL"}`,
+        {
           at,
           hint: url
             ? `use one of ${sslModes.join(", ")}`
             : "write it as postgres://USER:PASSWORD@HOST:PORT/DATABASE, with special characters percent-encoded",
-        }),
+        },
       );
     }
     this.title = `PostgreSQL at ${url.host || url.searchParams.get("host") || "localhost"}${url.pathname}`;
@@ -230,12 +231,14 @@ class PostgresConnection {
       "3D000": "check the database's name in the URL, or create the database",
       "42501": "grant this user CREATE on the database for the first apply, and the use of Keelyard's tables",
     };
-    return new KeelyardError(
-      error("state-unreachable", `cannot use the state in ${this.title}: ${messageOf(thrown) || errnoOf(thrown)}`, {
+    return keelyardError(
+      "state-unreachable",
+      `cannot use the state in ${this.title}: ${messageOf(thrown) || errnoOf(thrown)}`,
+      {
         at,
         hint:
           hints[String(codeOf(thrown))] ?? "check the URL, the server and the network, then run the same command again",
-      }),
+      },
     );
   }
 }
