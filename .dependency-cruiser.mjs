@@ -31,7 +31,7 @@ export default {
     { name: "to-no-layer", from: {}, to: { path: "^(src|test|scripts)/", pathNot: anyOf(layers) } },
     // An emulator that shared a rule with the planner would agree with the planner's mistakes.
     { name: "sandbox-stands-alone", from: { path: "^src/sandbox/" }, to: { path: "^src/(?!sandbox/)" } },
-    { name: "no-cycle", from: {}, to: { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } } },
+    { name: "no-cycle", from: {}, to: { circular: true } },
     { name: "resolvable", from: {}, to: { couldNotResolve: true } },
     {
       name: "installed-with-keelyard",

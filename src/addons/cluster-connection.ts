@@ -1,5 +1,4 @@
-import { error } from "../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../diagnostics/failure.ts";
+import { type KeelyardError, keelyardError } from "../diagnostics/failure.ts";
 import type { FieldChange } from "../engine/change.ts";
 import type { Run } from "../engine/run.ts";
 import type { ClusterAccess } from "../kubernetes/access.ts";
@@ -34,5 +33,5 @@ export function isOurs({ run }: ClusterConnection, { metadata }: Pick<KubeObject
 
 export function notOurs(addon: Addon, what: string): KeelyardError {
   const hint = `set \`takeOver: true\` on ${addon.name} to manage it from now on, or use another name`;
-  return new KeelyardError(error("addon-not-ours", `${what} exists, and this fleet did not make it`, { hint }));
+  return keelyardError("addon-not-ours", `${what} exists, and this fleet did not make it`, { hint });
 }

@@ -3,8 +3,8 @@ import { join, resolve } from "node:path";
 import { parseAllDocuments } from "yaml";
 import { digestOf } from "../base/digest.ts";
 import { isMap } from "../base/json.ts";
-import { error, type Path } from "../diagnostics/diagnostic.ts";
-import { errnoOf, KeelyardError, messageOf } from "../diagnostics/failure.ts";
+import type { Path } from "../diagnostics/diagnostic.ts";
+import { errnoOf, keelyardError, messageOf } from "../diagnostics/failure.ts";
 import { flattened, identityOf, isKubeObject, type KubeObject, refOf } from "../kubernetes/object.ts";
 import { decode } from "../spec/text.ts";
 import type { Manifests, Values } from "./addon.ts";
@@ -46,12 +46,10 @@ function reading<Result>(path: string, at: Path, read: () => Result): Result {
     return read();
   } catch (thrown) {
     const missing = errnoOf(thrown) === "ENOENT";
-    throw new KeelyardError(
-      error("addon-file", missing ? `${path} does not exist` : `can't use ${path}: ${messageOf(thrown)}`, {
-        at,
-        hint: missing ? "paths are relative to the fleet file" : "fix that file",
-      }),
-    );
+    throw keelyardError("addon-file", missing ? `${path} does not exist` : `can't use ${path}: ${messageOf(thrown)}`, {
+      at,
+      hint: missing ? "paths are relative to the fleet file" : "fix that file",
+    });
   }
 }
 
@@ -121,14 +119,12 @@ export function readObjects(
     flattened(documents).map((object, index) => {
       if (!isKubeObject(object)) {
         const hint = "give every object an apiVersion, a kind and a metadata.name";
-        throw new KeelyardError(
-          error("addon-manifest", `object ${index + 1} of ${origin} is incomplete`, { at: originAt, hint }),
-        );
+        throw keelyardError("addon-manifest", `object ${index + 1} of ${origin} is incomplete`, { at: originAt, hint });
       }
       const identity = identityOf(refOf(object, set.namespace));
       if (seen.has(identity)) {
         const message = `${set.name} holds ${object.kind}/${object.metadata.name} twice`;
-        throw new KeelyardError(error("addon-manifest", message, { at: originAt, hint: "remove or rename one" }));
+        throw keelyardError("addon-manifest", message, { at: originAt, hint: "remove or rename one" });
       }
       seen.add(identity);
       return object;
@@ -142,7 +138,7 @@ export function readObjects(
   // A file that a failed export left empty would otherwise delete all that the set has made.
   if (objects.length === 0) {
     const hint = "give it `files` or `objects` that hold something, or take it out of the fleet file";
-    throw new KeelyardError(error("addon-manifest", `${set.name} is empty`, { at, hint }));
+    throw keelyardError("addon-manifest", `${set.name} is empty`, { at, hint });
   }
   return { objects: objects.sort((left, right) => rank(left) - rank(right)), inputs };
 }

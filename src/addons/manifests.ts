@@ -1,6 +1,5 @@
 import { poll } from "../base/poll.ts";
-import { error } from "../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../diagnostics/failure.ts";
+import { keelyardError } from "../diagnostics/failure.ts";
 import { KubeError } from "../kubernetes/client.ts";
 import { type KubeObject, type ObjectRef, refOf, titleOf, withLabels } from "../kubernetes/object.ts";
 import { ensureNamespace, isReady } from "../kubernetes/objects.ts";
@@ -25,7 +24,7 @@ function waiterFor({ run, cluster }: ClusterConnection, addon: string, timeout: 
     if (!awaited) return;
     const message = `${addon} waited ${timeout / 1000}s in vain for ${awaited}`;
     const hint = "put what it waits for in its `needs`, or raise its `timeout`, then run again";
-    throw new KeelyardError(error("addon-timeout", message, { hint }));
+    throw keelyardError("addon-timeout", message, { hint });
   };
 }
 

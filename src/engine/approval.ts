@@ -1,6 +1,5 @@
 import { groupsByKey } from "../base/collections.ts";
-import { error } from "../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../diagnostics/failure.ts";
+import { keelyardError } from "../diagnostics/failure.ts";
 import { type Action, type Change, type FieldChange, published } from "./change.ts";
 import type { Confirm } from "./plan.ts";
 
@@ -37,11 +36,9 @@ export function confirmAgainst(approved: readonly Change[]): Confirm {
   return (changes) => {
     const strays = changes.filter((change) => !byKey.get(keyOf(change))?.some((known) => isCovered(change, known)));
     if (strays.length === 0) return;
-    throw new KeelyardError(
-      error("not-approved", "there are now changes to make that were not in the approved plan", {
-        notes: strays.slice(0, 10).map(titleOf),
-        hint: "something changed after the plan was made; plan again and review it",
-      }),
-    );
+    throw keelyardError("not-approved", "there are now changes to make that were not in the approved plan", {
+      notes: strays.slice(0, 10).map(titleOf),
+      hint: "something changed after the plan was made; plan again and review it",
+    });
   };
 }

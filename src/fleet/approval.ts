@@ -1,5 +1,5 @@
 import { error } from "../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../diagnostics/failure.ts";
+import { KeelyardError, keelyardError } from "../diagnostics/failure.ts";
 import { type Change, published } from "../engine/change.ts";
 import type { FileApprovals } from "../engine/file-approvals.ts";
 import { checkGuard, type GuardVerdict, notAllowed } from "../engine/guard.ts";
@@ -51,7 +51,7 @@ async function assertApproved(
   const answer = await approve({ ...shown, mustName });
   run.signal.throwIfAborted();
   if (!answer.approved) {
-    throw new KeelyardError(error("not-approved", "the plan was not approved; nothing was changed"));
+    throw keelyardError("not-approved", "the plan was not approved; nothing was changed");
   }
   const unnamed = guardVerdict(run, changes, [...allowDelete, ...(answer.allowDelete ?? [])]).mustName;
   if (unnamed.length > 0) throw new KeelyardError(notAllowed(unnamed, changes));

@@ -1,5 +1,4 @@
-import { error } from "../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../diagnostics/failure.ts";
+import { keelyardError } from "../diagnostics/failure.ts";
 import type { Run } from "../engine/run.ts";
 import type { DesiredCluster } from "../kubeadm/machine.ts";
 import { readState } from "../kubeadm/state.ts";
@@ -16,11 +15,9 @@ export async function appliedClusters(session: Session): Promise<DesiredCluster[
   const clusters = found.filter((desired) => desired !== undefined);
   if (clusters.length > 0) return clusters;
   const what = selected.length === 1 ? `${selected[0]} is no` : "there is no";
-  throw new KeelyardError(
-    error("not-kubeadm", `${what} kubeadm cluster that has been applied`, {
-      hint: "this command is for the platforms proxmox and hosts, after `keelyard apply`",
-    }),
-  );
+  throw keelyardError("not-kubeadm", `${what} kubeadm cluster that has been applied`, {
+    hint: "this command is for the platforms proxmox and hosts, after `keelyard apply`",
+  });
 }
 
 /** Backups are encrypted as the state is, and opened with its previous passphrase too. */

@@ -3,7 +3,7 @@ import { basename, join } from "node:path";
 import { type Choices, mergeChoices, sameChoices } from "../addresses/choices.ts";
 import { type LockSection, lockFilePath, readLockFile, writeLockSection } from "../addresses/lock-file.ts";
 import { type Diagnostic, error } from "../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../diagnostics/failure.ts";
+import { KeelyardError, keelyardError } from "../diagnostics/failure.ts";
 import { type Fleet, sectionsOf } from "../spec/fleet.ts";
 import { isNoted, type KnownPlaces, placeOf } from "../state/place.ts";
 import { stateSections } from "../state/schema.ts";
@@ -65,11 +65,9 @@ export async function readLockFileSection(fleet: Fleet, sandbox: boolean): Promi
       const env = fleet.environment === undefined ? "" : ` --env ${fleet.environment}`;
       const run = (command: string): string => `run \`keelyard ${command}${env}\` without --frozen-lock`;
       const frozen = (lacks: string, fix = run("addresses --write")): KeelyardError =>
-        new KeelyardError(
-          error("lock-frozen", `${basename(path)} ${lacks}, and --frozen-lock forbids changing it`, {
-            hint: `${fix}, and commit ${basename(path)}`,
-          }),
-        );
+        keelyardError("lock-frozen", `${basename(path)} ${lacks}, and --frozen-lock forbids changing it`, {
+          hint: `${fix}, and commit ${basename(path)}`,
+        });
       if (!section) throw frozen("has no section for this run");
       if (id !== section.id) {
         throw frozen("has another id than the state", `if that is this fleet's state, change ${section.id} to ${id}`);

@@ -1,8 +1,7 @@
 import { createReadStream } from "node:fs";
 import { mkdir, stat, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
-import { error } from "../diagnostics/diagnostic.ts";
-import { errnoOf, KeelyardError, messageOf } from "../diagnostics/failure.ts";
+import { errnoOf, type KeelyardError, keelyardError, messageOf } from "../diagnostics/failure.ts";
 import { decode } from "../spec/text.ts";
 
 /** A kind of file that a command writes for the user. It may replace only an earlier file of the same kind. */
@@ -15,12 +14,12 @@ export interface OutputKind {
 export const savedPlanOutput: OutputKind = { name: "a saved plan", start: /^\{\s*"format":\s*"keelyard-plan"/ };
 
 export function fileExists(path: string, hint: string): KeelyardError {
-  return new KeelyardError(error("file-exists", `${path} already exists`, { hint }));
+  return keelyardError("file-exists", `${path} already exists`, { hint });
 }
 
 function notWritten(path: string, thrown: unknown): KeelyardError {
   const hint = "name a file in a folder that you can write to";
-  return new KeelyardError(error("file-not-written", `${path} cannot be written: ${messageOf(thrown)}`, { hint }));
+  return keelyardError("file-not-written", `${path} cannot be written: ${messageOf(thrown)}`, { hint });
 }
 
 /** Throws a `KeelyardError` if writing to `path` would destroy anything but an earlier output of this kind. */
@@ -33,7 +32,7 @@ export async function assertReplaceable(path: string, kind: OutputKind): Promise
     .catch((thrown: unknown) => Promise.reject(notWritten(path, thrown)));
   if (kind.start.test(decode(Buffer.concat(start)))) return;
   const hint = "name another file, or move that one away; it was not changed";
-  throw new KeelyardError(error("file-exists", `${path} already exists, and is not ${kind.name}`, { hint }));
+  throw keelyardError("file-exists", `${path} already exists, and is not ${kind.name}`, { hint });
 }
 
 /** Writes a file that the user asked for, with its folders. Without a kind it replaces nothing. */

@@ -1,8 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { z } from "zod";
 import { digestOfData } from "../base/digest.ts";
-import { error } from "../diagnostics/diagnostic.ts";
-import { KeelyardError, messageOf } from "../diagnostics/failure.ts";
+import { type KeelyardError, keelyardError, messageOf } from "../diagnostics/failure.ts";
 import { published } from "../engine/change.ts";
 import type { Fleet } from "../spec/fleet.ts";
 import { listNames } from "../spec/names.ts";
@@ -76,7 +75,7 @@ export async function savePlan(
 }
 
 function stale(message: string, hint = "plan again, and review the new plan"): KeelyardError {
-  return new KeelyardError(error("plan-stale", message, { hint: `nothing was changed; ${hint}` }));
+  return keelyardError("plan-stale", message, { hint: `nothing was changed; ${hint}` });
 }
 
 function runName({ fleet, environment, sandbox }: Pick<SavedPlan, "fleet" | "environment" | "sandbox">): string {
@@ -86,7 +85,7 @@ function runName({ fleet, environment, sandbox }: Pick<SavedPlan, "fleet" | "env
 /** Throws unless the file holds a plan for this fleet, environment and mode. */
 export async function readSavedPlan(path: string, fleet: Fleet, options: ApplyOptions): Promise<SavedPlan> {
   const unreadable = (why: string, hint = "make one with `keelyard plan --out FILE`"): KeelyardError =>
-    new KeelyardError(error("plan-unreadable", `${path} ${why}`, { hint }));
+    keelyardError("plan-unreadable", `${path} ${why}`, { hint });
   const bytes = await readFile(path).catch((thrown: unknown) => {
     throw unreadable(`can't be read: ${messageOf(thrown)}`);
   });

@@ -1,5 +1,4 @@
-import { error } from "../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../diagnostics/failure.ts";
+import { keelyardError } from "../diagnostics/failure.ts";
 import type { Change } from "../engine/change.ts";
 import type { Run } from "../engine/run.ts";
 
@@ -16,10 +15,8 @@ export async function beginWritesInPlace({ store }: Run): Promise<void> {
   const move = await store.pendingMove();
   if (!move) return store.beginWrites();
   const what = move.place ? `be moved from ${move.place.from} to ${move.place.to}` : "have its encryption changed";
-  throw new KeelyardError(
-    error("state-will-move", `the file asks for the state to ${what}, which only an apply does`, {
-      at: ["state"],
-      hint: "nothing was changed; run `keelyard apply` first, or put `state` back as it was",
-    }),
-  );
+  throw keelyardError("state-will-move", `the file asks for the state to ${what}, which only an apply does`, {
+    at: ["state"],
+    hint: "nothing was changed; run `keelyard apply` first, or put `state` back as it was",
+  });
 }

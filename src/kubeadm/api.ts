@@ -1,7 +1,6 @@
 import { pollUntilNone } from "../base/poll.ts";
 import { compareVersions } from "../base/versions.ts";
-import { error } from "../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../diagnostics/failure.ts";
+import { type KeelyardError, keelyardError } from "../diagnostics/failure.ts";
 import { cordonPatch, drainedAnnotation } from "../kubernetes/drain.ts";
 import { type ListedNode, nodeStateOf } from "../kubernetes/nodes.ts";
 import type { Cluster, KubeNode } from "./cluster.ts";
@@ -56,13 +55,11 @@ export function waitFor(
 export function apiDown({ name, desired, joinedControlPlanes, apiFailures }: Cluster): KeelyardError {
   const sshFailures = joinedControlPlanes.flatMap((host) => host.failure ?? []).map(({ message }) => message);
   const lost = desired.disposable ? "delete their VMs, apply, and run" : "list others in their place, and run";
-  return new KeelyardError(
-    error("control-plane-down", `no API server of ${name} answers`, {
-      cluster: name,
-      notes: [...sshFailures, ...apiFailures],
-      hint: `start its control planes; after a year without an upgrade run \`keelyard renew-certs ${name}\`; if most are lost for good, ${lost} \`keelyard restore ${name}\``,
-    }),
-  );
+  return keelyardError("control-plane-down", `no API server of ${name} answers`, {
+    cluster: name,
+    notes: [...sshFailures, ...apiFailures],
+    hint: `start its control planes; after a year without an upgrade run \`keelyard renew-certs ${name}\`; if most are lost for good, ${lost} \`keelyard restore ${name}\``,
+  });
 }
 
 /** A control plane whose API server answers, waited for if need be. */
@@ -111,12 +108,10 @@ export async function awaitNodes(cluster: Cluster, hosts: readonly Host[], versi
   };
   const problems = await waitFor(cluster, check);
   if (problems.length === 0) return;
-  throw new KeelyardError(
-    error("node-not-ready", `nodes of ${cluster.name} did not become Ready in time`, {
-      notes: problems.slice(0, 10),
-      hint: "see `journalctl -u kubelet` on them, then apply again; `timeouts.ready` sets how long to wait",
-    }),
-  );
+  throw keelyardError("node-not-ready", `nodes of ${cluster.name} did not become Ready in time`, {
+    notes: problems.slice(0, 10),
+    hint: "see `journalctl -u kubelet` on them, then apply again; `timeouts.ready` sets how long to wait",
+  });
 }
 
 /** Lets pods back on a node, unless it was someone else who cordoned it. */
@@ -162,12 +157,10 @@ export async function drain(cluster: Cluster, host: Host, nodeName = host.nodeNa
   await waitFor(cluster, evict, timeouts.drain);
   if (!output) return;
   await undrain(cluster, nodeName);
-  throw new KeelyardError(
-    error("drain-blocked", `${nodeName} could not be drained, and is back in service`, {
-      notes: reasonsIn(output),
-      hint: output.includes("declare no controller")
-        ? "nothing would bring these pods back: delete them, or set `drain.force: true`"
-        : "make room for its pods elsewhere or ease their disruption budget; `timeouts.drain` sets how long to wait",
-    }),
-  );
+  throw keelyardError("drain-blocked", `${nodeName} could not be drained, and is back in service`, {
+    notes: reasonsIn(output),
+    hint: output.includes("declare no controller")
+      ? "nothing would bring these pods back: delete them, or set `drain.force: true`"
+      : "make room for its pods elsewhere or ease their disruption budget; `timeouts.drain` sets how long to wait",
+  });
 }

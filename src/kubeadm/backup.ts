@@ -5,8 +5,7 @@ import { Parser, type ReadEntry } from "tar";
 import { z } from "zod";
 import { digestOf } from "../base/digest.ts";
 import { parseJson } from "../base/json.ts";
-import { error } from "../diagnostics/diagnostic.ts";
-import { diagnosticsOf, KeelyardError } from "../diagnostics/failure.ts";
+import { diagnosticsOf, KeelyardError, keelyardError } from "../diagnostics/failure.ts";
 import { apiDown } from "./api.ts";
 import { readCertificate } from "./certificates.ts";
 import type { Cluster } from "./cluster.ts";
@@ -34,7 +33,7 @@ export interface Backup extends z.output<typeof summarySchema> {
 
 export function damagedBackup(title: string, why: string): KeelyardError {
   const hint = "nothing was changed; use another copy, or one from /var/lib/keelyard/backups on a control plane";
-  return new KeelyardError(error("backup-damaged", `${title} is no sound backup: ${why}`, { hint }));
+  return keelyardError("backup-damaged", `${title} is no sound backup: ${why}`, { hint });
 }
 
 /** Nothing in the archive reaches a file system under its own name. */
@@ -68,7 +67,7 @@ export async function readBackup(archive: Buffer, title: string): Promise<Backup
   const written = parseJson(checked("backup.json")) as { format?: unknown } | undefined;
   if (typeof written?.format === "number" && written.format > format) {
     const message = `${title} has format ${written.format}, and this Keelyard reads up to format ${format}`;
-    throw new KeelyardError(error("backup-mismatch", message, { hint: "upgrade Keelyard" }));
+    throw keelyardError("backup-mismatch", message, { hint: "upgrade Keelyard" });
   }
   const summary = summarySchema.safeParse(written).data;
   if (!summary) throw damagedBackup(title, "its backup.json is incomplete");
@@ -81,9 +80,7 @@ export async function readBackup(archive: Buffer, title: string): Promise<Backup
 /** The mark's id is not compared: a cluster that was destroyed and made again has a new one. */
 export function refuseMismatch(backup: Backup, title: string, owner: Owner, version: string): void {
   const refuse = (message: string, hint: string): never => {
-    throw new KeelyardError(
-      error("backup-mismatch", message, { cluster: owner.cluster, hint: `nothing was changed; ${hint}` }),
-    );
+    throw keelyardError("backup-mismatch", message, { cluster: owner.cluster, hint: `nothing was changed; ${hint}` });
   };
   const theirs = backup.owner;
   if ((["fleet", "environment", "cluster"] as const).some((key) => theirs[key] !== owner[key])) {

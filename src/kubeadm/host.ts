@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { type Diagnostic, error } from "../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../diagnostics/failure.ts";
+import type { Diagnostic } from "../diagnostics/diagnostic.ts";
+import { keelyardError } from "../diagnostics/failure.ts";
 import type { Placed } from "./config/documents.ts";
 import type { Facts } from "./facts.ts";
 import type { Machine } from "./machine.ts";
@@ -127,19 +127,15 @@ export class Host {
     const { code, stdout, stderr } = await this.attempt(script, input);
     if (code === 0) return stdout;
     if (/^sudo: |sudo: (command )?not found|is not in the sudoers file/m.test(stderr) && !stderr.includes("kubeadm")) {
-      throw new KeelyardError(
-        error("sudo-refused", `Keelyard can't become root on ${this.name}`, {
-          notes: lastLines(stderr, 3),
-          hint: "allow the user to run sudo without a password, or set `ssh.sudoPassword`",
-        }),
-      );
+      throw keelyardError("sudo-refused", `Keelyard can't become root on ${this.name}`, {
+        notes: lastLines(stderr, 3),
+        hint: "allow the user to run sudo without a password, or set `ssh.sudoPassword`",
+      });
     }
-    throw new KeelyardError(
-      error("host-step-failed", `${what} failed on ${this.name}`, {
-        notes: lastLines(stderr),
-        hint: `fix the cause and run the same command again; on the machine, see ${changeFolder}/*.log and \`journalctl -u kubelet\``,
-      }),
-    );
+    throw keelyardError("host-step-failed", `${what} failed on ${this.name}`, {
+      notes: lastLines(stderr),
+      hint: `fix the cause and run the same command again; on the machine, see ${changeFolder}/*.log and \`journalctl -u kubelet\``,
+    });
   }
 
   /** Runs a script exactly once, after any other change on the machine. */

@@ -1,5 +1,4 @@
-import { error } from "../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../diagnostics/failure.ts";
+import { keelyardError } from "../diagnostics/failure.ts";
 import { findLeader, waitFor } from "./api.ts";
 import type { Cluster } from "./cluster.ts";
 import { etcdFunctions } from "./config/host-files.ts";
@@ -67,11 +66,13 @@ export async function guardQuorum(cluster: Cluster, host: Host, loss: Loss): Pro
   // A member that has just restarted needs a moment.
   const notes = await waitFor(cluster, check, cluster.settings.timeouts.connect);
   if (notes.length === 0) return member;
-  throw new KeelyardError(
-    error("quorum-at-risk", `the ${loss} of ${host.name} would leave the etcd of ${cluster.name} without a majority`, {
+  throw keelyardError(
+    "quorum-at-risk",
+    `the ${loss} of ${host.name} would leave the etcd of ${cluster.name} without a majority`,
+    {
       notes,
       hint: "it was not touched; first start or replace the control planes that are down, so that three are healthy",
-    }),
+    },
   );
 }
 

@@ -1,5 +1,4 @@
-import { error } from "../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../diagnostics/failure.ts";
+import { keelyardError } from "../diagnostics/failure.ts";
 import { hasPodNetwork, kubectl, lacksNetwork, readNodes, waitFor } from "./api.ts";
 import type { Cluster } from "./cluster.ts";
 import { type KubeadmAddon, kubeadmAddonsOf } from "./config/documents.ts";
@@ -183,11 +182,9 @@ export async function awaitServices(cluster: Cluster, ignored: readonly SystemSe
   const logs = await Promise.all(
     health.flatMap(({ unready }) => unready.slice(0, 1)).map((pod) => lastLogLines(cluster, pod)),
   );
-  throw new KeelyardError(
-    error("system-pods-not-ready", `the system pods of ${cluster.name} did not become ready in time`, {
-      cluster: cluster.name,
-      notes: [...problems.slice(0, 10), ...logs.flat()],
-      hint: "fix the cause, then apply again; `timeouts.ready` sets how long to wait",
-    }),
-  );
+  throw keelyardError("system-pods-not-ready", `the system pods of ${cluster.name} did not become ready in time`, {
+    cluster: cluster.name,
+    notes: [...problems.slice(0, 10), ...logs.flat()],
+    hint: "fix the cause, then apply again; `timeouts.ready` sets how long to wait",
+  });
 }

@@ -7,8 +7,8 @@ import { type Document, isSeq, parseDocument } from "yaml";
 import { writeAtomically } from "../base/atomic-write.ts";
 import { isMap } from "../base/json.ts";
 import type { Env } from "../base/proxy.ts";
-import { type Diagnostic, error, warning } from "../diagnostics/diagnostic.ts";
-import { errnoOf, KeelyardError } from "../diagnostics/failure.ts";
+import { type Diagnostic, warning } from "../diagnostics/diagnostic.ts";
+import { errnoOf, type KeelyardError, keelyardError } from "../diagnostics/failure.ts";
 import type { Kubeconfig } from "./access.ts";
 
 export interface MergedFile {
@@ -50,11 +50,9 @@ async function readUserFile(path: string): Promise<UserFile> {
   const text = existsSync(path) ? await readFile(path, "utf8") : undefined;
   const document: Document = parseDocument(text ?? "", { logLevel: "silent" });
   const refuse = (problem: string): KeelyardError =>
-    new KeelyardError(
-      error("kubeconfig-unusable", `can't merge into ${path}: ${problem}`, {
-        hint: "fix that file, or name another in KUBECONFIG; nothing was changed",
-      }),
-    );
+    keelyardError("kubeconfig-unusable", `can't merge into ${path}: ${problem}`, {
+      hint: "fix that file, or name another in KUBECONFIG; nothing was changed",
+    });
   // The parser's own message quotes the line, which may hold a key.
   const [problem] = document.errors;
   if (problem) throw refuse(`line ${problem.linePos?.[0].line} is not valid YAML`);
@@ -103,7 +101,7 @@ async function lock(path: string): Promise<string> {
   await writeFile(`${path}.lock`, "", { flag: "wx" }).catch((thrown) => {
     if (errnoOf(thrown) !== "EEXIST") throw thrown;
     const hint = `run again; if no kubectl is running, delete ${path}.lock`;
-    throw new KeelyardError(error("kubeconfig-unusable", `another program is writing ${path}`, { hint }));
+    throw keelyardError("kubeconfig-unusable", `another program is writing ${path}`, { hint });
   });
   return `${path}.lock`;
 }
@@ -125,7 +123,7 @@ export async function mergeKubeconfig(
     for (const { path, text } of changed) {
       locks.push(await lock(path));
       if ((await readUserFile(path)).text === text) continue;
-      throw new KeelyardError(error("kubeconfig-unusable", `${path} has just changed`, { hint: "run again" }));
+      throw keelyardError("kubeconfig-unusable", `${path} has just changed`, { hint: "run again" });
     }
     return { merged: await Promise.all(changed.map(save)), diagnostics };
   } finally {

@@ -4,8 +4,7 @@ import { once } from "node:events";
 import { appendFileSync, closeSync, openSync, readSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { StringDecoder } from "node:string_decoder";
-import { error } from "../diagnostics/diagnostic.ts";
-import { errnoOf, KeelyardError } from "../diagnostics/failure.ts";
+import { errnoOf, keelyardError } from "../diagnostics/failure.ts";
 
 export interface TofuCall {
   program: string;
@@ -54,7 +53,7 @@ function assertRoom(descriptor: number, dir: string): void {
   } catch (thrown) {
     if (!["ENOSPC", "EDQUOT"].includes(errnoOf(thrown) ?? "")) throw thrown;
     const hint = "free some space, then run the same command again: it carries on from here";
-    throw new KeelyardError(error("disk-full", `the disk filled up while OpenTofu ran in ${dir}`, { hint }));
+    throw keelyardError("disk-full", `the disk filled up while OpenTofu ran in ${dir}`, { hint });
   }
 }
 

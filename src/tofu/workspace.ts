@@ -2,8 +2,7 @@ import { existsSync } from "node:fs";
 import { cp, mkdir, mkdtemp, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { digestOf } from "../base/digest.ts";
-import { error } from "../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../diagnostics/failure.ts";
+import { type KeelyardError, keelyardError } from "../diagnostics/failure.ts";
 import type { Run } from "../engine/run.ts";
 import type { TofuBackend } from "../state/store.ts";
 import { providerAddress, providerFolder } from "../toolchain/pins.ts";
@@ -34,12 +33,10 @@ function failure(command: string | undefined, { stderr, stdout }: TofuExit): Kee
   const lines = (stderr.trim() || stdout.trim()).split("\n").filter((line) => line.trim() !== "");
   // A crash ends in a stack trace, which helps no user.
   const traceAt = lines.findIndex((line) => line.startsWith("goroutine "));
-  return new KeelyardError(
-    error("tofu-failed", `tofu ${command} failed`, {
-      notes: lines.slice(0, Math.min(12, traceAt < 0 ? 12 : traceAt)),
-      hint: "fix the cause, then run the same command again",
-    }),
-  );
+  return keelyardError("tofu-failed", `tofu ${command} failed`, {
+    notes: lines.slice(0, Math.min(12, traceAt < 0 ? 12 : traceAt)),
+    hint: "fix the cause, then run the same command again",
+  });
 }
 
 /** `init` takes over a second and gives the same files each time, so they are kept. */

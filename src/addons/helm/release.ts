@@ -1,6 +1,6 @@
 import { rm } from "node:fs/promises";
 import { error } from "../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../diagnostics/failure.ts";
+import { keelyardError } from "../../diagnostics/failure.ts";
 import type { FieldChange } from "../../engine/change.ts";
 import { writeKubeconfig } from "../../kubernetes/access.ts";
 import { type KubeObject, type ObjectRef, refOf, withLabels } from "../../kubernetes/object.ts";
@@ -188,7 +188,7 @@ async function prepareUpgrade(
   const { losses } = await effectOn(connection, stored, dropped);
   if (losses.length > 0 && !mayLoseData) {
     const message = `the upgrade of ${addon.name} would delete ${listNames(losses)}, which the plan could not foresee`;
-    throw new KeelyardError(error("helm-failed", message, { hint: "plan again" }));
+    throw keelyardError("helm-failed", message, { hint: "plan again" });
   }
   await repair(connection, stored);
   const kept = await keepData(connection, addon.name, dropped);

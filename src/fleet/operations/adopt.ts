@@ -1,7 +1,7 @@
 import { stringify } from "yaml";
 import { mergeChoices } from "../../addresses/choices.ts";
 import { type Diagnostic, error, hasErrors, warning } from "../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../diagnostics/failure.ts";
+import { keelyardError } from "../../diagnostics/failure.ts";
 import { published } from "../../engine/change.ts";
 import { recordCluster, recordSections } from "../../engine/record-updates.ts";
 import type { Adoption, AdoptionRequest } from "../../platforms/platform.ts";
@@ -25,14 +25,12 @@ async function recoverId({ run, recordWriter, lockFile, connections }: Session):
   const [id, ...rivals] = new Set(found.flat());
   if (lockFile.id !== undefined) return found.flat().includes(lockFile.id);
   if (rivals.length > 0) {
-    throw new KeelyardError(
-      error(
-        "adopt-refused",
-        `several fleets named ${run.fleet.name} have left marks: ${listNames([id ?? "", ...rivals])}`,
-        {
-          hint: "restore the lock file from version control: it holds this fleet's id",
-        },
-      ),
+    throw keelyardError(
+      "adopt-refused",
+      `several fleets named ${run.fleet.name} have left marks: ${listNames([id ?? "", ...rivals])}`,
+      {
+        hint: "restore the lock file from version control: it holds this fleet's id",
+      },
     );
   }
   if (id !== undefined) recordWriter.amend({ id });

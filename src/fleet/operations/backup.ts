@@ -2,8 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { writeAtomically } from "../../base/atomic-write.ts";
-import { error } from "../../diagnostics/diagnostic.ts";
-import { diagnosticsOf, KeelyardError } from "../../diagnostics/failure.ts";
+import { diagnosticsOf, keelyardError } from "../../diagnostics/failure.ts";
 import { readBackup, takeBackup } from "../../kubeadm/backup.ts";
 import { type Cluster, recordedCluster } from "../../kubeadm/cluster.ts";
 import type { Fleet } from "../../spec/fleet.ts";
@@ -36,7 +35,7 @@ function fileFor({ run: { fleet }, name }: Cluster, out: string | undefined, sev
   const own = `${[fleet.name, fleet.environment, name, time].filter(Boolean).join("-")}.backup`;
   const file = out === undefined ? join(fleet.dir, ".keelyard/backups", own) : resolve(out, isFolder ? own : "");
   if (!existsSync(file)) return file;
-  throw new KeelyardError(error("file-exists", `${file} already exists`, { hint: "name another file with --out" }));
+  throw keelyardError("file-exists", `${file} already exists`, { hint: "name another file with --out" });
 }
 
 async function save(cluster: Cluster, file: string): Promise<SavedBackup> {

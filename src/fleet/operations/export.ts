@@ -1,7 +1,6 @@
 import { mkdir, readdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { error } from "../../diagnostics/diagnostic.ts";
-import { errnoOf, KeelyardError } from "../../diagnostics/failure.ts";
+import { errnoOf, keelyardError } from "../../diagnostics/failure.ts";
 import type { Fleet } from "../../spec/fleet.ts";
 import { listNames } from "../../spec/names.ts";
 import { observeChecked } from "../observe.ts";
@@ -13,7 +12,7 @@ async function assertEmpty(dir: string): Promise<void> {
   const names = await readdir(dir).catch((thrown: unknown) => (errnoOf(thrown) === "ENOENT" ? [] : undefined));
   if (names?.length === 0) return;
   const hint = "name a new or empty folder; nothing is ever written over";
-  throw new KeelyardError(error("export-refused", `${dir} is not an empty folder`, { hint }));
+  throw keelyardError("export-refused", `${dir} is not an empty folder`, { hint });
 }
 
 function omissions({ clusters, document }: Fleet, exported: readonly string[]): string[] {
@@ -54,7 +53,7 @@ export function exportRoot(fleet: Fleet, options: ExportOptions): Promise<Export
     const exporter = (await observeChecked(session)).find(({ observation }) => observation.export)?.observation;
     if (!exporter?.export) {
       const hint = "only resources on Google Cloud go through OpenTofu";
-      throw new KeelyardError(error("export-refused", "this fleet has nothing to export", { hint }));
+      throw keelyardError("export-refused", "this fleet has nothing to export", { hint });
     }
     const root = await exporter.export();
     const leftOut = [...omissions(fleet, root.clusters), ...root.leftOut];

@@ -1,6 +1,5 @@
 import { readFile } from "node:fs/promises";
-import { error } from "../../diagnostics/diagnostic.ts";
-import { diagnosticsOf, KeelyardError, messageOf } from "../../diagnostics/failure.ts";
+import { diagnosticsOf, keelyardError, messageOf } from "../../diagnostics/failure.ts";
 import type { Change } from "../../engine/change.ts";
 import type { Run } from "../../engine/run.ts";
 import { type Backup, damagedBackup, readBackup, refuseMismatch } from "../../kubeadm/backup.ts";
@@ -33,16 +32,14 @@ export interface RestoreResult extends RunResult {
 async function openBackup(run: Run, file: string): Promise<Backup> {
   const stored = await readFile(file).catch((thrown) => {
     const hint = "give --from the path of a file that `keelyard backup` wrote";
-    throw new KeelyardError(error("file-not-found", `the backup can't be read: ${messageOf(thrown)}`, { hint }));
+    throw keelyardError("file-not-found", `the backup can't be read: ${messageOf(thrown)}`, { hint });
   });
   const keyring = await backupKeyring(run);
   const { content } = await keyring.open(backupKey, stored, file).catch((thrown) => {
     if (diagnosticsOf(thrown)[0]?.code === "state-damaged") throw damagedBackup(file, "it is cut short or altered");
     if (!diagnosticsOf(thrown)[0]?.code.startsWith("passphrase-")) throw thrown;
     const hint = "nothing was changed; name the passphrase that the state had then as `state.previousPassphrase`";
-    throw new KeelyardError(
-      error("passphrase-wrong", `${file} was encrypted with another passphrase, or is altered`, { hint }),
-    );
+    throw keelyardError("passphrase-wrong", `${file} was encrypted with another passphrase, or is altered`, { hint });
   });
   return readBackup(content, file);
 }
@@ -56,7 +53,7 @@ export function restore(fleet: Fleet, options: RestoreOptions): Promise<RestoreR
     const { run } = session;
     const [desired] = await appliedClusters(session);
     if (desired?.name !== name) {
-      throw new KeelyardError(error("not-kubeadm", "a restore takes one cluster", { hint: "give its whole name" }));
+      throw keelyardError("not-kubeadm", "a restore takes one cluster", { hint: "give its whole name" });
     }
     const backup = await openBackup(run, from);
     refuseMismatch(backup, from, ownerOf(run, desired), desired.settings.version);

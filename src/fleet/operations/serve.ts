@@ -1,6 +1,5 @@
 import { merge } from "../../base/merge.ts";
-import { error } from "../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../diagnostics/failure.ts";
+import { keelyardError } from "../../diagnostics/failure.ts";
 import { SandboxError } from "../../sandbox/frame/sandbox-error.ts";
 import { openSandbox, type Sandbox, type SandboxOptions, type SandboxSeed } from "../../sandbox/sandbox.ts";
 import { type Fleet, sectionsOf } from "../../spec/fleet.ts";
@@ -21,7 +20,7 @@ export async function startSandbox(fleet: Fleet | undefined, options: SandboxOpt
     return await openSandbox({ ...options, seed: fleet && seedOf(fleet) });
   } catch (thrown) {
     if (!(thrown instanceof SandboxError)) throw thrown;
-    throw new KeelyardError(error(thrown.code, thrown.message, { hint: thrown.hint }));
+    throw keelyardError(thrown.code, thrown.message, { hint: thrown.hint });
   }
 }
 

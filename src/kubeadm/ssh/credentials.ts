@@ -1,6 +1,5 @@
 import ssh2, { type ParsedKey } from "ssh2";
-import { error } from "../../diagnostics/diagnostic.ts";
-import { KeelyardError, messageOf } from "../../diagnostics/failure.ts";
+import { type KeelyardError, keelyardError, messageOf } from "../../diagnostics/failure.ts";
 import type { Run } from "../../engine/run.ts";
 import type { Secret } from "../../spec/fields.ts";
 import type { DesiredCluster } from "../machine.ts";
@@ -15,7 +14,7 @@ export interface Credentials {
 type Owner = Pick<DesiredCluster, "name" | "settings" | "disposable">;
 
 function refusal(cluster: string, message: string, hint: string): KeelyardError {
-  return new KeelyardError(error("ssh-key-unusable", message, { hint, cluster, at: ["clusters", cluster, "ssh"] }));
+  return keelyardError("ssh-key-unusable", message, { hint, cluster, at: ["clusters", cluster, "ssh"] });
 }
 
 function parse(cluster: string, { privateKey = "", passphrase }: Credentials): ParsedKey {

@@ -5,7 +5,7 @@ import type { Duplex } from "node:stream";
 import type { Client } from "ssh2";
 import { poll } from "../../base/poll.ts";
 import { type Diagnostic, error } from "../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../diagnostics/failure.ts";
+import { KeelyardError, keelyardError } from "../../diagnostics/failure.ts";
 import type { Run } from "../../engine/run.ts";
 import type { DesiredCluster, Machine } from "../machine.ts";
 import { ConnectFailure, connect, type Execution, execute, type Target, tunnel } from "./client.ts";
@@ -86,12 +86,10 @@ class SshTransport implements Transport {
       this.#run.emit({ kind: "note", cluster, message: `the connection to ${machine.name} broke; connecting again` });
       await this.hangUp(machine.name);
     }
-    throw new KeelyardError(
-      error("host-unreachable", `the connection to ${machine.name} keeps breaking`, {
-        cluster,
-        hint: "check the network and the machine's sshd, then run the same command again",
-      }),
-    );
+    throw keelyardError("host-unreachable", `the connection to ${machine.name} keeps breaking`, {
+      cluster,
+      hint: "check the network and the machine's sshd, then run the same command again",
+    });
   }
 
   async throughBastion(host: string, port: number): Promise<Duplex> {

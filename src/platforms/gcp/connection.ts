@@ -1,7 +1,6 @@
 import type { Choices } from "../../addresses/choices.ts";
 import { partition } from "../../base/collections.ts";
-import { error } from "../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../diagnostics/failure.ts";
+import { keelyardError } from "../../diagnostics/failure.ts";
 import { kindOfCluster, type Run } from "../../engine/run.ts";
 import type { PlatformStatus, SharedStatus } from "../../engine/status.ts";
 import { sectionsOf } from "../../spec/fleet.ts";
@@ -23,12 +22,10 @@ function assertSameProject({ fleet, applied }: Run): void {
   const before = applied && sectionsOf(applied, gcpSections).gcp?.project;
   const now = sectionsOf(fleet, gcpSections).gcp?.project;
   if (!before || !now || before === now || applied?.clusters.size === 0) return;
-  throw new KeelyardError(
-    error("project-changed", `this environment was applied in ${before}, and now names ${now}`, {
-      at: ["gcp", "project"],
-      hint: `nothing can move between projects: destroy it in ${before} first, or declare another environment`,
-    }),
-  );
+  throw keelyardError("project-changed", `this environment was applied in ${before}, and now names ${now}`, {
+    at: ["gcp", "project"],
+    hint: `nothing can move between projects: destroy it in ${before} first, or declare another environment`,
+  });
 }
 
 async function observe(run: GcpRun, chosen: Choices): Promise<Observation> {

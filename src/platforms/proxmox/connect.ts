@@ -1,5 +1,4 @@
-import { error } from "../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../diagnostics/failure.ts";
+import { keelyardError } from "../../diagnostics/failure.ts";
 import { oncePerRun, type Run } from "../../engine/run.ts";
 import { sectionsOf } from "../../spec/fleet.ts";
 import { resolvePath } from "../../spec/secrets.ts";
@@ -13,7 +12,7 @@ export function apiSettingsOf({ fleet, applied }: Run): ApiSettings {
     sectionsOf(fleet, proxmoxSections).proxmox ?? (applied && sectionsOf(applied, proxmoxSections).proxmox);
   if (connection) return connection;
   const hint = "put the `proxmox` section back until its clusters are destroyed";
-  throw new KeelyardError(error("missing-key", "the file does not say how to reach Proxmox", { hint }));
+  throw keelyardError("missing-key", "the file does not say how to reach Proxmox", { hint });
 }
 
 /** The endpoint as the record keeps it. An override's port is left out, since a tunnel's changes from run to run. */
@@ -39,7 +38,7 @@ export const clientOf = oncePerRun(async (run): Promise<Client> => {
   const endpoint = run.env.KEELYARD_PROXMOX_ENDPOINT || connection.endpoint;
   if (!endpoint.startsWith("https://") || !URL.canParse(endpoint)) {
     const hint = "unset it, or give an address such as https://pve.example.com:8006";
-    throw new KeelyardError(error("invalid-value", "KEELYARD_PROXMOX_ENDPOINT is not an https URL", { hint }));
+    throw keelyardError("invalid-value", "KEELYARD_PROXMOX_ENDPOINT is not an https URL", { hint });
   }
   return new Client({
     endpoint: new URL(endpoint),

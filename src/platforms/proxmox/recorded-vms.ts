@@ -1,6 +1,5 @@
 import { z } from "zod";
-import { error } from "../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../diagnostics/failure.ts";
+import { keelyardError } from "../../diagnostics/failure.ts";
 import type { Run } from "../../engine/run.ts";
 import { endpointName } from "./connect.ts";
 
@@ -32,7 +31,7 @@ export function recordedVms({ record }: Pick<Run, "record">): Record<string, Rec
   const parsed = unitStateSchema.optional().safeParse(record.units[unitId]);
   if (parsed.success) return parsed.data?.machines ?? {};
   const hint = "upgrade Keelyard: a newer version wrote it, or it is damaged";
-  throw new KeelyardError(error("state-too-new", "the record's list of Proxmox VMs cannot be read", { hint }));
+  throw keelyardError("state-too-new", "the record's list of Proxmox VMs cannot be read", { hint });
 }
 
 /** `undefined` forgets the machine. */

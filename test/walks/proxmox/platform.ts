@@ -106,6 +106,8 @@ function settingsOfVm({ config, pending, guest }: Json) {
   for (const [slot, drive] of entriesOf(options).filter(([, value]) => /:vm-\d+-/.test(value))) {
     const role = drive.includes("cloudinit") ? "cloudInit" : drive.includes("keelyard-data") ? "dataDisk" : "disk";
     disks[slot.startsWith("unused") ? slot : role] = describeDisk(slot, drive);
+    // Only a migration notes the size of the cloud-init drive, which is always the same.
+    if (role === "cloudInit") delete disks[role].size;
     if (boot === `order=${slot}`) disks.boot = role;
     delete options[slot];
   }

@@ -1,8 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { z } from "zod";
 import { groupsByKey, partition } from "../../../base/collections.ts";
-import { error } from "../../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../../diagnostics/failure.ts";
+import { keelyardError } from "../../../diagnostics/failure.ts";
 import { decode } from "../../../spec/text.ts";
 import type { Entry } from "../../../tofu/ledger.ts";
 import { labelOf } from "../../../tofu/resource.ts";
@@ -33,7 +32,7 @@ async function readState(path: string): Promise<StateResource[]> {
   } catch {
     // The parser's own message may quote a secret.
     const hint = "save one with `terraform state pull > state.json`, or leave --terraform-state out";
-    throw new KeelyardError(error("adopt-refused", `${path} is not a readable Terraform state`, { hint }));
+    throw keelyardError("adopt-refused", `${path} is not a readable Terraform state`, { hint });
   }
 }
 

@@ -4,7 +4,7 @@ import { parseJson } from "../../../base/json.ts";
 import type { Env } from "../../../base/proxy.ts";
 import { retry } from "../../../base/retry.ts";
 import { error } from "../../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../../diagnostics/failure.ts";
+import { KeelyardError, keelyardError } from "../../../diagnostics/failure.ts";
 
 /** Each service's address, and its NAME in `GOOGLE_NAME_CUSTOM_ENDPOINT`, which overrides it for the provider too. */
 const services = {
@@ -83,7 +83,7 @@ function isRateLimit(thrown: unknown): boolean {
 
 function unreachable(url: string, why: string): KeelyardError {
   const hint = "check this machine's network and its HTTPS_PROXY";
-  return new KeelyardError(error("gcp-unreachable", `can't reach ${new URL(url).host}: ${why}`, { hint }));
+  return keelyardError("gcp-unreachable", `can't reach ${new URL(url).host}: ${why}`, { hint });
 }
 
 function pollInterval(env: Env): number {

@@ -1,8 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { error } from "../../../diagnostics/diagnostic.ts";
-import { KeelyardError, messageOf } from "../../../diagnostics/failure.ts";
+import { KeelyardError, keelyardError, messageOf } from "../../../diagnostics/failure.ts";
 import type { Run } from "../../../engine/run.ts";
 import { sectionsOf } from "../../../spec/fleet.ts";
 import { gcpMissing } from "../check.ts";
@@ -52,12 +51,10 @@ function ownToken({ env, conceal }: Caller): TokenSource {
       conceal(token);
       return token;
     } catch (thrown) {
-      throw new KeelyardError(
-        error("gcp-credentials", "no working Google credentials were found", {
-          notes: [messageOf(thrown).split("\n")[0] ?? ""],
-          hint: "run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS; --sandbox needs neither",
-        }),
-      );
+      throw keelyardError("gcp-credentials", "no working Google credentials were found", {
+        notes: [messageOf(thrown).split("\n")[0] ?? ""],
+        hint: "run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS; --sandbox needs neither",
+      });
     }
   };
 }
@@ -73,13 +70,11 @@ function impersonatedToken(caller: Caller, account: string): TokenSource {
       return reply.accessToken;
     } catch (thrown) {
       if (!(thrown instanceof KeelyardError) || thrown.diagnostics[0]?.code !== "gcp-refused") throw thrown;
-      throw new KeelyardError(
-        error("gcp-credentials", `can't act as ${account}`, {
-          at: ["gcp", "impersonate"],
-          notes: [thrown.message],
-          hint: "grant yourself roles/iam.serviceAccountTokenCreator on that account",
-        }),
-      );
+      throw keelyardError("gcp-credentials", `can't act as ${account}`, {
+        at: ["gcp", "impersonate"],
+        notes: [thrown.message],
+        hint: "grant yourself roles/iam.serviceAccountTokenCreator on that account",
+      });
     }
   };
   return () => {

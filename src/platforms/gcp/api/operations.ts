@@ -1,7 +1,6 @@
 import { groupBy } from "../../../base/collections.ts";
 import { poll, pollUntilNone } from "../../../base/poll.ts";
-import { error } from "../../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../../diagnostics/failure.ts";
+import { type KeelyardError, keelyardError } from "../../../diagnostics/failure.ts";
 import { listNames } from "../../../spec/names.ts";
 import { lastPart } from "../names.ts";
 import type { GcpRun } from "../run.ts";
@@ -18,7 +17,7 @@ const awaitMinutes = 240;
 
 export function stillRunning(what: string, minutes: number): KeelyardError {
   const hint = "check it in the Google Cloud console, and run the same command again once it has ended";
-  return new KeelyardError(error("gcp-timeout", `${what} has not finished after ${minutes} minutes`, { hint }));
+  return keelyardError("gcp-timeout", `${what} has not finished after ${minutes} minutes`, { hint });
 }
 
 /**
@@ -102,9 +101,7 @@ async function operate(run: GcpRun, method: string, path: string): Promise<void>
   if (!isDone(operation)) throw stillRunning(`${method} ${path}`, operateMinutes);
   if (!operation.error || operation.httpErrorStatusCode === 404) return;
   const notes = operation.error.errors.map(({ message }) => message);
-  throw new KeelyardError(
-    error("gcp-refused", `${method} ${path} failed`, { notes, hint: "fix the cause, then run again" }),
-  );
+  throw keelyardError("gcp-refused", `${method} ${path} failed`, { notes, hint: "fix the cause, then run again" });
 }
 
 /** Runs a Compute operation on each path. If one fails, it waits for the others before it throws. */

@@ -1,5 +1,4 @@
-import { error } from "../../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../../diagnostics/failure.ts";
+import { keelyardError } from "../../../diagnostics/failure.ts";
 import type { GcpClient } from "../api/client.ts";
 import { unlessProjectAbsent } from "../api/projects.ts";
 import { type Marked, throwawayLabel } from "../mark.ts";
@@ -98,7 +97,7 @@ export async function listClusters(client: GcpClient, project: string): Promise<
   if (missingZones.length === 0) return clusters;
   // A cluster in such a zone would be taken for absent.
   const message = `GKE can't list the clusters of ${missingZones.join(", ")} just now`;
-  throw new KeelyardError(error("gcp-refused", message, { hint: "wait, then run the same command again" }));
+  throw keelyardError("gcp-refused", message, { hint: "wait, then run the same command again" });
 }
 
 /** GKE's first pool is still there if the run that created the cluster was interrupted. */

@@ -1,5 +1,4 @@
-import { error } from "../../../diagnostics/diagnostic.ts";
-import { diagnosticsOf, KeelyardError } from "../../../diagnostics/failure.ts";
+import { diagnosticsOf, KeelyardError, keelyardError } from "../../../diagnostics/failure.ts";
 import type { Change } from "../../../engine/change.ts";
 import { forEachCluster, type Outcome } from "../../../engine/plan.ts";
 import { runStep } from "../../../engine/step.ts";
@@ -26,12 +25,10 @@ async function assertHealthy(run: GcpRun, cluster: string, pools: readonly strin
     const state = pool
       ? describeHealth(`the pool ${cluster}/${name}`, pool)
       : `the pool ${cluster}/${name} does not exist`;
-    throw new KeelyardError(
-      error("pool-unhealthy", `no pool of ${cluster} was deleted, because ${state}`, {
-        at: ["clusters", cluster, "nodePools"],
-        hint: "repair that pool, or take it out of the file; then run the same command again",
-      }),
-    );
+    throw keelyardError("pool-unhealthy", `no pool of ${cluster} was deleted, because ${state}`, {
+      at: ["clusters", cluster, "nodePools"],
+      hint: "repair that pool, or take it out of the file; then run the same command again",
+    });
   }
 }
 
@@ -78,7 +75,7 @@ function drainSeconds({ env }: GcpRun): number {
   if (!given) return defaultDrainSeconds;
   if (/^\d+$/.test(given)) return Number(given);
   const hint = "give a number of seconds, such as 600";
-  throw new KeelyardError(error("invalid-value", `KEELYARD_DRAIN_TIMEOUT is "${given}"`, { hint }));
+  throw keelyardError("invalid-value", `KEELYARD_DRAIN_TIMEOUT is "${given}"`, { hint });
 }
 
 /** Moves the pods from some of a cluster's pools onto the others, within their disruption budgets. */
@@ -101,15 +98,13 @@ export async function drainPools(
     await runStep(run, { unit: gcpUnit, cluster, step: `draining ${listNames(from)}` }, async () => {
       const blockers = await drainNodes(kube, nodesOf(from), polling);
       if (blockers.length === 0) return;
-      throw new KeelyardError(
-        error(
-          "drain-blocked",
-          `${listNames(from.map((pool) => `${cluster}/${pool}`))} could not be drained in ${seconds} s, and stays`,
-          {
-            notes: blockers.slice(0, 8),
-            hint: "ease the disruption budget, or let the pods run on the other pools; then run the same command again",
-          },
-        ),
+      throw keelyardError(
+        "drain-blocked",
+        `${listNames(from.map((pool) => `${cluster}/${pool}`))} could not be drained in ${seconds} s, and stays`,
+        {
+          notes: blockers.slice(0, 8),
+          hint: "ease the disruption budget, or let the pods run on the other pools; then run the same command again",
+        },
       );
     });
   });

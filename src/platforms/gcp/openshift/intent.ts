@@ -1,5 +1,5 @@
 import { type Diagnostic, error, warning } from "../../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../../diagnostics/failure.ts";
+import { keelyardError } from "../../../diagnostics/failure.ts";
 import { KubeError } from "../../../kubernetes/client.ts";
 import { listNames } from "../../../spec/names.ts";
 import type { GcpRun } from "../run.ts";
@@ -108,9 +108,7 @@ export async function intentOf(
   const strangers = rebuild.filter((name) => !wanted.workers.some((worker) => worker.name === name));
   if (strangers.length > 0) {
     const hint = `name a worker as ${cluster.name}/POOL-N; OpenShift's own guide covers a control-plane machine`;
-    throw new KeelyardError(
-      error("machine-unknown", `${cluster.name} has no worker ${listNames(strangers)}`, { hint }),
-    );
+    throw keelyardError("machine-unknown", `${cluster.name} has no worker ${listNames(strangers)}`, { hint });
   }
   const fresh: Intent = { notes: { stage: "assets", blueprint: wanted }, replace: [], diagnostics: [] };
   if (!recorded?.assets) return fresh;

@@ -2,8 +2,7 @@ import type { IncomingMessage } from "node:http";
 import { request } from "node:https";
 import { text } from "node:stream/consumers";
 import { retry } from "../../../base/retry.ts";
-import { error } from "../../../diagnostics/diagnostic.ts";
-import { errnoOf, KeelyardError, messageOf } from "../../../diagnostics/failure.ts";
+import { errnoOf, KeelyardError, keelyardError, messageOf } from "../../../diagnostics/failure.ts";
 import { isTransient, ProxmoxError } from "./errors.ts";
 import { type Trust, VerifyingAgent } from "./trust.ts";
 
@@ -83,12 +82,10 @@ export class Client {
     const reply = await this.#send<Ticket>("POST", "/access/ticket", credentials, {});
     conceal(reply.ticket);
     if (reply.NeedTFA) {
-      throw new KeelyardError(
-        error("proxmox-sign-in-failed", `${credentials.username} needs a second factor to sign in`, {
-          at: ["proxmox", "username"],
-          hint: "make an API token for it, and use `token` in place of `username` and `password`",
-        }),
-      );
+      throw keelyardError("proxmox-sign-in-failed", `${credentials.username} needs a second factor to sign in`, {
+        at: ["proxmox", "username"],
+        hint: "make an API token for it, and use `token` in place of `username` and `password`",
+      });
     }
     return {
       cookie: `PVEAuthCookie=${encodeURIComponent(reply.ticket)}`,
@@ -106,11 +103,13 @@ export class Client {
     const reply = decode<Data>(body);
     if (response.statusCode === 200) {
       if (reply) return reply.data;
-      throw new KeelyardError(
-        error("proxmox-unreachable", `${this.#options.endpoint.host} does not answer as the Proxmox VE API does`, {
+      throw keelyardError(
+        "proxmox-unreachable",
+        `${this.#options.endpoint.host} does not answer as the Proxmox VE API does`,
+        {
           at: ["proxmox", "endpoint"],
           hint: "use the address of the Proxmox web interface, usually on port 8006",
-        }),
+        },
       );
     }
     // Before 8.3 the reason is only in the status line; behind an HTTP/2 proxy it is only in the body.

@@ -5,7 +5,7 @@ import { isIP } from "node:net";
 import type { Duplex } from "node:stream";
 import { connect, createSecureContext, rootCertificates, type SecureContext, type TLSSocket } from "node:tls";
 import { type Diagnostic, error } from "../../../diagnostics/diagnostic.ts";
-import { KeelyardError, messageOf } from "../../../diagnostics/failure.ts";
+import { KeelyardError, keelyardError, messageOf } from "../../../diagnostics/failure.ts";
 
 /** What to trust: one certificate, or the authorities in some PEM texts. */
 export type Trust = { fingerprint: string } | { authorities: string[]; caFile?: string };
@@ -26,13 +26,11 @@ export async function fileTrust(caFile: string): Promise<Trust> {
     new X509Certificate(pem);
     return { authorities: [pem], caFile };
   } catch (thrown) {
-    throw new KeelyardError(
-      error("proxmox-ca-file", `no PEM certificate can be read from ${caFile}`, {
-        at: ["proxmox", "tls", "caFile"],
-        notes: [messageOf(thrown)],
-        hint: "copy /etc/pve/pve-root-ca.pem from a Proxmox host to that path",
-      }),
-    );
+    throw keelyardError("proxmox-ca-file", `no PEM certificate can be read from ${caFile}`, {
+      at: ["proxmox", "tls", "caFile"],
+      notes: [messageOf(thrown)],
+      hint: "copy /etc/pve/pve-root-ca.pem from a Proxmox host to that path",
+    });
   }
 }
 

@@ -1,6 +1,6 @@
 import { groupBy } from "../../../base/collections.ts";
 import { type Diagnostic, error } from "../../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../../diagnostics/failure.ts";
+import { keelyardError } from "../../../diagnostics/failure.ts";
 import type { Run } from "../../../engine/run.ts";
 import { clustersOf } from "../../../spec/fleet.ts";
 import type { Client } from "../api/client.ts";
@@ -72,12 +72,10 @@ async function requireVmAudit(client: Client): Promise<void> {
     path: "/vms",
   });
   if (granted?.["VM.Audit"]) return;
-  throw new KeelyardError(
-    error("proxmox-privilege-missing", "the account cannot see the VMs: it lacks VM.Audit on /vms", {
-      at: ["proxmox"],
-      hint: "grant it, to the token too if that has privilege separation; `keelyard doctor` lists all that are missing",
-    }),
-  );
+  throw keelyardError("proxmox-privilege-missing", "the account cannot see the VMs: it lacks VM.Audit on /vms", {
+    at: ["proxmox"],
+    hint: "grant it, to the token too if that has privilege separation; `keelyard doctor` lists all that are missing",
+  });
 }
 
 async function checkMissingVm(

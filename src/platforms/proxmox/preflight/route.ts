@@ -1,5 +1,4 @@
-import { error } from "../../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../../diagnostics/failure.ts";
+import { keelyardError } from "../../../diagnostics/failure.ts";
 import { cloudInitDriveOf, imagesOf, rootDiskOf } from "../live/drives.ts";
 import type { LiveVm } from "../live/vm.ts";
 import type { WantedVm } from "../wanted.ts";
@@ -30,11 +29,13 @@ export async function routeFor(datacenter: Datacenter, wanted: WantedVm): Promis
   const images = await Promise.all(imagesOf(config).map((image) => find(image.storage)));
   const isShared = (storages: typeof involved): boolean => storages.every((found) => found?.shared);
   if (host !== wanted.host && !isShared(images)) {
-    throw new KeelyardError(
-      error("proxmox-template-unfit", `the template ${config.name} has a CD image that only ${host} can reach`, {
+    throw keelyardError(
+      "proxmox-template-unfit",
+      `the template ${config.name} has a CD image that only ${host} can reach`,
+      {
         at: wanted.group.locate("template"),
         hint: `eject it, so that its clones can go to ${wanted.host}`,
-      }),
+      },
     );
   }
   const [chosen, fallback] = involved;
@@ -44,7 +45,7 @@ export async function routeFor(datacenter: Datacenter, wanted: WantedVm): Promis
   if (target && fallback && !fallback.shared && (target.type === "zfspool") !== (fallback.type === "zfspool")) {
     const message = `Proxmox cannot migrate a clone from ${source} on ${host} to ${storage}, since only one is ZFS`;
     const hint = `make a template named ${config.name} on ${wanted.host} too`;
-    throw new KeelyardError(error("proxmox-template-unfit", message, { at: wanted.group.locate("template"), hint }));
+    throw keelyardError("proxmox-template-unfit", message, { at: wanted.group.locate("template"), hint });
   }
   const queue = `${(chosen ?? fallback)?.shared ? "*" : host}/${cloneStorage}`;
   return { template, way, storage, cloneStorage, queue };

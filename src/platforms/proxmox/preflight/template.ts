@@ -1,5 +1,5 @@
 import { type Diagnostic, error } from "../../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../../diagnostics/failure.ts";
+import { KeelyardError, keelyardError } from "../../../diagnostics/failure.ts";
 import { hintAmong, listNames } from "../../../spec/names.ts";
 import { parseProperties } from "../api/property-string.ts";
 import { cloudInitDriveOf, disksOf } from "../live/drives.ts";
@@ -58,12 +58,10 @@ export async function templateFor(datacenter: Datacenter, wanted: WantedVm): Pro
   const [first, ...others] = templatesFor(guests, template, wanted.host);
   if (first && others.length > 0) {
     const ids = listNames([first, ...others].map(({ vmid }) => String(vmid)));
-    throw new KeelyardError(
-      error("proxmox-template-unfit", `${first.node} has several templates named ${template}: ${ids}`, {
-        at: wanted.group.locate("template"),
-        hint: "name the one you mean by its id",
-      }),
-    );
+    throw keelyardError("proxmox-template-unfit", `${first.node} has several templates named ${template}: ${ids}`, {
+      at: wanted.group.locate("template"),
+      hint: "name the one you mean by its id",
+    });
   }
   const found = first && (await datacenter.vmAt({ vmid: first.vmid, host: first.node }));
   if (!found) throw new KeelyardError(notFound(datacenter, wanted));

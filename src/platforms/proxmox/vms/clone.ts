@@ -1,6 +1,5 @@
 import pLimit from "p-limit";
-import { error } from "../../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../../diagnostics/failure.ts";
+import { keelyardError } from "../../../diagnostics/failure.ts";
 import { hasReason, ProxmoxError } from "../api/errors.ts";
 import { markFor, type OwnVm, recognise } from "../live/inventory.ts";
 import { describeWith } from "../live/mark.ts";
@@ -70,7 +69,7 @@ export function clone(context: VmContext, wanted: WantedVm, route: CloneRoute): 
       lost.add(vmid);
       if (lost.size >= mostLostIds) {
         const message = `other clients took ${mostLostIds} ids in a row before ${wanted.name} could have one`;
-        throw new KeelyardError(error("proxmox-refused", message, { hint: "apply again when they are done" }));
+        throw keelyardError("proxmox-refused", message, { hint: "apply again when they are done" });
       }
       vmid = await claimId(context, wanted.name, lost);
     }

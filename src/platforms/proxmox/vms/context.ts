@@ -1,7 +1,7 @@
 import type { LimitFunction } from "p-limit";
 import { retry } from "../../../base/retry.ts";
-import { type Diagnostic, error, warning } from "../../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../../diagnostics/failure.ts";
+import { type Diagnostic, warning } from "../../../diagnostics/diagnostic.ts";
+import { keelyardError } from "../../../diagnostics/failure.ts";
 import type { Run } from "../../../engine/run.ts";
 import { runStep } from "../../../engine/step.ts";
 import type { KubeadmConnection } from "../../../kubeadm/connection.ts";
@@ -45,7 +45,7 @@ export async function reread(context: VmContext, vm: OwnVm): Promise<OwnVm> {
   const found = await readOwnVm(context, vm);
   if (found) return found;
   const message = `${vm.mark.machine} (VM ${vm.vmid}) went away during this run`;
-  throw new KeelyardError(error("proxmox-refused", message, { cluster: context.cluster, hint: "plan again" }));
+  throw keelyardError("proxmox-refused", message, { cluster: context.cluster, hint: "plan again" });
 }
 
 /** Sets options in one call. `null` deletes one. Proxmox refuses if the VM has changed since it was read. */

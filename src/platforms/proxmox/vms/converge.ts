@@ -1,5 +1,4 @@
-import { error } from "../../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../../diagnostics/failure.ts";
+import { keelyardError } from "../../../diagnostics/failure.ts";
 import { listNames } from "../../../spec/names.ts";
 import type { OwnVm } from "../live/inventory.ts";
 import { pathOf } from "../live/vm.ts";
@@ -46,7 +45,7 @@ export async function converge(context: VmContext, wanted: WantedVm, known: OwnV
     if (stuck) {
       const message = `Proxmox accepted ${stuck.path} of ${wanted.name} as ${stuck.after}, and reads it back as ${stuck.before}`;
       const hint = "look for a pending change or a hook script on that VM";
-      throw new KeelyardError(error("proxmox-refused", message, { cluster: context.cluster, hint }));
+      throw keelyardError("proxmox-refused", message, { cluster: context.cluster, hint });
     }
     return advance(context, vm, steps);
   };
@@ -65,5 +64,5 @@ export async function convergeWhileOff(context: VmContext, wanted: WantedVm, kno
   if (left.length === 0) return vm;
   const message = `${wanted.name} was started before ${listNames(left.map(({ path }) => path))} could be changed`;
   const hint = "see who started it in its task history, then apply again";
-  throw new KeelyardError(error("proxmox-refused", message, { cluster: context.cluster, hint }));
+  throw keelyardError("proxmox-refused", message, { cluster: context.cluster, hint });
 }

@@ -1,6 +1,5 @@
 import { poll } from "../../../base/poll.ts";
-import { error } from "../../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../../diagnostics/failure.ts";
+import { keelyardError } from "../../../diagnostics/failure.ts";
 import type { Parameters } from "../api/client.ts";
 import { lastTaskFailure } from "../api/tasks.ts";
 import type { OwnVm } from "../live/inventory.ts";
@@ -41,15 +40,13 @@ async function awaitLease(context: VmContext, wanted: WantedVm, vm: OwnVm): Prom
   const polling = { signal: context.run.signal, timeoutMs, intervalMs: 2000 };
   const lease = await poll(() => leaseOf(context.client, vm), Boolean, polling);
   if (lease) return recordVm(context, vm, { lease });
-  throw new KeelyardError(
-    error(
-      "proxmox-no-address",
-      `the guest agent of ${wanted.name} reported no address within ${timeoutMs / 1000} seconds`,
-      {
-        at: wanted.group.locate("addresses", "dhcp"),
-        hint: "the template needs qemu-guest-agent, and the bridge a DHCP server; look at the VM's console, or give a range",
-      },
-    ),
+  throw keelyardError(
+    "proxmox-no-address",
+    `the guest agent of ${wanted.name} reported no address within ${timeoutMs / 1000} seconds`,
+    {
+      at: wanted.group.locate("addresses", "dhcp"),
+      hint: "the template needs qemu-guest-agent, and the bridge a DHCP server; look at the VM's console, or give a range",
+    },
   );
 }
 
@@ -74,12 +71,14 @@ async function switchPower(context: VmContext, known: OwnVm, verb: PowerVerb, ti
   const after = await poll(() => reread(context, before), isDone, polling);
   if (isDone(after)) return;
   const failure = await lastTaskFailure(client, after.host, after.vmid);
-  throw new KeelyardError(
-    error("proxmox-power-timeout", `Proxmox accepted ${action}, but it is ${after.running ? "running" : "stopped"}`, {
+  throw keelyardError(
+    "proxmox-power-timeout",
+    `Proxmox accepted ${action}, but it is ${after.running ? "running" : "stopped"}`,
+    {
       cluster,
       notes: failure ? [failure] : undefined,
       hint: `look at its task history${after.underHa ? " and at `ha-manager status`" : ""}, then run again`,
-    }),
+    },
   );
 }
 

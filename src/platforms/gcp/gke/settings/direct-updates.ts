@@ -1,6 +1,5 @@
 import { groupsByKey } from "../../../../base/collections.ts";
-import { error } from "../../../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../../../diagnostics/failure.ts";
+import { keelyardError } from "../../../../diagnostics/failure.ts";
 import type { Change } from "../../../../engine/change.ts";
 import { forEachCluster, type Work } from "../../../../engine/plan.ts";
 import type { Arguments } from "../../../../tofu/arguments.ts";
@@ -87,7 +86,7 @@ async function send(run: GcpRun, { change, location, pool, requests }: DirectUpd
     const reason = ended.error?.message ?? ended.statusMessage;
     if (!reason) continue;
     const hint = "fix the cause, then run the same command again";
-    throw new KeelyardError(error("gcp-refused", `GKE could not update ${change.name}: ${reason}`, { hint }));
+    throw keelyardError("gcp-refused", `GKE could not update ${change.name}: ${reason}`, { hint });
   }
 }
 

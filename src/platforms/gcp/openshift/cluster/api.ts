@@ -1,7 +1,6 @@
 import { parse } from "yaml";
 import type { Polling } from "../../../../base/poll.ts";
-import { error } from "../../../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../../../diagnostics/failure.ts";
+import { keelyardError } from "../../../../diagnostics/failure.ts";
 import { adminAccess, type ClusterAccess } from "../../../../kubernetes/access.ts";
 import { type KubeClient, kubeClient } from "../../../../kubernetes/client.ts";
 import { pollCluster } from "../../../../kubernetes/drain.ts";
@@ -73,10 +72,8 @@ export async function routerAddress(kube: KubeClient, polling: Polling): Promise
   };
   const notes = await pollCluster(check, polling);
   if (address) return address;
-  throw new KeelyardError(
-    error("openshift-timeout", "the router got no load balancer in time", {
-      notes,
-      hint: "apply again to go on waiting; with a router that has no load balancer, set `ingressRecords: false`",
-    }),
-  );
+  throw keelyardError("openshift-timeout", "the router got no load balancer in time", {
+    notes,
+    hint: "apply again to go on waiting; with a router that has no load balancer, set `ingressRecords: false`",
+  });
 }

@@ -1,7 +1,6 @@
 import { partition } from "../../../../base/collections.ts";
 import type { Polling } from "../../../../base/poll.ts";
-import { error } from "../../../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../../../diagnostics/failure.ts";
+import { keelyardError } from "../../../../diagnostics/failure.ts";
 import type { KubeClient } from "../../../../kubernetes/client.ts";
 import { drainNodes, pollCluster } from "../../../../kubernetes/drain.ts";
 import { type ListedNode, listNodes, nodeStateOf } from "../../../../kubernetes/nodes.ts";
@@ -55,12 +54,10 @@ export async function joinNodes(
   };
   const lacking = await pollCluster(check, polling);
   if (lacking.length === 0) return;
-  throw new KeelyardError(
-    error("openshift-timeout", "not every worker joined the cluster in time", {
-      notes: lacking.slice(0, 12),
-      hint: "`gcloud compute instances get-serial-port-output` shows how far one got; apply again to go on waiting, with --replace CLUSTER/POOL-N to rebuild it",
-    }),
-  );
+  throw keelyardError("openshift-timeout", "not every worker joined the cluster in time", {
+    notes: lacking.slice(0, 12),
+    hint: "`gcloud compute instances get-serial-port-output` shows how far one got; apply again to go on waiting, with --replace CLUSTER/POOL-N to rebuild it",
+  });
 }
 
 /** Moves the pods off these machines, within their disruption budgets. If that fails, they take pods again. */
@@ -73,10 +70,8 @@ export async function drainMachines(
   const blockers = await drainNodes(kube, nodeNames, polling);
   if (blockers.length === 0) return;
   const names = machines.map(({ name }) => name).join(", ");
-  throw new KeelyardError(
-    error("openshift-timeout", `${names} could not be drained, so no machine was deleted`, {
-      notes: blockers.slice(0, 12),
-      hint: "make room for those pods elsewhere, or loosen their disruption budget, then apply again",
-    }),
-  );
+  throw keelyardError("openshift-timeout", `${names} could not be drained, so no machine was deleted`, {
+    notes: blockers.slice(0, 12),
+    hint: "make room for those pods elsewhere, or loosen their disruption budget, then apply again",
+  });
 }

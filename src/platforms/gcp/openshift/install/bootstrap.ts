@@ -2,8 +2,7 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { HttpError, httpClient } from "../../../../base/http.ts";
 import { pollUntilNone } from "../../../../base/poll.ts";
-import { error } from "../../../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../../../diagnostics/failure.ts";
+import { keelyardError } from "../../../../diagnostics/failure.ts";
 import { sh } from "../../../../kubeadm/ssh/script.ts";
 import { GcpError } from "../../api/client.ts";
 import type { GcpRun } from "../../run.ts";
@@ -67,11 +66,13 @@ export async function workingBootstrapUrl(job: Job): Promise<string> {
   }
   const notes = await pollUntilNone(signAndTry, pollingFor(job.run, 8));
   if (notes.length === 0) return url;
-  throw new KeelyardError(
-    error("openshift-bootstrap", `no working URL of ${bootstrapObject} could be signed, so no machine was made`, {
+  throw keelyardError(
+    "openshift-bootstrap",
+    `no working URL of ${bootstrapObject} could be signed, so no machine was made`,
+    {
       notes,
       hint: `you need roles/iam.serviceAccountTokenCreator on ${notesOf(job).blueprint.project}; then apply again`,
-    }),
+    },
   );
 }
 
@@ -113,12 +114,10 @@ export async function waitForBootstrap(job: Job): Promise<void> {
   } catch (thrown) {
     if (!(thrown instanceof InstallerError)) throw thrown;
     const message = `${name} did not finish bootstrapping; its machines are kept for debugging, and cost money`;
-    throw new KeelyardError(
-      error("openshift-bootstrap", message, {
-        notes: [thrown.message, ...(thrown.diagnostics[0]?.notes ?? []), sshAdvice(notesOf(job).blueprint)],
-        hint: `gather its logs with \`${await gatherCommand(job, installer.command)}\`; apply again to go on waiting, or destroy it`,
-      }),
-    );
+    throw keelyardError("openshift-bootstrap", message, {
+      notes: [thrown.message, ...(thrown.diagnostics[0]?.notes ?? []), sshAdvice(notesOf(job).blueprint)],
+      hint: `gather its logs with \`${await gatherCommand(job, installer.command)}\`; apply again to go on waiting, or destroy it`,
+    });
   }
   await removeGatherDir(run, name);
 }

@@ -1,6 +1,5 @@
 import { stringify } from "yaml";
-import { error } from "../../../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../../../diagnostics/failure.ts";
+import { type KeelyardError, keelyardError } from "../../../../diagnostics/failure.ts";
 import type { Blueprint } from "../blueprint.ts";
 import { type Files, storeAssets } from "../installer/assets.ts";
 import { installConfigOf } from "../installer/install-config.ts";
@@ -20,7 +19,7 @@ interface Stream {
 const products = ["bootstrap.ign", "master.ign", "worker.ign", "metadata.json", "auth/kubeconfig"];
 
 function unusable(message: string, hint = "use an installer of OpenShift or OKD 4"): KeelyardError {
-  return new KeelyardError(error("openshift-installer", message, { hint }));
+  return keelyardError("openshift-installer", message, { hint });
 }
 
 function jsonIn<Content>(text: string | undefined, what: string): Content {

@@ -4,7 +4,7 @@ import { connect } from "node:net";
 import { sum } from "../../../../base/collections.ts";
 import { type Polling, pollUntilNone } from "../../../../base/poll.ts";
 import { type Diagnostic, error } from "../../../../diagnostics/diagnostic.ts";
-import { diagnosticsOf, errnoOf, KeelyardError, messageOf } from "../../../../diagnostics/failure.ts";
+import { diagnosticsOf, errnoOf, keelyardError, messageOf } from "../../../../diagnostics/failure.ts";
 import { GcpError } from "../../api/client.ts";
 import { settingsOf } from "../../api/credentials.ts";
 import { chargesOf, type Quota } from "../../quota.ts";
@@ -29,12 +29,10 @@ export async function checkProxy(cluster: string, proxy: string | undefined): Pr
     await once(socket, "connect", { signal: AbortSignal.timeout(15_000) });
   } catch (thrown) {
     const cause = errnoOf(thrown) === "ABORT_ERR" ? "no answer" : errnoOf(thrown);
-    throw new KeelyardError(
-      error("openshift-no-route", `can't reach the proxy ${proxy} from here (${cause})`, {
-        at: ["clusters", cluster, "apiProxy"],
-        hint: "start the proxy or the tunnel to it, or correct its address",
-      }),
-    );
+    throw keelyardError("openshift-no-route", `can't reach the proxy ${proxy} from here (${cause})`, {
+      at: ["clusters", cluster, "apiProxy"],
+      hint: "start the proxy or the tunnel to it, or correct its address",
+    });
   } finally {
     socket.destroy();
   }
@@ -63,15 +61,13 @@ export async function checkApiName(
   if (notes.length === 0) return;
   const external = blueprint.publish === "External";
   const message = `${host} does not lead to ${addresses.join(" or ")} from here, so no machine was made`;
-  throw new KeelyardError(
-    error("openshift-no-route", message, {
-      at: ["clusters", blueprint.name, external ? "dnsZone" : "publish"],
-      notes,
-      hint: external
-        ? `delegate ${blueprint.baseDomain} to the name servers that \`keelyard status\` shows, then apply again`
-        : "run Keelyard inside the VPC, forward its DNS to here, or set `apiProxy`; then apply again",
-    }),
-  );
+  throw keelyardError("openshift-no-route", message, {
+    at: ["clusters", blueprint.name, external ? "dnsZone" : "publish"],
+    notes,
+    hint: external
+      ? `delegate ${blueprint.baseDomain} to the name servers that \`keelyard status\` shows, then apply again`
+      : "run Keelyard inside the VPC, forward its DNS to here, or set `apiProxy`; then apply again",
+  });
 }
 
 function chargeOf({ machineType, diskType, diskGiB }: Machine, metric: string): number {
@@ -111,13 +107,11 @@ export function resolveTags(run: GcpRun, { name, spec }: OpenshiftCluster): Prom
         return { key: found.parent, value: found.name };
       } catch (thrown) {
         if (!(thrown instanceof GcpError) || ![403, 404].includes(thrown.status) || thrown.disabled) throw thrown;
-        throw new KeelyardError(
-          error("openshift-tag", `the tag ${tag} does not exist, or you may not see it`, {
-            at: ["clusters", name, "tags", index],
-            notes: [thrown.message],
-            hint: "create it first, and grant roles/resourcemanager.tagUser on it to Keelyard's and the installer's accounts",
-          }),
-        );
+        throw keelyardError("openshift-tag", `the tag ${tag} does not exist, or you may not see it`, {
+          at: ["clusters", name, "tags", index],
+          notes: [thrown.message],
+          hint: "create it first, and grant roles/resourcemanager.tagUser on it to Keelyard's and the installer's accounts",
+        });
       }
     }),
   );
@@ -134,12 +128,10 @@ export function ccoctlFiles(run: GcpRun, { name, spec }: OpenshiftCluster): File
 
 function checkState(run: GcpRun, name: string): void {
   if (run.store.keepsSecrets) return;
-  throw new KeelyardError(
-    error("openshift-assets", `${run.store.place} would hold the keys of ${name} in clear`, {
-      at: ["state"],
-      hint: "add `passphrase: { fromEnv: KEELYARD_PASSPHRASE }` under `state`",
-    }),
-  );
+  throw keelyardError("openshift-assets", `${run.store.place} would hold the keys of ${name} in clear`, {
+    at: ["state"],
+    hint: "add `passphrase: { fromEnv: KEELYARD_PASSPHRASE }` under `state`",
+  });
 }
 
 /** Owner does not include this permission, so most users lack it at first. */
@@ -150,11 +142,13 @@ async function checkSigning(run: GcpRun, name: string): Promise<void> {
   const path = `projects/${project}:testIamPermissions`;
   const held = await run.client.call<{ permissions?: string[] }>("POST", "resourcemanager", path, { permissions });
   if (held.permissions?.length) return;
-  throw new KeelyardError(
-    error("openshift-credentials", `you may not sign the URL that the bootstrap machine of ${name} boots from`, {
+  throw keelyardError(
+    "openshift-credentials",
+    `you may not sign the URL that the bootstrap machine of ${name} boots from`,
+    {
       at: ["gcp", "project"],
       hint: `grant yourself roles/iam.serviceAccountTokenCreator on ${project}; Owner does not include it`,
-    }),
+    },
   );
 }
 

@@ -1,8 +1,7 @@
 import { mkdir, mkdtemp, readdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
-import { error } from "../../../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../../../diagnostics/failure.ts";
+import { keelyardError } from "../../../../diagnostics/failure.ts";
 import type { Run } from "../../../../engine/run.ts";
 import { refuseNewer } from "../../../../state/problems.ts";
 
@@ -61,10 +60,12 @@ export async function loadAssets(run: Run, cluster: string): Promise<Files> {
   try {
     stored = JSON.parse(gunzipSync(content ?? "").toString());
   } catch {
-    throw new KeelyardError(
-      error("openshift-assets", `${fileOf(cluster)} in ${run.store.place} is ${content ? "damaged" : "missing"}`, {
+    throw keelyardError(
+      "openshift-assets",
+      `${fileOf(cluster)} in ${run.store.place} is ${content ? "damaged" : "missing"}`,
+      {
         hint: "it holds the cluster's keys: restore it from a backup of the state, or destroy the cluster",
-      }),
+      },
     );
   }
   refuseNewer(fileOf(cluster), stored, version);

@@ -1,6 +1,6 @@
 import { httpClient } from "../../../../base/http.ts";
 import { error } from "../../../../diagnostics/diagnostic.ts";
-import { errnoOf, KeelyardError, messageOf } from "../../../../diagnostics/failure.ts";
+import { errnoOf, KeelyardError, keelyardError, messageOf } from "../../../../diagnostics/failure.ts";
 import { resolvePath } from "../../../../spec/secrets.ts";
 import { programsOnPath } from "../../../../toolchain/search.ts";
 import type { GcpRun } from "../../run.ts";
@@ -50,9 +50,7 @@ function launchProgram(run: GcpRun, program: string): Launch {
     run.signal.throwIfAborted();
     if (errnoOf(result.cause)) {
       const hint = "name a working openshift-install for this machine with `installer:`";
-      throw new KeelyardError(
-        error("openshift-installer", `can't run ${program} (${errnoOf(result.cause)})`, { hint }),
-      );
+      throw keelyardError("openshift-installer", `can't run ${program} (${errnoOf(result.cause)})`, { hint });
     }
     return { code: result.exitCode, stdout: result.stdout, files: await readDirectory(dir) };
   };
@@ -70,10 +68,12 @@ function launchStandIn({ env, signal }: GcpRun, endpoint: string): Launch {
       return exit;
     } catch (thrown) {
       signal.throwIfAborted();
-      throw new KeelyardError(
-        error("openshift-installer", `the stand-in installer failed at \`${args.join(" ")}\`: ${messageOf(thrown)}`, {
+      throw keelyardError(
+        "openshift-installer",
+        `the stand-in installer failed at \`${args.join(" ")}\`: ${messageOf(thrown)}`,
+        {
           hint: "run the same command again",
-        }),
+        },
       );
     }
   };
@@ -138,11 +138,9 @@ function withLog(run: GcpRun, cluster: string, launch: Launch): Installer["run"]
 function standInEndpoint({ env }: GcpRun): string | undefined {
   const endpoint = env.KEELYARD_INSTALLER_ENDPOINT || undefined;
   if (endpoint === undefined || /^http:\/\/127\.0\.0\.1:\d+\//.test(endpoint)) return endpoint;
-  throw new KeelyardError(
-    error("openshift-installer", "KEELYARD_INSTALLER_ENDPOINT does not start with http://127.0.0.1:PORT/", {
-      hint: "use the value that `keelyard sandbox serve` prints, or unset it",
-    }),
-  );
+  throw keelyardError("openshift-installer", "KEELYARD_INSTALLER_ENDPOINT does not start with http://127.0.0.1:PORT/", {
+    hint: "use the value that `keelyard sandbox serve` prints, or unset it",
+  });
 }
 
 /** The sandbox's stand-in if its endpoint is set, else the program that `installer` names, else the one on PATH. */
@@ -152,12 +150,10 @@ export function findInstaller(run: GcpRun, cluster: string, spec: Pick<Openshift
   if (endpoint) return { standIn: true, command: named, run: withLog(run, cluster, launchStandIn(run, endpoint)) };
   const own = named.includes("/") ? resolvePath(run.fleet.dir, named) : programsOnPath(named, run.env)[0];
   if (own) return { standIn: false, command: own, run: withLog(run, cluster, launchProgram(run, own)) };
-  throw new KeelyardError(
-    error("openshift-installer", `${named} is not on PATH`, {
-      at: ["clusters", cluster, "installer"],
-      hint: "get the installer of your release from Red Hat or OKD; put it on PATH, or name it with `installer:`",
-    }),
-  );
+  throw keelyardError("openshift-installer", `${named} is not on PATH`, {
+    at: ["clusters", cluster, "installer"],
+    hint: "get the installer of your release from Red Hat or OKD; put it on PATH, or name it with `installer:`",
+  });
 }
 
 /** Gives the installer's version, and throws unless it is what the file asks for. */
@@ -170,7 +166,7 @@ export async function checkVersion(
   const found = /^.* v?(\d+\.\d+\.\d+\S*)$/m.exec(stdout.split("\n")[0]?.trim() ?? "")?.[1];
   if (installer.standIn && found) return version ?? found;
   const mismatch = (key: string, message: string, hint: string): KeelyardError =>
-    new KeelyardError(error("openshift-version", message, { at: ["clusters", cluster, key], hint }));
+    keelyardError("openshift-version", message, { at: ["clusters", cluster, key], hint });
   if (!found) {
     throw mismatch("installer", `${installer.command} does not tell its version`, "use a released openshift-install");
   }

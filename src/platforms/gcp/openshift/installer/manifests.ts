@@ -2,8 +2,8 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { parseDocument } from "yaml";
 import { parseDocuments } from "../../../../addons/files.ts";
-import { error, type Path } from "../../../../diagnostics/diagnostic.ts";
-import { errnoOf, KeelyardError, messageOf } from "../../../../diagnostics/failure.ts";
+import type { Path } from "../../../../diagnostics/diagnostic.ts";
+import { errnoOf, keelyardError, messageOf } from "../../../../diagnostics/failure.ts";
 import { isKubeObject } from "../../../../kubernetes/object.ts";
 import { resolvePath } from "../../../../spec/secrets.ts";
 import { decode } from "../../../../spec/text.ts";
@@ -20,7 +20,7 @@ function reading<Result>(path: string, at: Path, hint: string, read: () => Resul
     return read();
   } catch (thrown) {
     const message = errnoOf(thrown) === "ENOENT" ? `${path} does not exist` : `can't use ${path}: ${messageOf(thrown)}`;
-    throw new KeelyardError(error("openshift-manifest", message, { at, hint }));
+    throw keelyardError("openshift-manifest", message, { at, hint });
   }
 }
 
@@ -74,7 +74,7 @@ export function editManifests(made: Files, blueprint: Blueprint, schedulable: bo
     const text = files[path];
     if (text === undefined) {
       const hint = "use an installer of OpenShift or OKD 4";
-      throw new KeelyardError(error("openshift-installer", `the installer did not write ${path}`, { hint }));
+      throw keelyardError("openshift-installer", `the installer did not write ${path}`, { hint });
     }
     const document = parseDocument(text);
     change(document);

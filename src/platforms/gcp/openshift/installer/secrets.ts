@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { isMap, parseJson } from "../../../../base/json.ts";
-import { error, type Path } from "../../../../diagnostics/diagnostic.ts";
-import { KeelyardError } from "../../../../diagnostics/failure.ts";
+import type { Path } from "../../../../diagnostics/diagnostic.ts";
+import { KeelyardError, keelyardError } from "../../../../diagnostics/failure.ts";
 import type { Run } from "../../../../engine/run.ts";
 import type { Secret } from "../../../../spec/fields.ts";
 import type { OpenshiftSpec } from "../schema.ts";
@@ -29,12 +29,10 @@ export async function readPullSecret(run: Run, cluster: string, spec: OpenshiftS
   if (!spec.pullSecret) return placeholder;
   const at = ["clusters", cluster, "pullSecret"];
   const refuse = (problem: string): KeelyardError =>
-    new KeelyardError(
-      error("openshift-pull-secret", `the pull secret of ${cluster} ${problem}`, {
-        at,
-        hint: "use the JSON from console.redhat.com/openshift/install/pull-secret as it is",
-      }),
-    );
+    keelyardError("openshift-pull-secret", `the pull secret of ${cluster} ${problem}`, {
+      at,
+      hint: "use the JSON from console.redhat.com/openshift/install/pull-secret as it is",
+    });
   const content = parsed(await read(run, spec.pullSecret, placeholder, at));
   if (!content) throw refuse("is not a JSON object");
   const entries = isMap(content.auths) ? Object.values(content.auths) : [];
@@ -62,12 +60,10 @@ export async function readInstallerKey(run: Run, cluster: string, spec: Openshif
   const manual = spec.credentials.mode === "Manual";
   const dummy = JSON.stringify({ type: "service_account", client_email: "installer@sandbox.invalid", private_key: "" });
   const refuse = (message: string): KeelyardError =>
-    new KeelyardError(
-      error("openshift-credentials", message, {
-        at,
-        hint: "give a service account's JSON key as `credentials.key`, or use `credentials.mode: Manual` with ccoctl",
-      }),
-    );
+    keelyardError("openshift-credentials", message, {
+      at,
+      hint: "give a service account's JSON key as `credentials.key`, or use `credentials.mode: Manual` with ccoctl",
+    });
   if (manual && !spec.credentials.key) return undefined;
   if (run.sandbox) return dummy;
   const reference = keyReference(run, spec);
