@@ -1,15 +1,7 @@
 import type { Json } from "../support/sandbox.ts";
+import type { Command } from "./command.ts";
 import { entriesOf, labelOf, type Platform, type Thing } from "./platform.ts";
 import type { Observed } from "./site.ts";
-
-/** What a user asked for. */
-export interface Command {
-  verb: "apply" | "destroy" | "plan" | "status";
-  yes?: boolean;
-  allowDelete?: string[];
-  only?: string;
-  replace?: string;
-}
 
 export interface Run extends Command, Observed {
   file: Json;

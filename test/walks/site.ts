@@ -5,6 +5,7 @@ import type { Fault } from "../../src/sandbox/frame/faults.ts";
 import type { LoggedCall } from "../../src/sandbox/frame/simulation.ts";
 import { type Workspace, workspace } from "../support/cli.ts";
 import { type Json, startSandbox, type TestSandbox } from "../support/sandbox.ts";
+import { argumentsOf, type Command, callLibrary } from "./command.ts";
 import { entriesOf, type Platform, type Thing, type World } from "./platform.ts";
 
 /** The state's files and the lock file, by where they lie. */
@@ -84,8 +85,7 @@ export class Site {
       });
   }
 
-  /** Runs the command line. A call that hangs is the signal to kill it. */
-  async run(file: Json, args: string[], fault?: Fault): Promise<Observed> {
+  async run(file: Json, command: Command, fault?: Fault): Promise<Observed> {
     if (this.#journalRead - this.#journalOpened > reopenAtBytes) {
       await this.sandbox.close();
       await this.#serve();
@@ -97,7 +97,26 @@ export class Site {
     if (fault) await this.sandbox.inject(fault);
 
     const env = { ...this.#platform.env, ...(!this.#rehearsal && this.sandbox.env) };
-    const { child, finished } = this.box.start([...args, "--json", ...(this.#rehearsal ? ["--sandbox"] : [])], { env });
+    const needsProcess = fault !== undefined || process.env.KEELYARD_TEST_CLI !== undefined;
+    const ending = await (needsProcess ? this.#runCommandLine(command, env, fault) : this.#runLibrary(command, env));
+
+    const calls = await this.sandbox.calls();
+    const frames = [first, ...(await this.catchUp())];
+    return {
+      ...before,
+      ...ending,
+      struck: calls.filter((call) => call.fault !== undefined),
+      writes: calls.filter((call) => call.write),
+      frames,
+      world: this.world,
+      stored: this.#stored(),
+    };
+  }
+
+  /** A call that hangs is the signal to kill it. */
+  async #runCommandLine(command: Command, env: Json, fault?: Fault): Promise<Pick<Observed, "result" | "stderr">> {
+    const args = [...argumentsOf(command), "--json", ...(this.#rehearsal ? ["--sandbox"] : [])];
+    const { child, finished } = this.box.start(args, { env });
     const ended = new AbortController();
     void finished.then(() => ended.abort());
     const kill = () => process.kill(-child.pid, "SIGKILL");
@@ -105,19 +124,16 @@ export class Site {
     if (String(fault?.effect).startsWith("hang") && (await this.sandbox.hung(ended.signal))) kill();
     const { code, stdout, stderr } = await finished;
     clearTimeout(limit);
+    return { result: code === null || stdout === "" ? undefined : JSON.parse(stdout), stderr };
+  }
 
-    const calls = await this.sandbox.calls();
-    const frames = [first, ...(await this.catchUp())];
-    return {
-      ...before,
-      result: code === null || stdout === "" ? undefined : JSON.parse(stdout),
-      stderr,
-      struck: calls.filter((call) => call.fault !== undefined),
-      writes: calls.filter((call) => call.write),
-      frames,
-      world: this.world,
-      stored: this.#stored(),
-    };
+  async #runLibrary(command: Command, env: Json): Promise<Pick<Observed, "result" | "stderr">> {
+    const result = await callLibrary(this.box.path("keelyard.yaml"), command, {
+      sandbox: this.#rehearsal,
+      processEnv: { ...process.env, KEELYARD_SANDBOX_LATENCY: "0", ...env },
+      signal: AbortSignal.timeout(commandLimitMs),
+    });
+    return { result, stderr: "" };
   }
 
   async #serve(): Promise<void> {

@@ -1,6 +1,7 @@
 import type { Fault } from "../../src/sandbox/frame/faults.ts";
 import type { Json } from "../support/sandbox.ts";
-import { type Command, cloudWrites, errorsOf, isDisturbed, Model, type Run, wentAhead } from "./model.ts";
+import { argumentsOf, type Command } from "./command.ts";
+import { cloudWrites, errorsOf, isDisturbed, Model, type Run, wentAhead } from "./model.ts";
 import type { Pick, Platform, Start, World } from "./platform.ts";
 import { type Judge, judgeRun, Violation } from "./rules.ts";
 import { Site } from "./site.ts";
@@ -8,16 +9,6 @@ import { pickerOf, type Step, type Write } from "./steps.ts";
 import { judgeAgainstFirstApply, judgeApplied, judgeClaims } from "./truth.ts";
 
 export type Counts = Map<string, number>;
-
-function argumentsOf({ verb, yes, allowDelete = [], only, replace }: Command): string[] {
-  return [
-    verb,
-    ...(yes ? ["--yes"] : []),
-    ...(allowDelete.length > 0 ? ["--allow-delete", allowDelete.join(",")] : []),
-    ...(only ? ["--only", only] : []),
-    ...(replace ? ["--replace", replace] : []),
-  ];
-}
 
 const codesOf = (run: Run): string[] => [...new Set(errorsOf(run).map(({ code }) => code))];
 
@@ -135,7 +126,7 @@ export class Walker implements Judge {
   async #run(command: Command, fault?: Fault): Promise<Run> {
     const file = structuredClone(this.#file);
     const args = argumentsOf(command);
-    const run = { ...command, ...(await this.site.run(file, args, fault)), file };
+    const run = { ...command, ...(await this.site.run(file, command, fault)), file };
     const isWrite = command.verb === "apply" || command.verb === "destroy";
     const isNewFile = isWrite && wentAhead(run) && JSON.stringify(file) !== JSON.stringify(this.#history.at(-1));
     if (isNewFile) this.#history.push(file);
@@ -225,7 +216,7 @@ export class Walker implements Judge {
     const { state, removed, replaced, ...file } = this.#file;
     const site = await Site.open(this.platform, true);
     try {
-      const { result, world, stderr } = await site.run(file, ["apply", "--yes"]);
+      const { result, world, stderr } = await site.run(file, { verb: "apply", yes: true });
       this.#count("comparisons with a first apply");
       this.rule(7, !result?.ok && `a first apply of this file fails: ${JSON.stringify(result?.diagnostics ?? stderr)}`);
       return world;
