@@ -8,7 +8,7 @@ export interface Pass {
   clusters: string[];
   /** Its clusters are being removed. */
   removes?: boolean;
-  /** Which shared changes are due: those of the stages that clean up, or those of the others. */
+  /** Which shared changes it makes: `needed` ones create and update, and `unused` ones clean up. */
   shared?: "needed" | "unused";
   /** Set for a wave of a rollout: the clusters of all earlier waves, whose health comes first. */
   earlierWaves?: string[];

@@ -48,7 +48,7 @@ export async function observeChecked(session: Session): Promise<ObservedPlatform
   const ofFile = [...checkPlatforms(run), ...checkFile(run.fleet)];
   const layouts = layOut(run.fleet, recordWriter.chosen);
   const offline = [...ofFile, ...checkLayouts(layouts)];
-  // The record may hold a range that was never built and no longer fits. Live data shows that it can be chosen anew.
+  // Stop here only if the lock file's choices fail too: a recorded range that was never built can be chosen again.
   if (hasErrors(offline) && hasErrors([...ofFile, ...checkLayouts(layOut(run.fleet, lockFile.choices))])) {
     throw new KeelyardError(offline);
   }

@@ -6,8 +6,8 @@ import type { Entry } from "./ledger.ts";
 /** All that a root needs to know of its provider, and of the cloud behind it. */
 export interface Provider {
   arguments: Arguments;
-  /** Credentials, which reach no file. */
-  env: Record<string, string>;
+  /** Credentials, which reach no file. Each process asks anew, since a token expires. */
+  env(): Promise<Record<string, string>>;
   inventory: Inventory;
   /** What people call a resource of this type, such as "node pool". */
   kindOf(resource: { type: string }): string;

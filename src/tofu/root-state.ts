@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import { parseJson } from "../base/json.ts";
 import type { Run } from "../engine/run.ts";
 import type { TofuBackend } from "../state/store.ts";
+import type { Provider } from "./provider.ts";
 import { parseState, type StateFile } from "./state-file.ts";
 import { openWorkspace, throwawayBackend, type Workspace } from "./workspace.ts";
 
@@ -21,14 +22,14 @@ interface Opened {
 export class RootState {
   readonly #run: Run;
   readonly #id: string;
-  readonly #env: Readonly<Record<string, string>>;
+  readonly #env: Provider["env"];
   #opened: Opened | undefined;
   /** What was written to the copy, and is not stored yet. */
   #unsaved: StateFile | undefined;
   /** Whether `#opened` was made, or checked, for writing. */
   #isForWriting = false;
 
-  constructor(run: Run, id: string, env: Readonly<Record<string, string>>) {
+  constructor(run: Run, id: string, env: Provider["env"]) {
     this.#run = run;
     this.#id = id;
     this.#env = env;

@@ -38,7 +38,7 @@ export interface RootDefinition {
 const parallelism = "-parallelism=256";
 
 /** A plan file, which OpenTofu can apply as long as nothing else has happened in its workspace. */
-interface SavedPlan {
+interface PlanFile {
   workspace: Workspace;
   changes: PlannedChange[];
 }
@@ -56,7 +56,7 @@ export class Root {
   readonly #ledger: Ledger;
   readonly #state: RootState;
   readonly #recovery: Recovery;
-  #saved: SavedPlan | undefined;
+  #planFile: PlanFile | undefined;
   #isRecovered = false;
   /** The ledger and the state have changed in memory, before the run was approved. */
   #hasRepairs = false;
@@ -68,7 +68,7 @@ export class Root {
     this.#run = run;
     this.#definition = definition;
     this.#ledger = ledger;
-    this.#state = new RootState(run, id, { ...provider.env, ...Object.fromEntries(inputs) });
+    this.#state = new RootState(run, id, async () => ({ ...(await provider.env()), ...Object.fromEntries(inputs) }));
     this.#recovery = { run, provider, ledger };
   }
 
@@ -128,7 +128,7 @@ export class Root {
     return inTurn(due, async () => {
       const known = new Map([...this.#known(), ...byAddress(interim)]);
       const targets = new Set(due.map(addressOf));
-      const planned = (await this.#savedPlanOf(targets, interim)) ?? (await this.#runPlan([...targets], interim));
+      const planned = (await this.#reusablePlan(targets, interim)) ?? (await this.#runPlan([...targets], interim));
       const changes = this.#changesOf(planned, known);
       // The platform may have classed a due change more finely than its type allows.
       const harmless = new Set(due.filter((change) => change.harmless).map(addressOf));
@@ -141,7 +141,7 @@ export class Root {
 
   /** Has the next `apply` plan again. */
   discardPlan(): void {
-    this.#saved = undefined;
+    this.#planFile = undefined;
   }
 
   /** Each resource's attributes in state, by address. They may hold secrets. */
@@ -247,11 +247,14 @@ export class Root {
   }
 
   /** The changes of the last plan, if they are exactly these and its file can still be applied. */
-  async #savedPlanOf(targets: ReadonlySet<string>, interim: readonly Resource[]): Promise<PlannedChange[] | undefined> {
-    const saved = this.#saved;
-    if (interim.length > 0 || saved?.workspace !== (await this.#state.workspace())) return undefined;
-    const isSame = saved.changes.length === targets.size && saved.changes.every(({ address }) => targets.has(address));
-    return isSame ? saved.changes : undefined;
+  async #reusablePlan(
+    targets: ReadonlySet<string>,
+    interim: readonly Resource[],
+  ): Promise<PlannedChange[] | undefined> {
+    const file = this.#planFile;
+    if (interim.length > 0 || file?.workspace !== (await this.#state.workspace())) return undefined;
+    const isSame = file.changes.length === targets.size && file.changes.every(({ address }) => targets.has(address));
+    return isSame ? file.changes : undefined;
   }
 
   async #runPlan(targets: readonly string[] | undefined, interim: readonly Resource[] = []): Promise<PlannedChange[]> {
@@ -271,7 +274,7 @@ export class Root {
     this.#run.signal.throwIfAborted();
     if (errors.length > 0) throw new KeelyardError(errors.map((problem) => describeProblem(problem, known, provider)));
     const changes = isEmpty ? [] : plannedChanges(JSON.parse(await workspace.output(["show", "-json", "plan"])));
-    if (interim.length === 0) this.#saved = { workspace, changes };
+    if (interim.length === 0) this.#planFile = { workspace, changes };
     return changes;
   }
 
@@ -295,11 +298,9 @@ export class Root {
     const { errors } = await workspace.stream("apply", [parallelism, "plan"], onMessage);
 
     // After an interrupt, or an error about no resource, what looked finished may be neither finished nor saved.
-    if (run.signal.aborted) finished.clear();
-    if (errors.every((problem) => problem.address)) {
-      for (const { address, action } of planned) if (finished.has(address)) endChange(ledger, address, action);
-      await this.#storeLedger();
-    }
+    if (run.signal.aborted || errors.some((problem) => !problem.address)) finished.clear();
+    for (const { address, action } of planned) if (finished.has(address)) endChange(ledger, address, action);
+    if (finished.size > 0) await this.#storeLedger();
     const explained = await Promise.all(errors.map((problem) => withServiceReason(problem, known, provider)));
     const problems = run.signal.aborted
       ? [...begun].map((cluster) => ({ ...interrupted(), cluster }))

@@ -7,7 +7,8 @@ import type { Run } from "../engine/run.ts";
 import type { TofuBackend } from "../state/store.ts";
 import { providerAddress, providerFolder } from "../toolchain/pins.ts";
 import { type Configuration, renderConfiguration, renderSettings } from "./configuration.ts";
-import { runTofu, type TofuExit } from "./process.ts";
+import { runTofu, type TofuCall, type TofuExit } from "./process.ts";
+import type { Provider } from "./provider.ts";
 import { parseMessage, type StreamMessage, type TofuProblem } from "./stream.ts";
 
 export interface StreamResult {
@@ -54,11 +55,7 @@ async function initialise(dir: string, kept: string, init: () => Promise<unknown
   await rename(copy, kept).catch(() => rm(copy, { recursive: true, force: true }));
 }
 
-export async function openWorkspace(
-  run: Run,
-  backend: TofuBackend,
-  ownEnv: Readonly<Record<string, string>>,
-): Promise<Workspace> {
+export async function openWorkspace(run: Run, backend: TofuBackend, ownEnv: Provider["env"]): Promise<Workspace> {
   const tool = await run.tools.tofu();
   const dir = await mkdtemp(join(run.scratchDir, "tofu-"));
   const env = {
@@ -67,18 +64,27 @@ export async function openWorkspace(
     GOMEMLIMIT: "2GiB",
     // The user's TF_CLI_ARGS, TF_WORKSPACE or TF_LOG could widen a run, move its state or log its secrets.
     ...Object.fromEntries(Object.entries(run.env).filter(([name]) => !name.startsWith("TF_"))),
-    ...ownEnv,
     ...backend.env,
     TF_CLI_CONFIG_FILE: tool.cliConfigFile,
     TF_IN_AUTOMATION: "1",
     TF_INPUT: "0",
     TF_CLI_ARGS: "",
   };
-  const call = { program: tool.path, dir, env, signal: run.signal };
-  const covered = { ...call, onStart: run.cover };
+
+  async function start(call: Pick<TofuCall, "args" | "onLine">, writesState: boolean): Promise<TofuExit> {
+    const onStart = writesState ? run.cover : undefined;
+    return runTofu({
+      ...call,
+      program: tool.path,
+      dir,
+      env: { ...env, ...(await ownEnv()) },
+      signal: run.signal,
+      onStart,
+    });
+  }
 
   async function output(args: readonly string[]): Promise<string> {
-    const exit = await runTofu({ ...(args.includes("push") ? covered : call), args: [...args, "-no-color"] });
+    const exit = await start({ args: [...args, "-no-color"] }, args.includes("push"));
     run.signal.throwIfAborted();
     if (!exit.ok) throw failure(args[0], exit);
     return exit.stdout;
@@ -107,16 +113,13 @@ export async function openWorkspace(
     },
     async stream(command, args, onMessage): Promise<StreamResult> {
       const errors: TofuProblem[] = [];
-      const exit = await runTofu({
-        ...(command === "apply" ? covered : call),
-        // Keelyard's own lock covers the run.
-        args: [command, "-json", "-lock=false", ...args],
-        onLine(line: string): void {
-          const message = parseMessage(line);
-          if (message?.diagnostic?.severity === "error") errors.push(message.diagnostic);
-          else if (message) onMessage(message);
-        },
-      });
+      function onLine(line: string): void {
+        const message = parseMessage(line);
+        if (message?.diagnostic?.severity === "error") errors.push(message.diagnostic);
+        else if (message) onMessage(message);
+      }
+      // Keelyard's own lock covers the run.
+      const exit = await start({ args: [command, "-json", "-lock=false", ...args], onLine }, command === "apply");
       if (!exit.ok && errors.length === 0 && !run.signal.aborted) {
         const notes = failure(command, { ...exit, stdout: "" }).diagnostics[0]?.notes;
         errors.push({ severity: "error", summary: `tofu ${command} ended early`, detail: notes?.join("\n") });

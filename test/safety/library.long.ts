@@ -3,7 +3,7 @@ import { fileURLToPath } from "node:url";
 import { execa } from "execa";
 import { expect, test } from "vitest";
 import { cliPath } from "../support/cli.ts";
-import { gkeFleet, openRig } from "./rig.ts";
+import { gkeFleet, openRig, project, type Rig } from "./rig.ts";
 
 const library = process.env.KEELYARD_TEST_CLI
   ? join(dirname(cliPath), "index.js")
@@ -24,14 +24,39 @@ const { ok } = await apply(await loadFleet({ file }), {
 console.log(JSON.stringify({ ok, thrown }));
 `;
 
-test("an onEvent that throws neither ends the caller's process nor spoils the next apply", async () => {
-  const rig = await openRig(gkeFleet());
-  rig.box.write("caller.mjs", caller);
+async function runCaller(rig: Rig, source: string) {
+  rig.box.write("caller.mjs", source);
   const args = ["--import", "tsx", rig.box.path("caller.mjs"), library, rig.box.path("keelyard.yaml")];
   const { exitCode, stdout, stderr } = await execa(process.execPath, args, { env: rig.env, reject: false });
   expect(exitCode, stderr).toBe(0);
-  expect(JSON.parse(stdout).thrown).toBeGreaterThan(0);
+  return JSON.parse(stdout);
+}
+
+test("an onEvent that throws neither ends the caller's process nor spoils the next apply", async () => {
+  const rig = await openRig(gkeFleet());
+  expect((await runCaller(rig, caller)).thrown).toBeGreaterThan(0);
 
   await rig.succeed("apply --yes");
   expect((await rig.succeed("plan")).changes).toEqual([]);
+});
+
+const slowApprover = `
+const [library, file] = process.argv.slice(2);
+const { apply, loadFleet } = await import(library);
+const { ok } = await apply(await loadFleet({ file }), {
+  async approve() {
+    const now = Date.now;
+    Date.now = () => now() + 3_600_000;
+    return { approved: true };
+  },
+});
+console.log(JSON.stringify({ ok }));
+`;
+
+test("an impersonated token that expired at the prompt is renewed before OpenTofu writes", async () => {
+  const impersonate = `existing-nodes@${project}.iam.gserviceaccount.com`;
+  const rig = await openRig(gkeFleet({}, { gcp: { project, region: "us-central1", impersonate }, clusters: {} }));
+  expect(await runCaller(rig, slowApprover)).toEqual({ ok: true });
+  const names = (await rig.cloud.calls()).flatMap(({ id }) => id.match(/generateAccessToken|networks\.insert/) ?? []);
+  expect(names).toEqual(["generateAccessToken", "generateAccessToken", "networks.insert"]);
 });

@@ -38,6 +38,22 @@ describe("rule 5: an apply that is not approved", () => {
   });
 });
 
+test("rule 8: a cluster is not reported as done when OpenTofu could not save its state", async () => {
+  const state = { gcs: { bucket, prefix: "keelyard" } };
+  const rig = await openRig(gkeFleet({}, { state, clusters: {} }));
+  await rig.succeed("apply --yes");
+  rig.edit(gkeFleet({}, { state }));
+  await rig.cloud.inject({ resource: "default.tfstate", call: "storage.objects.insert", effect: 403 });
+  const { code, outcomes } = await rig.run("apply --yes");
+  expect(await rig.existing(/clusters\/web$/)).toHaveLength(1);
+  expect({ code, outcomes }).toEqual({ code: 1, outcomes: [{ name: "web", state: "failed" }] });
+
+  await rig.cloud.clearFaults();
+  await rig.cloud.clearCalls();
+  await rig.succeed("apply --yes");
+  expect((await rig.cloud.writes()).filter(({ id }) => /^container\..*\.(create|delete)$/.test(id))).toEqual([]);
+});
+
 describe("rule 8: a destroy does not report success while the cluster runs", () => {
   const stateDir = ".keelyard/fleets/shop/default/state";
 

@@ -53,7 +53,7 @@ async function applyProposal(
   return execution;
 }
 
-async function change(
+async function applyOrDestroy(
   fleet: Fleet,
   command: "apply" | "destroy",
   options: ApplyOptions,
@@ -89,7 +89,7 @@ async function change(
 
 /** Plans, asks, and brings what exists in line with the fleet. One cluster's failure leaves the rest to finish. */
 export async function apply(fleet: Fleet, options: ApplyOptions = {}): Promise<ApplyResult> {
-  if (options.plan === undefined) return change(fleet, "apply", options);
+  if (options.plan === undefined) return applyOrDestroy(fleet, "apply", options);
   let saved: SavedPlan;
   try {
     saved = await readSavedPlan(options.plan, fleet, options);
@@ -97,10 +97,10 @@ export async function apply(fleet: Fleet, options: ApplyOptions = {}): Promise<A
     const sandbox = options.sandbox ?? false;
     return { ok: false, diagnostics: diagnosticsOf(thrown), sandbox, skipped: [], changes: [], outcomes: [] };
   }
-  return change(fleet, "apply", { ...options, only: saved.only, replace: saved.replace, yes: true }, saved);
+  return applyOrDestroy(fleet, "apply", { ...options, only: saved.only, replace: saved.replace, yes: true }, saved);
 }
 
 /** Removes all that the fleet made, or the clusters of `only`, in reverse order. A project and its APIs stay. */
 export function destroy(fleet: Fleet, options: WriteOptions = {}): Promise<ApplyResult> {
-  return change(fleet, "destroy", options);
+  return applyOrDestroy(fleet, "destroy", options);
 }

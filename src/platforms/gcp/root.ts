@@ -35,11 +35,11 @@ async function tofuEnv(run: GcpRun): Promise<Record<string, string>> {
 }
 
 /** An OpenTofu root of the Google provider, which recovers from whatever an earlier run left. */
-export async function openGcpRoot(run: GcpRun, definition: Omit<RootDefinition, "provider" | "inTurn">): Promise<Root> {
+export function openGcpRoot(run: GcpRun, definition: Omit<RootDefinition, "provider" | "inTurn">): Promise<Root> {
   const provider: Provider = {
     ...wording,
     arguments: providerArguments(run),
-    env: await tofuEnv(run),
+    env: () => tofuEnv(run),
     inventory: gcpInventory(run),
     classify,
     describe: describeFromState,

@@ -26,7 +26,7 @@ export function buildGkeClusters(
   const resources = clustersOf(input.fleet, gkeCluster).flatMap((cluster) => {
     const account = accountOf(cluster);
     const attachment = networks.attachment(cluster.name);
-    // An Ingress of the user's may hold the address for as long as the cluster lives.
+    // The cluster depends on its address so that it is deleted first: until then, an Ingress may hold the address.
     const address = buildAddress(input, cluster, networks);
     const parent = buildCluster(
       input,

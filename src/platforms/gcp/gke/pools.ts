@@ -76,7 +76,7 @@ export function buildPools(
         name,
         project: project.id,
         location,
-        // An imported pool holds its cluster's name, so the cluster's id here would replace it.
+        // The name, not the id: an import stores the name, so the id would replace every imported pool.
         cluster: ref(parent, "name"),
         node_locations: pool.zones ?? zones,
         ...sizeOf(pool),
