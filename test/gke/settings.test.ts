@@ -82,7 +82,8 @@ test("every setting reaches the API, and changes in place where GKE allows it", 
   const swapped = { ...resized, protect: true, nodePools: { ...nodePools, fixed: undefined, next: {} } };
   edit(fleetFile({ web: cluster(swapped) }, { removed: ["web/fixed"] }));
   expect(await box.json("apply --yes")).toMatchObject({ diagnostics: [], code: 0 });
-  expect(await writes()).toEqual(["create nodePools/next", "delete nodePools/fixed"]);
+  const cordons = Array(4).fill(expect.stringMatching(/^patch nodes\/gke-web-fixed-/));
+  expect(await writes()).toEqual(["create nodePools/next", ...cordons, "delete nodePools/fixed"]);
 });
 
 test("a version that GKE lacks and a name that is taken stop the run before anything is made", async () => {
