@@ -86,9 +86,12 @@ export function checkGuard(changes: readonly Change[], rules: GuardRules): Guard
     if (change.neverWorked) return false;
     return isProtected(change) ? !isExactlyNamed(change) : !isNamed(change);
   });
-  const missing = new Set(unnamed.map(guardNameOf));
+  // A cluster's name stands for a part only if the same happens to both, since `replaced` approves no deletion.
+  const actions = new Map(unnamed.map((change) => [guardNameOf(change), change.action]));
   const isCovered = (change: Change): boolean =>
-    !isProtected(change) && guardNameOf(change) !== change.cluster && missing.has(change.cluster ?? "");
+    !isProtected(change) &&
+    guardNameOf(change) !== change.cluster &&
+    actions.get(change.cluster ?? "") === change.action;
   return {
     refusals: [...groupsByKey(refused, ({ cluster }) => String(cluster))].map(([name, own]) => protection(name, own)),
     mustName: [...new Set(unnamed.flatMap((change) => (isCovered(change) ? [] : (guardNameOf(change) ?? []))))],

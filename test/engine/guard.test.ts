@@ -107,3 +107,11 @@ test("a secret is taken out in each form that a message may hold it in", () => {
   const forms = ['p@ss "word"', 'p@ss \\"word\\"', "p%40ss%20%22word%22", "cEBzcyAid29yZCI="];
   expect(redact({ notes: forms.map((form) => `<${form}>`) })).toEqual({ notes: Array(4).fill("<[secret]>") });
 });
+
+test("the names that are asked for are enough in the file too", () => {
+  const reset = { ...cluster, action: "update" };
+  expect(verdict([reset, pool], [])).toEqual(["prod", "prod/spot"]);
+  expect(verdict([reset, pool], [], { replaced: ["prod"], removed: ["prod/spot"] })).toEqual([]);
+  const replacement = { ...cluster, action: "replace" };
+  expect(verdict([replacement, { ...disk, unit: "other" }], [])).toEqual(["prod", "prod/nfs"]);
+});

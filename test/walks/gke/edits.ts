@@ -115,7 +115,7 @@ const poolKeys: Keys = {
   labels: [{ tier: "web" }, { tier: "batch" }],
   taints: [[{ key: "batch" }]],
   upgrade: [{ maxSurge: 2 }, { maxSurge: 0, maxUnavailable: 1 }, { strategy: "blueGreen" }],
-  overrides: [{ node_config: { tags: ["web"] } }, { management: { auto_repair: false } }],
+  overrides: [{ node_config: { tags: ["web"] } }, { node_config: { resource_labels: { cost: "a" } } }],
 };
 
 /** Changing one of these replaces the pool. */

@@ -93,7 +93,8 @@ export const gke: Platform = {
     "container.nodePools.create",
     "delete",
   ],
-  rejections: [],
+  // An earlier file may lack the passphrase, and nothing keeps the edits within their ranges.
+  rejections: ["passphrase-needed", "passphrase-wrong", "pod-range-too-small", "no-room-to-replace"],
   firstApplyIsCheap: false,
   things,
   wanted,
