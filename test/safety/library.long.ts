@@ -57,6 +57,6 @@ test("an impersonated token that expired at the prompt is renewed before OpenTof
   const impersonate = `existing-nodes@${project}.iam.gserviceaccount.com`;
   const rig = await openRig(gkeFleet({}, { gcp: { project, region: "us-central1", impersonate }, clusters: {} }));
   expect(await runCaller(rig, slowApprover)).toEqual({ ok: true });
-  const names = (await rig.cloud.calls()).flatMap(({ id }) => id.match(/generateAccessToken|networks\.insert/) ?? []);
+  const names = (await rig.cloud.calls()).flatMap(({ id }) => id.match(/generateAccessToken|\bnetworks\.insert/) ?? []);
   expect(names).toEqual(["generateAccessToken", "generateAccessToken", "networks.insert"]);
 });

@@ -46,7 +46,7 @@ test("rule 8: a cluster is not reported as done when OpenTofu could not save its
   await rig.cloud.inject({ resource: "default.tfstate", call: "storage.objects.insert", effect: 403 });
   const { code, outcomes } = await rig.run("apply --yes");
   expect(await rig.existing(/clusters\/web$/)).toHaveLength(1);
-  expect({ code, outcomes }).toEqual({ code: 1, outcomes: [{ name: "web", state: "failed" }] });
+  expect({ code, outcomes }).toEqual({ code: 1, outcomes: [{ name: "web", state: "blocked" }] });
 
   await rig.cloud.clearFaults();
   await rig.cloud.clearCalls();

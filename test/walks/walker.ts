@@ -183,8 +183,12 @@ export class Walker implements Judge {
     }
     // An entry that is there already has been spent.
     const written = [...(this.#file.removed ?? []), ...(this.#file.replaced ?? [])];
+    // An address that turns global keeps its name, and its plan is a deletion and a creation, which the model can't tell.
+    const changesKind = (name: string) => name.startsWith("address:") && this.platform.declares(this.#file, name);
     const isInFile =
-      step.naming === "in the file" && step.do === "apply" && !names.some((name) => written.includes(name));
+      step.naming === "in the file" &&
+      step.do === "apply" &&
+      !names.some((name) => written.includes(name) || changesKind(name));
     if (isInFile) this.#approveInFile(names);
     const second = await this.#run({ ...command, allowDelete: isInFile ? [] : names }, step.fault);
     const isRefused = codesOf(second).includes("delete-not-allowed");

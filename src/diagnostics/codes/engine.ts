@@ -82,7 +82,7 @@ export const engineCodes = {
     fix: "Choose another name, declare it `existing`, or adopt it.",
   },
   "in-use": {
-    meaning: "Something that has left the file stays, because a cluster, a pool or a VM still uses it.",
+    meaning: "Something that was to be deleted or replaced stays, because a cluster, a pool or a VM still uses it.",
     fix: "Run again once that use has ended, or declare it as one that exists.",
   },
   "no-room-to-replace": {

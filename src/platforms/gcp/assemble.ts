@@ -12,7 +12,7 @@ import { enableOpenshiftApis, openshiftDemands } from "./openshift/kind.ts";
 import { buildProject } from "./project.ts";
 import { gcpSections } from "./schema.ts";
 
-export interface Ingredients extends Pick<BuildInput, "live" | "applied"> {
+export interface Ingredients extends Pick<BuildInput, "live" | "routers" | "applied"> {
   fleet: Fleet;
   mark: Mark;
   /** Undefined while the project does not exist. */

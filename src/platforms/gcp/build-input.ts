@@ -21,6 +21,8 @@ export interface BuildInput {
   selection?: Selection;
   /** The project's GKE clusters. With `applied`, they tell which settings must go back to their defaults. */
   live?: readonly LiveCluster[];
+  /** See `LiveNetworks.routers`. */
+  routers?: readonly string[];
   /** What earlier runs stored: the last applied file, and the entries of the root's ledger. */
   applied?: { fleet: Fleet | undefined; entries: ReadonlyMap<string, Entry> };
 }

@@ -1,4 +1,4 @@
-import { type Diagnostic, warning } from "../../diagnostics/diagnostic.ts";
+import { type Diagnostic, error, warning } from "../../diagnostics/diagnostic.ts";
 import { type Change, destroys } from "../../engine/change.ts";
 import type { Findings } from "../../engine/plan.ts";
 import { kindOfCluster } from "../../engine/run.ts";
@@ -108,11 +108,25 @@ export function uses(user: User, entry: Entry, recorded: ReadonlyMap<string, Ent
   }
 }
 
+function titlesOf(users: readonly User[]): string {
+  return listNames([...new Set(users.map(({ title }) => title))]);
+}
+
 function inUse(entry: Entry, users: readonly User[]): Diagnostic {
-  const titles = listNames([...new Set(users.map(({ title }) => title))]);
-  return warning("in-use", `the ${kindOf(entry)} ${entry.name} stays, because it is used by ${titles}`, {
+  return warning("in-use", `the ${kindOf(entry)} ${entry.name} stays, because it is used by ${titlesOf(users)}`, {
     hint: "the first run after that use has ended deletes it; to keep it for good, declare it as one that exists",
   });
+}
+
+function notReplaceable(entry: Entry, users: readonly User[]): Diagnostic {
+  return error(
+    "in-use",
+    `the ${kindOf(entry)} ${entry.name} can't be replaced, because it is used by ${titlesOf(users)}`,
+    {
+      at: entry.at,
+      hint: "nothing was changed; undo the edit that replaces it, or end that use first",
+    },
+  );
 }
 
 function zoneOf(root: Root, zone: Change): ZonePlace {
@@ -138,8 +152,9 @@ export function emptyZones(run: GcpRun, root: Root, due: readonly Change[]): Pro
 }
 
 /**
- * Drops the deletion of whatever live data shows to be in use, with what it stands on and its roles. While planning,
- * `leaving` gives the clusters that will have gone by then. Without it, the deletions are about to be made.
+ * Drops the deletion of whatever live data shows to be in use, with what it stands on and its roles, and refuses its
+ * replacement. While planning, `leaving` gives the clusters that will have gone by then. Without it, the deletions are
+ * about to be made.
  */
 export async function keepWhatIsUsed(
   run: GcpRun,
@@ -150,19 +165,25 @@ export async function keepWhatIsUsed(
   const { recorded } = root;
   const isUnavoidable = standsOnReplaced(changes, recorded);
   const usable = changes.filter(
-    (change) => change.action === "delete" && usableTypes.includes(change.type) && !isUnavoidable(change),
+    (change) =>
+      destroys(change) && usableTypes.includes(change.type) && !(change.action === "replace" && change.neverWorked),
   );
   const users = usable.length > 0 ? await readUsers(run, changes, leaving ?? []) : [];
   const objections = leaving
     ? await objectionsToZones(changes, (zone) => foreseeObjection(run, zoneOf(root, zone), zone, leaving))
     : await emptyZones(run, root, changes);
   const used = new Set<string>();
+  const refusals: Diagnostic[] = [];
   for (const change of usable) {
     const entry = recorded.get(addressOf(change));
     const own = entry ? users.filter((user) => uses(user, entry, recorded)) : [];
     if (!entry || own.length === 0) continue;
-    objections.set(change, inUse(entry, own));
-    used.add(entry.address);
+    if (change.action === "replace" || isUnavoidable(change)) {
+      refusals.push(notReplaceable(entry, own));
+    } else {
+      objections.set(change, inUse(entry, own));
+      used.add(entry.address);
+    }
   }
   const roles = changes.filter(
     (change) => isGrant(change) && recorded.get(addressOf(change))?.dependencies.some((parent) => used.has(parent)),
@@ -170,7 +191,7 @@ export async function keepWhatIsUsed(
   const kept = withGround([...objections.keys(), ...roles], changes, recorded);
   return {
     changes: changes.filter((change) => !kept.includes(change)),
-    diagnostics: [...objections.values()],
+    diagnostics: [...refusals, ...objections.values()],
     kept: kept.length > 0,
   };
 }

@@ -46,6 +46,7 @@ export function ingredientsOf(
     fleet: run.fleet,
     mark: run.mark,
     projectNumber: live.networks.projectNumber,
+    routers: live.networks.routers,
     layout,
     selection: { selected, hasIdentityPool },
   };

@@ -53,6 +53,8 @@ export interface LiveNetworks {
   projectNumber: string | undefined;
   subnets: LiveSubnet[];
   clusters: LiveSubnetUser[];
+  /** `PROJECT/REGION/NAME` of each router whose mark names this fleet and environment. */
+  routers: string[];
   /** By the name of each existing network. */
   access: Map<string, LiveAccess>;
 }

@@ -25,7 +25,8 @@ interface OwnProject {
   exists: boolean;
 }
 
-interface ApiRouter {
+interface ApiRouter extends Marked {
+  name: string;
   network: string;
   region: string;
   nats?: unknown[];
@@ -125,10 +126,17 @@ async function projectsOn(client: GcpClient, host: string): Promise<string[]> {
   return [host, ...(attached ?? []).map(({ id }) => id)];
 }
 
+function listRouters(client: GcpClient, project: string): Promise<ApiRouter[] | undefined> {
+  return ifAllowed(client.list<ApiRouter>("compute", `projects/${project}/aggregated/routers`, "routers"));
+}
+
+async function readOwnRouters(client: GcpClient, project: string, { mark }: Scope): Promise<string[]> {
+  const own = (await listRouters(client, project))?.filter((router) => hasOurName(router, mark)) ?? [];
+  return own.map(({ region, name }) => `${project}/${lastPart(region)}/${name}`);
+}
+
 async function readNatRegions(client: GcpClient, project: string, network: string): Promise<Set<string> | undefined> {
-  const routers = await ifAllowed(
-    client.list<ApiRouter>("compute", `projects/${project}/aggregated/routers`, "routers"),
-  );
+  const routers = await listRouters(client, project);
   const withNat = routers?.filter((router) => lastPart(router.network) === network && router.nats?.length);
   return withNat && new Set(withNat.map(({ region }) => lastPart(region)));
 }
@@ -192,12 +200,13 @@ export async function readNetworks(client: GcpClient, scope: Scope): Promise<Liv
   const others = neighbours.filter((project) => project !== projectNumber);
   const withClusters = Object.keys(networks).length > 0 ? [own.id, ...others] : [];
   const withSubnets = [...projectsOf(fleet), ...projectsOf(applied)];
-  const [subnets, clusters] = await Promise.all([
+  const [subnets, clusters, routers] = await Promise.all([
     readEach(withSubnets.filter(canRead), (project) => readSubnets(client, project, scope)),
     readEach(withClusters.filter(canRead), (project) => readUsers(client, project, scope, own)),
+    readEach(projectsOf(fleet).filter(canRead), (project) => readOwnRouters(client, project, scope)),
   ]);
   const access = await Promise.all(
     existing.map(async (network) => [network[0], await readAccess(client, network, own, subnets)] as const),
   );
-  return { projectNumber, subnets, clusters, access: new Map(access) };
+  return { projectNumber, subnets, clusters, routers, access: new Map(access) };
 }

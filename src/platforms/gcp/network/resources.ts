@@ -79,14 +79,23 @@ function buildSubnet(input: BuildInput, subnet: Subnet, network: Value<string>):
 }
 
 /**
- * The router and the NAT that a subnet's private nodes need. A network of ours has one NAT per region. In an existing
- * network each subnet gets its own NAT, so that it serves nobody else's machines and can stand beside the owner's.
+ * A network of ours has one NAT per region. In an existing network each subnet gets its own NAT, so that it serves
+ * nobody else's machines and can stand beside the owner's. A router that runs keeps its form when `existing` changes:
+ * Google allows no overlap of the two, so a change would cut the nodes off.
  */
+function natFormOf({ mark, routers = [] }: BuildInput, { vpc, region }: Subnet): { name: string; perSubnet: boolean } {
+  const forRegion = { name: derivedName([vpc.name, "nat"], 63), perSubnet: false };
+  const forSubnets = { name: derivedName([vpc.name, mark.fleet, mark.environment, "nat"], 63), perSubnet: true };
+  const [usual, other] = vpc.existing ? [forSubnets, forRegion] : [forRegion, forSubnets];
+  return [usual, other].find(({ name }) => routers.includes(`${vpc.project}/${region}/${name}`)) ?? usual;
+}
+
+/** The router and the NAT that a subnet's private nodes need. */
 function buildNat(input: BuildInput, subnet: Subnet, network: Value<string>, subnetId: Value<string>): Resource[] {
   const { vpc, region } = subnet;
   if (!subnet.nat || vpc.spec?.nat === false || (vpc.existing && !vpc.manage.includes("nat"))) return [];
   const { project, at } = vpc;
-  const name = derivedName([vpc.name, ...(vpc.existing ? [input.mark.fleet, input.mark.environment] : []), "nat"], 63);
+  const { name, perSubnet } = natFormOf(input, subnet);
   const router = resource({
     type: "google_compute_router",
     name: `${vpc.name}/${region}`,
@@ -97,10 +106,10 @@ function buildNat(input: BuildInput, subnet: Subnet, network: Value<string>, sub
   const common = { project, region, router: ref(router, "name"), nat_ip_allocate_option: "AUTO_ONLY" };
   const nat = resource({
     type: "google_compute_router_nat",
-    name: vpc.existing ? `${router.name}/${subnet.name}` : router.name,
-    cluster: vpc.existing ? subnet.owner : undefined,
+    name: perSubnet ? `${router.name}/${subnet.name}` : router.name,
+    cluster: perSubnet ? subnet.owner : undefined,
     at,
-    body: vpc.existing
+    body: perSubnet
       ? {
           ...common,
           name: subnet.name,
