@@ -138,11 +138,14 @@ function noApprovalNoWrite(run: Run, judge: Judge): void {
     ];
     judge.rule(5, written.length > 0 && `a run without approval wrote ${written.join(", ")}`);
   }
-  const before = keepingOf(run.storedBefore).join("; ");
-  const after = keepingOf(run.stored).join("; ");
-  if (run.result?.ok && before !== "" && after !== "" && before !== after) {
+  const [before, after] = [keepingOf(run.storedBefore), keepingOf(run.stored)];
+  // Deleting the old copy that an approved move has left behind is no move.
+  if (run.result?.ok && before.length > 0 && after.some((keeping) => !before.includes(keeping))) {
     const isShown = run.result.changes?.some(({ type }: Json) => type === "keelyard_state");
-    judge.rule(5, !isShown && `the state went from "${before}" to "${after}" without a line in the plan`);
+    judge.rule(
+      5,
+      !isShown && `the state went from "${before.join("; ")}" to "${after.join("; ")}" without a line in the plan`,
+    );
   }
 }
 

@@ -7,7 +7,10 @@ const incidental =
   /(^|\.)(id|selfLink\w*|creat\w+Time\w*|\w*[fF]ingerprint|etag|resourceVersion|keelyard-id|nameServers|uniqueId|oauth2ClientId|\w*Cidr(Block|Range)?|address|gatewayAddress|privateEndpoint|instanceGroupUrls|initial\w+|version|currentMasterVersion)$/;
 
 function comparable(resource: Json) {
-  const values = Object.entries(flatten(resource)).filter(([path]) => !incidental.test(path));
+  // GCE_METADATA is what a pool without a mode has, and the API can't take a mode away.
+  const values = Object.entries(flatten(resource)).filter(
+    ([path, value]) => !incidental.test(path) && value !== "GCE_METADATA",
+  );
   return Object.fromEntries(values.map(([path, value]) => [path, String(value).replace(/\/\w{12}\]/, "/ID]")]));
 }
 

@@ -202,7 +202,8 @@ export const proxmox: Platform = {
     device: [1, meddle("plug a USB device into", { config: { usb0: "host=1234:5678" } })],
   },
   calls: ["write", "write", "write", "create", "start", "delete", "{update,configure}"],
-  rejections: [],
+  // An earlier file may have a smaller disk.
+  rejections: ["proxmox-disk-shrinks"],
   firstApplyIsCheap: true,
   things,
   wanted,
