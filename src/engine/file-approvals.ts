@@ -3,11 +3,14 @@ import type { ApprovalUse, FleetRecord } from "../state/record.ts";
 import { type Change, guardNameOf, matchChanges } from "./change.ts";
 
 /** The fleet file's `removed` and `replaced`. */
-export type FileApprovals = Record<ApprovalUse["list"], readonly string[]>;
+export interface FileApprovals extends Record<ApprovalUse["list"], readonly string[]> {
+  /** The pools and other parts of clusters that the file declares. `removed` may not name them. */
+  declaredParts?: readonly string[];
+}
 
-/** `removed` approves deletions. `replaced` approves replacements, and the updates that need a name. */
-function listFor({ action }: Change): ApprovalUse["list"] {
-  return action === "delete" ? "removed" : "replaced";
+/** `removed` approves deletions. `replaced` approves any loss to what stays, such as a pool's data disk. */
+function listFor({ action, guard = "" }: Change, { declaredParts = [] }: FileApprovals): ApprovalUse["list"] {
+  return action === "delete" && !declaredParts.includes(guard) ? "removed" : "replaced";
 }
 
 export function goesBy(name: string): (change: Change) => boolean {
@@ -23,7 +26,7 @@ export function approvingEntries(
   return (change) => {
     const name = guardNameOf(change);
     if (name === undefined) return undefined;
-    const list = listFor(change);
+    const list = listFor(change, lists);
     const isSpent = (entry: string): boolean =>
       uses.some((use) => use.spent && use.list === list && use.entry === entry && [name, "*"].includes(use.name));
     const entry = lists[list].find((each) => matchers.get(each)?.(change) && !isSpent(each));

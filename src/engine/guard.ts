@@ -67,6 +67,7 @@ function exactlyNamedBy(rules: GuardRules): (change: Change) => boolean {
     ...rules,
     allowed: rules.allowed.filter(isExactName),
     fileApprovals: {
+      ...rules.fileApprovals,
       removed: rules.fileApprovals.removed.filter(isExactName),
       replaced: rules.fileApprovals.replaced.filter(isExactName),
     },
@@ -86,7 +87,7 @@ export function checkGuard(changes: readonly Change[], rules: GuardRules): Guard
     if (change.neverWorked) return false;
     return isProtected(change) ? !isExactlyNamed(change) : !isNamed(change);
   });
-  // A cluster's name stands for a part only if the same happens to both, since `replaced` approves no deletion.
+  // A cluster's name stands for a part only if the same happens to both, since `replaced` approves no removal.
   const actions = new Map(unnamed.map((change) => [guardNameOf(change), change.action]));
   const isCovered = (change: Change): boolean =>
     !isProtected(change) &&
@@ -102,7 +103,7 @@ export function notAllowed(names: readonly string[], changes: readonly Change[])
   const onlyResets = changes.every((change) => !destroys(change) || !names.includes(guardNameOf(change) ?? ""));
   const what = onlyResets ? "take a safeguard away from" : "delete or replace";
   return error("delete-not-allowed", `this run would ${what} ${listNames(names, 5)}`, {
-    notes: ["in the file, `removed` approves one deletion, and `replaced` one replacement or reset"],
+    notes: ["in the file, put under `removed` what has left it, and under `replaced` what it still declares"],
     hint: `nothing was changed; if you mean it, add --allow-delete ${namesArgument(names)}`,
   });
 }

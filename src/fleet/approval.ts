@@ -15,8 +15,12 @@ import type { Session } from "./session.ts";
 /** An apply refuses a `removed` entry that matches what the file declares. A destroy runs no checks, and ignores it. */
 export function fileApprovalsOf(fleet: Fleet): FileApprovals {
   const { removed, replaced } = sectionsOf(fleet, runSections);
-  const declared = removed.length > 0 ? declaredNames(fleet) : [];
-  return { removed: removed.filter((entry) => !declared.some(matchNames([entry]))), replaced };
+  const declared = removed.length + replaced.length > 0 ? declaredNames(fleet) : [];
+  return {
+    removed: removed.filter((entry) => !declared.some(matchNames([entry]))),
+    replaced,
+    declaredParts: declared.filter((name) => name.includes("/")),
+  };
 }
 
 export function guardVerdict(run: Run, changes: readonly Change[], allowed: readonly string[]): GuardVerdict {

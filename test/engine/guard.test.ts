@@ -9,10 +9,10 @@ const pool = { ...cluster, type: "pool", name: "prod/spot", guard: "prod/spot", 
 const disk = { ...cluster, type: "disk", name: "prod/nfs", guard: "prod/nfs" };
 const zone = { unit: "u", type: "zone", name: "apps", guard: "apps", action: "replace" };
 
-function verdict(changes, allowed, { protect = [], removed = [], replaced = [], uses = [] } = {}) {
+function verdict(changes, allowed, { protect = [], removed = [], replaced = [], declaredParts = [], uses = [] } = {}) {
   const { refusals, mustName } = checkGuard(changes, {
     allowed,
-    fileApprovals: { removed, replaced },
+    fileApprovals: { removed, replaced, declaredParts },
     uses,
     protectedClusters: new Set(protect),
   });
@@ -114,4 +114,12 @@ test("the names that are asked for are enough in the file too", () => {
   expect(verdict([reset, pool], [], { replaced: ["prod"], removed: ["prod/spot"] })).toEqual([]);
   const replacement = { ...cluster, action: "replace" };
   expect(verdict([replacement, { ...disk, unit: "other" }], [])).toEqual(["prod", "prod/nfs"]);
+});
+
+test("`replaced` approves the loss of a disk from a pool that stays, and not the pool's removal", () => {
+  const replaced = ["prod/spot"];
+  expect(verdict([pool], [], { replaced, declaredParts: ["prod/spot"] })).toEqual([]);
+  expect(verdict([pool], [], { replaced, declaredParts: ["prod/spot"], protect: ["prod"] })).toEqual([]);
+  expect(verdict([pool], [], { replaced, declaredParts: ["prod/other"] })).toEqual(["prod/spot"]);
+  expect(verdict([cluster, pool], [], { replaced: ["*"], declaredParts: ["prod/spot"] })).toEqual(["prod"]);
 });

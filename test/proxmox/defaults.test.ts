@@ -37,6 +37,20 @@ describe("a setting that leaves the file", () => {
     expect(withDefaults(await site.vms())).toEqual(withDefaults(before));
   });
 
+  test("takes the cloud-init drive off its storage with the next restart, and says so until then", async () => {
+    const { site } = await built((lab) => Object.assign(lab.nodePools.work, { disk: { storage: "tank" } }));
+    const worker = async () => (await site.vms())["lab-work-1"];
+    site.edit((lab) => Object.assign(lab.nodePools, { work: {} }));
+    await site.converge();
+    expect(await worker()).toMatchObject({ boots: 1, config: { ide2: expect.stringMatching(/^tank:/) } });
+    expect((await site.plan()).diagnostics).toMatchObject([{ code: "setting-stays" }]);
+
+    site.edit((lab) => Object.assign(lab.nodePools, { work: { cores: 4 } }));
+    await site.converge();
+    expect(JSON.stringify((await worker()).config)).not.toContain("tank:");
+    expect((await site.plan()).diagnostics).toEqual([]);
+  });
+
   test("is reported in each plan if it made a disk larger, and blocks nothing", async () => {
     const { site } = await built((lab) => Object.assign(lab.nodePools.work, { disk: { size: "40G" } }));
     site.edit((lab) => Object.assign(lab.nodePools, { work: { cores: 4 } }));

@@ -37,7 +37,7 @@ export const gcpCodes = {
   },
   "setting-stays": {
     meaning: "A setting has left the file or a version was lowered, and an apply can't undo it on what runs.",
-    fix: "Declare what the cluster or pool has, or rename it so that a new one takes its place.",
+    fix: "Declare what it has, or follow the hint to have it made anew.",
   },
   "not-in-file": {
     meaning: "A GKE cluster has a pool or a setting that someone added outside Keelyard.",

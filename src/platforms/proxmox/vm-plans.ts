@@ -9,7 +9,7 @@ import type { OwnVm, VmInventory } from "./live/inventory.ts";
 import { type RecordedVm, recordedVms, unitId } from "./recorded-vms.ts";
 import { checkDeletable, guardOf, vmType } from "./removals.ts";
 import { stepsFor } from "./vms/converge.ts";
-import { checkDisks, diskSteps } from "./vms/disk-steps.ts";
+import { checkDisks, cloudInitSteps, diskSteps } from "./vms/disk-steps.ts";
 import { fieldOf, type Step } from "./vms/step.ts";
 import { clusterIn, type WantedVm, wantedVms } from "./wanted.ts";
 
@@ -167,6 +167,19 @@ function checkStaying(wanted: WantedVm, live: OwnVm): Diagnostic[] {
   return found;
 }
 
+/** Without its cloud-init drive a VM does not start, so the storage that holds it must stay. */
+function checkCloudInit({ inventory, keys }: PlanInput, declared: WantedVm, live: OwnVm): Diagnostic[] {
+  const wanted = { ...declared, templateStorage: inventory.templateStorages.get(declared.name) };
+  const [move] = cloudInitSteps(wanted, live.config);
+  if (!move || stepsFor(wanted, live, keys).some(({ path }) => path === move.path)) return [];
+  return [
+    warning("setting-stays", `the cloud-init drive of ${wanted.name} stays on ${move.before} while the VM runs`, {
+      at: wanted.group.locate("disk", "storage"),
+      hint: `keep ${move.before} until an apply has restarted the VM; or shut the VM down, and apply`,
+    }),
+  ];
+}
+
 /** New names for all control planes would mean a new, empty cluster beside the old one. */
 function checkRoles({ inventory }: PlanInput, cluster: string, wanted: WantedVm[]): Diagnostic[] {
   const roles = new Map(wanted.map(({ name, group }) => [name, group.role]));
@@ -192,7 +205,9 @@ export function planClusterVms(input: PlanInput, cluster: string): { vmPlans: Vm
   const diagnostics = all.flatMap((wanted) => {
     const live = inventory.own.get(wanted.name);
     if (!live) return checkName(input, wanted);
-    return replace.has(wanted.name) ? checkDeletable(live) : checkStaying(wanted, live);
+    return replace.has(wanted.name)
+      ? checkDeletable(live)
+      : [...checkStaying(wanted, live), ...checkCloudInit(input, wanted, live)];
   });
   return {
     vmPlans: all.flatMap((wanted) => planVm(input, wanted)),

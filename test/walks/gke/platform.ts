@@ -94,7 +94,13 @@ export const gke: Platform = {
     "delete",
   ],
   // An earlier file may lack the passphrase, and nothing keeps the edits within their ranges.
-  rejections: ["passphrase-needed", "passphrase-wrong", "pod-range-too-small", "no-room-to-replace"],
+  rejections: [
+    "passphrase-needed",
+    "passphrase-wrong",
+    "pod-range-too-small",
+    "no-room-to-replace",
+    "outside-selection",
+  ],
   firstApplyIsCheap: false,
   things,
   wanted,

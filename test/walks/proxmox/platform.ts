@@ -96,7 +96,8 @@ function gaps({ thing, left }: Loss, file: Json): string[] | undefined {
 
 function describeDisk(slot: string, drive: string) {
   const [volume, ...options] = drive.split(",");
-  const { size, ...rest } = Object.fromEntries(options.map((option) => option.split("=")));
+  // `ssd` comes from the template, and is lost on a bus that lacks it.
+  const { size, ssd, ...rest } = Object.fromEntries(options.map((option) => option.split("=")));
   return { bus: slot.replace(/\d+$/, ""), storage: volume.split(":")[0], size, options: rest };
 }
 
@@ -213,5 +214,5 @@ export const proxmox: Platform = {
   gaps,
   settings,
   expected,
-  irreversible: /^(disk|dataDisk)\.size$/,
+  irreversible: /^((disk|dataDisk)\.size|cloudInit\.storage)$/,
 };

@@ -4,13 +4,16 @@ import type { OwnVm } from "../live/inventory.ts";
 import { pathOf } from "../live/vm.ts";
 import type { WantedVm } from "../wanted.ts";
 import { reread, runVmTask, type VmContext, withRetries, writeOptions } from "./context.ts";
-import { diskSteps } from "./disk-steps.ts";
+import { cloudInitSteps, diskSteps } from "./disk-steps.ts";
 import { optionSteps } from "./option-steps.ts";
 import { shutDown } from "./power.ts";
 import type { Step } from "./step.ts";
 
 export function stepsFor(wanted: WantedVm, vm: OwnVm, keys: readonly string[]): Step[] {
-  return [...optionSteps(wanted, vm, keys), ...diskSteps(wanted, vm.config)];
+  const steps = [...optionSteps(wanted, vm, keys), ...diskSteps(wanted, vm.config)];
+  // The cloud-init drive alone is no reason for a restart.
+  const willBeOff = !vm.running || steps.some(({ requires }) => requires !== "nothing");
+  return willBeOff ? [...steps, ...cloudInitSteps(wanted, vm.config)] : steps;
 }
 
 /** Makes the next write, and returns the steps that it covers. All options go in one call, before any task. */

@@ -2,7 +2,7 @@ import { type Diagnostic, error, warning } from "../../../diagnostics/diagnostic
 import { gibibyte, mebibyte } from "../../../spec/fields.ts";
 import { formatDiskSize, formatProperties, type Properties } from "../api/property-string.ts";
 import type { Bus, DiskSettings } from "../groups.ts";
-import { type Drive, dataDiskOf, dataSerial, rootDiskOf } from "../live/drives.ts";
+import { cloudInitDriveOf, type Drive, dataDiskOf, dataSerial, rootDiskOf } from "../live/drives.ts";
 import type { WantedVm } from "../wanted.ts";
 import type { Step } from "./step.ts";
 
@@ -66,6 +66,15 @@ function dataSteps(wanted: DiskSettings | undefined, config: Properties): Step[]
   // `force` erases every disk that its call detaches, so it shares no call with a change of bus.
   const task = { method: "POST", path: "config", parameters: { delete: live.slot, force: true } } as const;
   return [{ path: "dataDisk", before: formatDiskSize(live.size), requires: "restart", task }];
+}
+
+/** Takes the cloud-init drive to the root disk's storage. A running VM would go on using the volume that is deleted. */
+export function cloudInitSteps({ group, templateStorage }: WantedVm, config: Properties): Step[] {
+  const drive = cloudInitDriveOf(config);
+  const storage = group.settings.disk.storage ?? templateStorage;
+  if (!drive || !storage || drive.storage === storage) return [];
+  const task = { method: "POST", path: "move_disk", parameters: { disk: drive.slot, storage, delete: true } } as const;
+  return [{ path: "cloudInit.storage", before: drive.storage, after: storage, requires: "restart", task }];
 }
 
 export function diskSteps({ group: { settings }, templateStorage }: WantedVm, config: Properties): Step[] {
