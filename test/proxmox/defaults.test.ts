@@ -2,10 +2,10 @@ import { describe, expect, test } from "vitest";
 import type { Json } from "../support/sandbox.ts";
 import { bench, built, clientOn, codesOf, linesOf, smallFleet, succeeded } from "./bench.ts";
 
-/** Without what is drawn at random or counted up. */
+/** Without what is drawn at random or counted up, and the size that a move notes on the cloud-init drive. */
 function settingsOf(vms: Json) {
   const configs = Object.values<Json>(vms).map(({ config: { description, smbios1, sshkeys, ...config } }) => config);
-  return JSON.parse(JSON.stringify(configs).replace(/=[0-9A-F:]{17}|-disk-\d|ssd=1,/g, ""));
+  return JSON.parse(JSON.stringify(configs).replace(/=[0-9A-F:]{17}|-disk-\d|ssd=1,|,size=4M/g, ""));
 }
 
 describe("a setting that leaves the file", () => {
