@@ -61,7 +61,7 @@ export interface Platform {
   edits: Weighted<Edit>;
   /** Follows each edit, to keep the file valid. */
   complete?(file: Json): void;
-  /** The variables that the file's secrets name. */
+  /** The variables that each command gets, such as those that the file's secrets name. */
   env?: Record<string, string>;
   handChanges: Weighted<HandChange>;
   /** Globs for the calls to fail, or to kill a run at. */

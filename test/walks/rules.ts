@@ -115,6 +115,17 @@ function judgeLosses(run: Run, judge: Judge): Thing[] {
   });
 }
 
+/** What the same pools and VMs use before and after a run is still there at its end. */
+function whatIsUsedStays(run: Run, judge: Judge): void {
+  if (cloudWrites(run).length === 0) return;
+  const gone = missingFrom(lastOf(run), run.frames[0]);
+  const users = lastOf(run).filter((each) => each.healthy && each.uses && !clusterGoes(each, run, judge));
+  if (users.length === 0) return;
+  const usedBefore = (user: Thing) => run.frames[0].find(({ id }) => id === user.id)?.uses ?? [];
+  const lost = gone.find(({ id }) => users.some((user) => user.uses?.includes(id) && usedBefore(user).includes(id)));
+  judge.rule(2, lost && `${labelOf(lost)} is gone, and is still used`);
+}
+
 /** Where each record and each of OpenTofu's states lies, and whether it can be read without a passphrase. */
 export function keepingOf(stored: Stored): string[] {
   const kept = Object.entries(stored).flatMap(([name, content]) => {
@@ -190,6 +201,7 @@ function releasedLeavesState(run: Run, judge: Judge): void {
 /** Judges all that one command did, and brings the model up to date. */
 export function judgeRun(run: Run, judge: Judge): void {
   const lost = judgeLosses(run, judge);
+  whatIsUsedStays(run, judge);
   noApprovalNoWrite(run, judge);
   endsForGoodReason(run, judge);
   protectionCanBeLifted(run, judge);

@@ -85,7 +85,8 @@ export const gke: Platform = {
   starts,
   edits,
   complete,
-  env: passphrases,
+  // A drain whose calls keep failing would wait for an hour.
+  env: { ...passphrases, KEELYARD_DRAIN_TIMEOUT: "20" },
   handChanges,
   calls: [
     "write",
