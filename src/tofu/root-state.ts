@@ -1,17 +1,11 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { parseJson } from "../base/json.ts";
 import type { Run } from "../engine/run.ts";
 import type { TofuBackend } from "../state/store.ts";
 import type { Provider } from "./provider.ts";
 import { parseState, type StateFile } from "./state-file.ts";
 import { openWorkspace, throwawayBackend, type Workspace } from "./workspace.ts";
-
-/** OpenTofu rewrites a local state file in place, so a kill or a full disk can leave half of one. */
-function isTorn(content: Buffer | undefined): boolean {
-  return content !== undefined && parseJson(content) === undefined;
-}
 
 interface Opened {
   backend: TofuBackend;
@@ -39,10 +33,7 @@ export class RootState {
   async workspace(): Promise<Workspace> {
     const { store } = this.#run;
     if (this.#opened && this.#isForWriting === store.writable) return this.#opened.workspace;
-    const torn = isTorn(await store.readTofuState(this.#id));
-    // The ledger rebuilds all that a torn state held.
-    if (torn && store.writable) await store.removeTofuState(this.#id);
-    const workspace = await this.#open(torn && !store.writable ? throwawayBackend : await store.tofuBackend(this.#id));
+    const workspace = await this.#open(await store.tofuBackend(this.#id));
     this.#isForWriting = store.writable;
     if (this.#unsaved) await this.write(this.#unsaved);
     return workspace;

@@ -21,7 +21,8 @@ describe.skipIf(lacksRoot())("a full disk", () => {
 
       rmSync(box.path("ballast"));
       await cloud.configure({ latencySeconds: 0 });
-      expect(await box.json("apply --yes")).toMatchObject({ code: 0 });
+      const second = await box.json("apply --yes");
+      expect(second.code, JSON.stringify(second.diagnostics)).toBe(0);
       expect(lines(await box.json("plan"))).toEqual([]);
       expect((await rig.writes()).filter((write) => write.endsWith("clusters/web"))).toEqual(["create clusters/web"]);
     } finally {

@@ -93,3 +93,17 @@ test("a local state file that a kill has emptied gives way to its backup", async
   await locked(store, () => store.tofuBackend(root));
   expect(JSON.parse(readFileSync(path, "utf8")).resources[0].instances[0].attributes.input.value).toBe("first");
 });
+
+test("half of a first local state file, which has no backup, counts as no state", async () => {
+  const team = await newTeam();
+  const store = await team.open("local");
+  await locked(store, async () => {
+    await store.writeRecord(aRecord(1));
+    await run(team, store, "apply");
+  });
+  truncateSync(join(team.dir, "first/tofu", root, "default.tfstate"), 40);
+  expect(await store.readTofuState(root)).toBeUndefined();
+  expect(await run(team, store, "plan")).toBe(2);
+  await locked(store, () => run(team, store, "apply"));
+  expect(await run(team, store, "plan")).toBe(0);
+});

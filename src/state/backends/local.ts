@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { appendFile, mkdir, open, readdir, readFile, rm } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import { writeAtomically } from "../../base/atomic-write.ts";
@@ -57,7 +58,11 @@ export class LocalBackend implements Backend {
   async tofu(root: string, writable: boolean): Promise<TofuBackend> {
     const path = join(this.#dir, tofuKey(root));
     const intact = await intactTofuState(path);
-    if (!writable) return { config: { local: { path: intact?.path ?? path } }, env: {} };
+    if (!writable) {
+      // OpenTofu refuses half of a file, and takes a missing one for an empty state.
+      const empty = existsSync(path) ? `${path}.absent` : path;
+      return { config: { local: { path: intact?.path ?? empty } }, env: {} };
+    }
     if (intact?.path !== path) await this.write(tofuKey(root), intact?.content ?? Buffer.alloc(0));
     // OpenTofu writes both files in place, so they keep the mode that they are given here.
     await appendFile(path + backupSuffix, "", { mode: 0o600 });
