@@ -84,3 +84,10 @@ export function recordCompletion(record: FleetRecord, fleet: Fleet, goal: Goal):
     record.choices = {};
   }
 }
+
+/** As it is before the first apply, and after a whole destroy. */
+export function isEmptyRecord({ clusters, document }: FleetRecord): boolean {
+  return (
+    Object.keys(clusters).length === 0 && Object.keys(document).every((key) => key === "apiVersion" || key === "name")
+  );
+}

@@ -205,6 +205,16 @@ describe("the guard", () => {
     expect(await site.vms()).toEqual({});
     expect(JSON.stringify(site.lock())).not.toContain("192.0.2");
   });
+
+  test("a second destroy leaves the record as it is", async () => {
+    const site = await bench(smallFleet());
+    await site.converge();
+    succeeded(await site.destroy({ allowDelete: ["lab"] }));
+    const record = () => readFileSync(`${site.dir}/.keelyard/sandbox/fleets/home/default/state/record.json`, "utf8");
+    const emptied = record();
+    succeeded(await site.destroy({ yes: false }));
+    expect(record()).toBe(emptied);
+  });
 });
 
 test("one cluster's failure leaves the other to finish, and they share a range without sharing an address", async () => {

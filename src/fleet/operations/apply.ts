@@ -5,7 +5,7 @@ import { published } from "../../engine/change.ts";
 import { type Execution, execute, type Supervision } from "../../engine/execute.ts";
 import { beginApprovals, goesBy, spendApprovals, spendWholly } from "../../engine/file-approvals.ts";
 import { goalFor } from "../../engine/plan.ts";
-import { recordCompletion, recordSections, recordStart } from "../../engine/record-updates.ts";
+import { isEmptyRecord, recordCompletion, recordSections, recordStart } from "../../engine/record-updates.ts";
 import type { ClusterState } from "../../engine/scheduler.ts";
 import type { Fleet } from "../../spec/fleet.ts";
 import { fileApprovalsOf, obtainApproval } from "../approval.ts";
@@ -78,8 +78,11 @@ async function applyOrDestroy(
     if (options.frozenLock && !destroying) lockFile.assertHolds(run.record.id, run.record.choices);
 
     await obtainApproval(session, proposal, options);
-    if (destroying && run.record.serial === 0 && proposal.changes.length === 0) return {};
-    const { ok, kept } = await applyProposal(session, proposal, (cluster, state) => states.set(cluster, state));
+    const isGoneAlready = destroying && proposal.changes.length === 0 && isEmptyRecord(run.record);
+    if (isGoneAlready && run.record.serial === 0) return {};
+    const { ok, kept } = isGoneAlready
+      ? { ok: true, kept: false }
+      : await applyProposal(session, proposal, (cluster, state) => states.set(cluster, state));
     const isAllGone = destroying && !narrowed && ok && !kept;
     if (isAllGone && !options.frozenLock) await lockFile.write(undefined);
     return { kept: kept || undefined };
