@@ -1,5 +1,5 @@
 import { describeFaults, kills } from "../support/faults.ts";
 import { change, projectCreation } from "./gke-scenarios.ts";
 
-await describeFaults(change, kills);
-await describeFaults(projectCreation, kills);
+await describeFaults(change, { ...kills, concurrent: true });
+await describeFaults(projectCreation, { ...kills, concurrent: true });

@@ -137,9 +137,12 @@ export function keepingOf(stored: Stored): string[] {
   return [...new Set(kept)].sort();
 }
 
+function isGoodReason(error: Json, run: Run, { platform }: Judge): boolean {
+  return [...refusals, ...platform.rejections].includes(error.code) || !!platform.isTrueError?.(error, run.frames[0]);
+}
+
 function noApprovalNoWrite(run: Run, judge: Judge): void {
-  const codes = errorsOf(run).map(({ code }) => code);
-  const isTurnedDown = codes.some((code) => [...refusals, ...judge.platform.rejections].includes(code));
+  const isTurnedDown = errorsOf(run).some((error) => isGoodReason(error, run, judge));
   if (isTurnedDown || !run.yes) {
     // An apply with nothing to ask about is not declined, and may bring its record up to date.
     const mayNote = run.verb === "apply" && run.result?.ok;
@@ -165,8 +168,7 @@ function endsForGoodReason(run: Run, judge: Judge): void {
   if (/^\s+at .+:\d+:\d+/m.test(run.stderr)) judge.rule(7, `a stack trace was printed:\n${run.stderr}`);
   if (isDisturbed(run)) return;
   if (!run.result) judge.rule(7, `the command gave no result:\n${run.stderr}`);
-  const known = [...refusals, ...judge.platform.rejections];
-  const error = errorsOf(run).find(({ code }) => !known.includes(code));
+  const error = errorsOf(run).find((each) => !isGoodReason(each, run, judge));
   if (error)
     judge.rule(7, `the command failed with ${error.code}: ${[error.message, ...(error.notes ?? [])].join("\n")}`);
 }

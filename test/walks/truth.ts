@@ -27,8 +27,9 @@ function excused(things: Thing[], roots: Thing[], { model }: Judge): Set<string>
   const ids = new Set([...roots, ...others].map(({ id }) => id));
   for (const id of ids) {
     for (const used of things.find((thing) => thing.id === id)?.uses ?? []) ids.add(used);
+    const followsFile = roots.some((root) => root.id === id) && !model.released.has(id);
     for (const part of things) {
-      if (part.partOf === id && part.kind === "range" && !roots.some((root) => root.id === id)) ids.add(part.id);
+      if (part.partOf === id && part.kind === "range" && !followsFile) ids.add(part.id);
     }
   }
   return ids;

@@ -1,5 +1,5 @@
 import type { Json } from "../../support/sandbox.ts";
-import { entriesOf, type Loss, type Platform, rowsOf, type World } from "../platform.ts";
+import { entriesOf, type Loss, labelOf, type Platform, rowsOf, type Thing, type World } from "../platform.ts";
 import { bucket, complete, edits, passphrases, project, seededAccount, starts } from "./edits.ts";
 import { handChanges } from "./hand-changes.ts";
 import { accountOf, expected, settings } from "./settings.ts";
@@ -73,6 +73,13 @@ function gaps({ thing, left }: Loss, file: Json): string[] | undefined {
   return successors.filter((pool) => !healthy.some(({ name }) => name === pool) && !carrierOf(pool));
 }
 
+/** A pool may name a range that its subnet, which is now someone else's, does not have. */
+function isTrueError({ code, message }: Json, things: Thing[]): boolean {
+  const [, subnet, range] = /^(\S+) has no secondary range (\S+)$/.exec(message) ?? [];
+  if (code !== "existing-not-found" || !range) return false;
+  return !things.map(labelOf).includes(`range ${subnet}/${range}`);
+}
+
 export const gke: Platform = {
   name: "gke",
   seed: {
@@ -102,6 +109,7 @@ export const gke: Platform = {
     "no-room-to-replace",
     "outside-selection",
   ],
+  isTrueError,
   firstApplyIsCheap: false,
   things,
   wanted,
