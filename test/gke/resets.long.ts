@@ -144,6 +144,7 @@ const tuned = {
     kubelet_config: { cpu_manager_policy: "static", cpu_cfs_quota: false, pod_pids_limit: 2048 },
     linux_node_config: { sysctls: { "net.core.somaxconn": "1024" } },
     logging_variant: "MAX_THROUGHPUT",
+    resource_labels: { cost: "centre" },
     tags: ["web"],
   },
 };
@@ -183,7 +184,7 @@ test("overrides that leave the file go back to their defaults", async () => {
   const switches = [after.verticalPodAutoscaling, after.networkPolicy, after.legacyAbac, after.costManagementConfig];
   expect(switches.filter((one) => one?.enabled)).toEqual([]);
   expect(JSON.stringify(after)).not.toMatch(
-    /ENFORCE|cryptoKeys|APISERVER|UBUNTU|static|somaxconn|2048|SecureBoot|localSsd|MAX_THROUGHPUT|"ANY"/,
+    /ENFORCE|cryptoKeys|APISERVER|UBUNTU|static|somaxconn|centre|2048|SecureBoot|localSsd|MAX_THROUGHPUT|"ANY"/,
   );
   await expectNoChanges(rig);
 });
@@ -240,6 +241,20 @@ test("a cluster whose every key is taken out ends as a new one from the same fil
     }),
   );
   expect(web).toEqual(fresh);
+});
+
+test("storage pools that leave the file are no update, and each plan says that they stay", async () => {
+  const storage_pools = [`projects/${project}/zones/us-central1-a/storagePools/boot`];
+  const withPool = (overrides?: Json) => {
+    const pool = { machineType: "c3-standard-4", disk: { type: "hyperdisk-balanced" }, overrides };
+    return fleetFile({ web: cluster({ nodePools: { default: pool } }) });
+  };
+  await using rig = await openCloud(withPool({ node_config: { storage_pools } }));
+  await apply(rig);
+  await expectNoChanges(rig);
+  rig.edit(withPool());
+  expect((await apply(rig)).changes).toEqual([]);
+  await expectNoChanges(rig, ["setting-stays"]);
 });
 
 test("a lower version is no update, and each plan says that it stays", async () => {

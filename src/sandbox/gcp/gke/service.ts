@@ -208,7 +208,12 @@ const routes: Route[] = [
     withoutZeros({ nodePools: named(call).cluster.nodePools }),
   ),
   changing("nodePools.delete", `DELETE ${poolPath}`, "DELETE_NODE_POOL", () => undefined),
-  changingPool("update", "UPGRADE_NODES", (row, pool, body, call) => updatePool(call, row, pool, body)),
+  changingPool("update", "UPGRADE_NODES", (row, pool, body, call) => {
+    if (Object.keys(body).every((field) => field === "name" || field === "nodePoolId")) {
+      throw badRequest("At least one of ['node_version', 'labels', 'resource_labels', ...] must be specified.");
+    }
+    return updatePool(call, row, pool, body);
+  }),
   changingPool("setSize", "SET_NODE_POOL_SIZE", (row, pool, body, call) =>
     placeNodes(call, row, pool, inEachZone(pool, Number(body.nodeCount ?? 0))),
   ),

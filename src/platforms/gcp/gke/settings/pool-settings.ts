@@ -104,6 +104,7 @@ const nodes: Setting[] = [
   inNodeConfig("image_type", { initial: "COS_CONTAINERD" }),
   inNodeConfig("local_ssd_count", { initial: 0 }),
   inNodeConfig("min_cpu_platform", { initial: "", fixed: true }),
+  inNodeConfig("storage_pools", { initial: [], fixed: true, ignoredAs: "node_config[0].storage_pools" }),
   inNodeConfig("logging_variant", {
     api: "config.loggingConfig.variantConfig.variant",
     ...fromCluster("nodePoolDefaults.nodeConfigDefaults.loggingConfig.variantConfig.variant", "DEFAULT"),

@@ -16,6 +16,10 @@ function argumentsToReset(comparison: Comparison): Arguments[] {
     .map((setting) => setting.resetWith?.(context) ?? nested(setting.argument, initialValue(setting, context)));
 }
 
+function pathsToIgnore({ differences }: Comparison): string[] {
+  return differences.filter(({ kind }) => kind === "stays").flatMap(({ setting }) => setting.ignoredAs ?? []);
+}
+
 /** The provider would count any other change of the version as an update, and send nothing. */
 function needsUpgrade({ version, overrides }: GkeSpec, { currentMasterVersion = "" }: LiveCluster): boolean {
   const floor = String(valueAt(overrides, "min_master_version") ?? version);
@@ -37,7 +41,8 @@ export function withResets(
   const comparisons = compareCluster(sources, cluster, live, podRange);
   const losesIdentity = resetsOf(comparisons[0]).includes(workloadIdentity);
   return resources.map((resource) => {
-    const resets = comparisons.filter(({ name }) => name === resource.name).flatMap(argumentsToReset);
+    const own = comparisons.filter(({ name }) => name === resource.name);
+    const resets = own.flatMap(argumentsToReset);
     const isPool = resource.type === "google_container_node_pool";
     // A new pool would take Workload Identity from its cluster, which loses it only after the pools.
     if (isPool && losesIdentity) resets.push(nested("node_config.workload_metadata_config.mode", "GCE_METADATA"));
@@ -45,7 +50,7 @@ export function withResets(
     return {
       ...resource,
       body: resets.reduce((body, reset) => merge(body, reset), resource.body as Arguments) as Resource["body"],
-      ignoreChanges: [...(resource.ignoreChanges ?? []), ...ignored],
+      ignoreChanges: [...(resource.ignoreChanges ?? []), ...ignored, ...own.flatMap(pathsToIgnore)],
     };
   });
 }

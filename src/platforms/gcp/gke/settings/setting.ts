@@ -48,6 +48,8 @@ export interface Setting {
   adoptOnly?: boolean;
   /** GKE can't change it on a cluster that exists. */
   fixed?: boolean;
+  /** Its path in `ignore_changes`, where the provider would plan for ever a reset that it can't send. */
+  ignoredAs?: string;
   /** Its reset opens access, loses data or drops an encryption key. */
   guarded?: boolean;
 }
