@@ -68,8 +68,10 @@ export interface Platform {
   calls: string[];
   /** The codes with which a run may turn down a file that the edits can make. */
   rejections: string[];
+  /** The kinds of things that are not compared with a first apply of this file. */
+  uncompared?(file: Json): string[];
   /** Whether the world bears out an error of another code. */
-  isTrueError?(error: Json, things: Thing[]): boolean;
+  isTrueError?(error: Json, world: World): boolean;
   /** Whether each apply is compared with a first apply, or only the last one of a walk. */
   firstApplyIsCheap: boolean;
   things(world: World): Thing[];

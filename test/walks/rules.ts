@@ -138,7 +138,7 @@ export function keepingOf(stored: Stored): string[] {
 }
 
 function isGoodReason(error: Json, run: Run, { platform }: Judge): boolean {
-  return [...refusals, ...platform.rejections].includes(error.code) || !!platform.isTrueError?.(error, run.frames[0]);
+  return [...refusals, ...platform.rejections].includes(error.code) || !!platform.isTrueError?.(error, run.world);
 }
 
 function noApprovalNoWrite(run: Run, judge: Judge): void {

@@ -93,7 +93,8 @@ export function judgeApplied(apply: Run, plan: Run, judge: Judge): void {
 /** Rule 7, given the world that a first apply of the same file made. */
 export function judgeAgainstFirstApply(plan: Run, first: World, judge: Judge): void {
   const { platform } = judge;
-  const isLasting = ({ kind }: Thing) => kind !== "volume";
+  const uncompared = ["volume", ...(platform.uncompared?.(plan.file) ?? [])];
+  const isLasting = ({ kind }: Thing) => !uncompared.includes(kind);
   const things = platform.things(plan.world).filter(isLasting);
   const theirs = platform.existing(plan.file);
   // A first apply makes nothing of what is existing, so its world has only a stand-in for that.
@@ -108,6 +109,8 @@ export function judgeAgainstFirstApply(plan: Run, first: World, judge: Judge): v
     });
   const found = [
     ...labels
+      // A router keeps its name when its network changes hands. What counts is the way out that it gives.
+      .filter((label) => !label.startsWith("router "))
       .filter((label) => isOurs(label) && !things.map(labelOf).includes(label))
       .map((label) => `${label} is missing`),
     ...strays(things, labels, judge).map((thing) => `${labelOf(thing)} is still there`),

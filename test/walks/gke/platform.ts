@@ -1,5 +1,5 @@
 import type { Json } from "../../support/sandbox.ts";
-import { entriesOf, type Loss, labelOf, type Platform, rowsOf, type Thing, type World } from "../platform.ts";
+import { entriesOf, type Loss, labelOf, type Platform, rowsOf, type World } from "../platform.ts";
 import { bucket, complete, edits, passphrases, project, seededAccount, starts } from "./edits.ts";
 import { handChanges } from "./hand-changes.ts";
 import { accountOf, expected, settings } from "./settings.ts";
@@ -73,11 +73,20 @@ function gaps({ thing, left }: Loss, file: Json): string[] | undefined {
   return successors.filter((pool) => !healthy.some(({ name }) => name === pool) && !carrierOf(pool));
 }
 
-/** A pool may name a range that its subnet, which is now someone else's, does not have. */
-function isTrueError({ code, message }: Json, things: Thing[]): boolean {
-  const [, subnet, range] = /^(\S+) has no secondary range (\S+)$/.exec(message) ?? [];
-  if (code !== "existing-not-found" || !range) return false;
-  return !things.map(labelOf).includes(`range ${subnet}/${range}`);
+/** The edits may ask of an existing subnet or zone what it does not have. */
+function isTrueError({ code, message }: Json, world: World): boolean {
+  if (code === "existing-not-found") {
+    const [, subnet, range] = /^(\S+) has no secondary range (\S+)$/.exec(message) ?? [];
+    return range !== undefined && !things(world).map(labelOf).includes(`range ${subnet}/${range}`);
+  }
+  const [, name, visibility] = /^the zone (\S+) is (private|public)$/.exec(message) ?? [];
+  const zones = rowsOf(world, "gcp/dns-zones");
+  return code === "dns-zone-not-found" && zones.some((zone) => zone.name === name && zone.visibility === visibility);
+}
+
+/** A NAT that was let go with its network serves whichever subnets it did before. */
+function uncompared({ networks: { main } }: Json): string[] {
+  return main.existing && !main.manage?.includes("nat") ? ["nat", "router"] : [];
 }
 
 export const gke: Platform = {
@@ -110,6 +119,7 @@ export const gke: Platform = {
     "outside-selection",
   ],
   isTrueError,
+  uncompared,
   firstApplyIsCheap: false,
   things,
   wanted,
