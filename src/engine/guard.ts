@@ -34,7 +34,8 @@ function protection(cluster: string, refused: readonly [Change, ...Change[]]): D
 
 /** Drops what goes only because its whole cluster is deleted or replaced. The verdict on the cluster covers it. */
 function withoutParts(guarded: readonly Change[]): Change[] {
-  const isWhole = (change: Change): boolean => destroys(change) && guardNameOf(change) === change.cluster;
+  const isWhole = (change: Change): boolean =>
+    destroys(change) && !change.pool && guardNameOf(change) === change.cluster;
   const wholes = new Map(guarded.filter(isWhole).map((whole) => [whole.cluster, whole]));
   return guarded.filter((change) => {
     const whole = wholes.get(change.cluster);

@@ -210,6 +210,16 @@ describe("a reset needs the cluster's name", () => {
     expect(plan({ applied: settings, live: liveCluster(ofCluster, ofPool), planned }).changes[0].guard).toBe("web");
     expect(plan({ now: settings, live: liveCluster(), planned }).changes[0].guard).toBeUndefined();
   });
+
+  test("beside the pool's own name, where the pool is replaced", () => {
+    const path = "node_config.boot_disk_kms_key";
+    const applied = withPool({ overrides: { node_config: { boot_disk_kms_key: "k" } } });
+    const planned = [{ ...change("web/default", path), action: "replace" as const, guard: "web/default" }];
+    expect(plan({ applied, live: liveCluster({}, { config: { bootDiskKmsKey: "k" } }), planned })).toMatchObject({
+      changes: [{ action: "replace", guard: "web/default" }],
+      updates: [{ change: { action: "update", guard: "web", fields: [{ path }] }, requests: [] }],
+    });
+  });
 });
 
 describe("a change by hand", () => {

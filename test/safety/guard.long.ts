@@ -14,6 +14,18 @@ describe("rule 3: `protect`", () => {
     expect(await rig.refused("apply --yes --allow-delete web")).toContain("protected");
   });
 
+  test("needs each pool's exact name, also where a replacement takes a safeguard away", async () => {
+    const rig = await openRig(gkeFleet({ protect: true, nodePools: { default: {}, big: {} } }));
+    await rig.succeed("apply --yes");
+    const nodePools = { default: { spot: true }, big: { spot: true } };
+    rig.edit(gkeFleet({ protect: true, workloadIdentity: false, nodePools }));
+    expect((await rig.succeed("plan")).mustName.toSorted()).toEqual(["web", "web/big", "web/default"]);
+    expect(await rig.refused("apply --yes --allow-delete web")).toEqual(["delete-not-allowed"]);
+
+    await rig.succeed("apply --yes --allow-delete web,web/big,web/default");
+    expect((await rig.succeed("plan")).changes).toEqual([]);
+  });
+
   test("holds until an earlier run has lifted it", async () => {
     const rig = await openRig(gkeFleet({ protect: true }));
     await rig.succeed("apply --yes");

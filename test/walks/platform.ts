@@ -19,6 +19,8 @@ export interface Thing {
   uses?: string[];
   /** The id of the thing whose loss takes this one along. */
   partOf?: string;
+  /** The id of a thing that can't be had without this one. */
+  comesWith?: string;
   nodes?: number;
 }
 

@@ -30,6 +30,7 @@ function excused(things: Thing[], roots: Thing[], { model }: Judge): Set<string>
     const followsFile = roots.some((root) => root.id === id) && !model.released.has(id);
     for (const part of things) {
       if (part.partOf === id && part.kind === "range" && !followsFile) ids.add(part.id);
+      if (part.comesWith === id) ids.add(part.id);
     }
   }
   return ids;

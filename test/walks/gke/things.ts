@@ -70,12 +70,14 @@ function thingsOfCompute(id: string, resource: Json, subnets: Json[]): Thing[] {
           ? nat.subnetworks.map((subnet: Json) => pathOf(subnet.name))
           : subnets.filter(({ network }) => network === resource.network).map(({ selfLink }) => pathOf(selfLink)),
       );
+      const servesAll = (resource.nats ?? []).some((nat: Json) => !nat.subnetworks?.length);
       const nats = served.map((subnet: string) => ({
         id: wayOut(subnet),
         kind: "nat",
         name: subnet.split("/").at(-1),
         healthy: true,
         uses: [id],
+        comesWith: servesAll ? id : undefined,
       }));
       return [{ ...plain, kind: "router" }, ...nats];
     }

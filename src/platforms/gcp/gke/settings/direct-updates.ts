@@ -1,6 +1,6 @@
 import { groupsByKey } from "../../../../base/collections.ts";
 import { keelyardError } from "../../../../diagnostics/failure.ts";
-import type { Change } from "../../../../engine/change.ts";
+import type { Change, FieldChange } from "../../../../engine/change.ts";
 import { forEachCluster, type Work } from "../../../../engine/plan.ts";
 import type { Arguments } from "../../../../tofu/arguments.ts";
 import { settingsOf } from "../../api/credentials.ts";
@@ -9,7 +9,7 @@ import type { GcpRun } from "../../run.ts";
 import { defaultZones, gatewayApi } from "./cluster-settings.ts";
 import { type Comparison, resetsOf } from "./compare.ts";
 import { matches } from "./paths.ts";
-import { initialValue, liveValue } from "./setting.ts";
+import { type Context, initialValue, liveValue, type Setting } from "./setting.ts";
 
 /** Follows the root. */
 export const settingsUnitId = "gcp/settings";
@@ -26,6 +26,10 @@ export interface DirectUpdate {
   requests: Arguments[];
 }
 
+function fieldOf(setting: Setting, context: Context): FieldChange {
+  return { path: setting.argument, before: liveValue(setting, context), after: initialValue(setting, context) };
+}
+
 /** The resets of a cluster that the provider can't make. */
 export function clusterUpdates(comparison: Comparison): DirectUpdate[] {
   const { type, name, context } = comparison;
@@ -38,16 +42,33 @@ export function clusterUpdates(comparison: Comparison): DirectUpdate[] {
       type,
       name,
       action: "update",
-      fields: settings.map((setting) => ({
-        path: setting.argument,
-        before: liveValue(setting, context),
-        after: initialValue(setting, context),
-      })),
+      fields: settings.map((setting) => fieldOf(setting, context)),
       guard: settings.some((setting) => setting.guarded) ? name : undefined,
     },
     location: context.cluster.location,
     requests: settings.map(({ update }) => ({ update })),
   }));
+}
+
+/**
+ * The safeguards that go with a pool's replacement. They need the cluster's name and the replacement needs the pool's,
+ * so they are a line of their own, with nothing left to send.
+ */
+export function lostSafeguards({ type, name, context, differences }: Comparison): DirectUpdate[] {
+  const lost = differences.map(({ setting }) => setting).filter(({ guarded }) => guarded);
+  if (lost.length === 0) return [];
+  const { cluster } = context;
+  const change: DirectUpdate["change"] = {
+    unit: settingsUnitId,
+    cluster: cluster.name,
+    type,
+    name,
+    action: "update",
+    fields: lost.map((setting) => fieldOf(setting, context)),
+    reason: "the new pool is made without it",
+    guard: cluster.name,
+  };
+  return [{ change, location: cluster.location, requests: [] }];
 }
 
 /** GKE moves every pool when its cluster's zones change, so a pool with zones of its own is moved back. */

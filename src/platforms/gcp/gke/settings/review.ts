@@ -14,7 +14,7 @@ import {
   type Sources,
   writtenArguments,
 } from "./compare.ts";
-import { clusterUpdates, type DirectUpdate, poolZoneUpdates } from "./direct-updates.ts";
+import { clusterUpdates, type DirectUpdate, lostSafeguards, poolZoneUpdates } from "./direct-updates.ts";
 import { overlaps, valueAt } from "./paths.ts";
 import { liveValue } from "./setting.ts";
 
@@ -96,12 +96,13 @@ export function reviewSettings(sources: Sources, selected: readonly string[], pl
         const { setting, kind } = difference;
         if (setting.update && kind === "reset") continue;
         const altered = alters(change, setting.argument);
-        if (change && altered && setting.guarded) guarded.add(change);
+        if (change?.action === "update" && altered && setting.guarded) guarded.add(change);
         // A replacement does not list what it takes away.
         const isLostUnseen = kind === "others" && change?.action === "replace";
         if (isLostUnseen || (kind !== "stated" && !altered)) diagnostics.push(report(comparison, difference));
       }
       updates.push(...clusterUpdates(comparison));
+      if (change?.action === "replace") updates.push(...lostSafeguards(comparison));
       if (alters(clusterChange, "node_locations") && !alters(change, "node_locations")) {
         updates.push(...poolZoneUpdates(comparison));
       }
