@@ -54,6 +54,8 @@ export function renderConfigurations(runs: TofuRun[]): Record<string, string> {
 function describeWrite({ id, target, status }: LoggedCall): { resource: string; verb: string } {
   const verb = id.slice(id.lastIndexOf(".") + 1) + (status >= 400 ? ` (${status})` : "");
   if (id.startsWith("openshift.installer.")) return { resource: "openshift-install", verb };
+  // Enabling one API enables those that it needs, so timing decides which are asked for. The plan lists them all.
+  if (id.startsWith("serviceusage.")) return { resource: target.replace(/\/services.*/, "/services"), verb: "enable" };
   const [, host, vm] = /^nodes\/([^/]+)\/(qemu\/.+)/.exec(target) ?? [];
   return vm ? { resource: vm, verb: `${verb} on ${host}` } : { resource: target, verb };
 }
@@ -62,8 +64,8 @@ function renderStep(title: string, writes: LoggedCall[]): string {
   const verbs = new Map<string, string[]>();
   for (const { resource, verb } of writes.map(describeWrite)) {
     const earlier = verbs.get(resource) ?? [];
-    // The provider batches grants by time, so their number of calls varies.
-    if (verb !== "setIamPolicy" || earlier.at(-1) !== verb) verbs.set(resource, [...earlier, verb]);
+    // The provider batches grants and APIs by time, so their number of calls varies.
+    if (!["setIamPolicy", "enable"].includes(verb) || earlier.at(-1) !== verb) verbs.set(resource, [...earlier, verb]);
   }
   const lines = [...verbs].map(([resource, calls]) => `  ${resource}: ${calls.join(", ")}\n`);
   return `${title}\n${lines.sort().join("")}`;
