@@ -1,6 +1,6 @@
 import { groupsByKey, partition } from "../base/collections.ts";
 import { type Diagnostic, error } from "../diagnostics/diagnostic.ts";
-import { listNames, namesArgument } from "../spec/names.ts";
+import { listNames, matchNames, namesArgument } from "../spec/names.ts";
 import type { ApprovalUse } from "../state/record.ts";
 import { type Change, destroys, guardNameOf, matchChanges } from "./change.ts";
 import { approvingEntries, type FileApprovals } from "./file-approvals.ts";
@@ -100,11 +100,25 @@ export function checkGuard(changes: readonly Change[], rules: GuardRules): Guard
   };
 }
 
-export function notAllowed(names: readonly string[], changes: readonly Change[]): Diagnostic {
+function spentEntries(names: readonly string[], uses: readonly ApprovalUse[]): string[] {
+  const notes = uses
+    .filter(({ spent, entry }) => spent && names.some(matchNames([entry])))
+    .map(({ list, entry }) => `${entry} under \`${list}\` has been used; it counts again after an apply without it`);
+  return [...new Set(notes)];
+}
+
+export function notAllowed(
+  names: readonly string[],
+  changes: readonly Change[],
+  uses: readonly ApprovalUse[] = [],
+): Diagnostic {
   const onlyResets = changes.every((change) => !destroys(change) || !names.includes(guardNameOf(change) ?? ""));
   const what = onlyResets ? "take a safeguard away from" : "delete or replace";
   return error("delete-not-allowed", `this run would ${what} ${listNames(names, 5)}`, {
-    notes: ["in the file, put under `removed` what has left it, and under `replaced` what it still declares"],
+    notes: [
+      "in the file, put under `removed` what has left it, and under `replaced` what it still declares",
+      ...spentEntries(names, uses),
+    ],
     hint: `nothing was changed; if you mean it, add --allow-delete ${namesArgument(names)}`,
   });
 }

@@ -45,7 +45,7 @@ async function assertApproved(
   if (changes.length === 0) return;
 
   if (yes || !approve) {
-    const problems = mustName.length > 0 ? [notAllowed(mustName, changes)] : [];
+    const problems = mustName.length > 0 ? [notAllowed(mustName, changes, run.record.approvals)] : [];
     const hint = "nothing was changed; review them, then add --yes";
     if (!yes) problems.push(error("not-approved", "there are changes to make, and nobody to ask", { hint }));
     if (problems.length > 0) throw new KeelyardError(problems);
@@ -58,7 +58,7 @@ async function assertApproved(
     throw keelyardError("not-approved", "the plan was not approved; nothing was changed");
   }
   const unnamed = guardVerdict(run, changes, [...allowDelete, ...(answer.allowDelete ?? [])]).mustName;
-  if (unnamed.length > 0) throw new KeelyardError(notAllowed(unnamed, changes));
+  if (unnamed.length > 0) throw new KeelyardError(notAllowed(unnamed, changes, run.record.approvals));
 }
 
 /** Shows the plan, applies the guard and asks. Throws unless every change may be made, and only then allows writes. */

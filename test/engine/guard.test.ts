@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { confirmAgainst } from "../../src/engine/approval.ts";
 import { beginApprovals, spendApprovals } from "../../src/engine/file-approvals.ts";
-import { checkGuard } from "../../src/engine/guard.ts";
+import { checkGuard, notAllowed } from "../../src/engine/guard.ts";
 import { createRedactor } from "../../src/engine/redactor.ts";
 
 const cluster = { unit: "u", type: "cluster", name: "prod", cluster: "prod", guard: "prod", action: "delete" };
@@ -67,6 +67,13 @@ test("`removed` approves only a deletion, and `replaced` only a replacement", ()
   expect(verdict([pool], [], { replaced: ["prod/spot"] })).toEqual(["prod/spot"]);
   expect(verdict([replacement], [], { replaced: ["prod/spot"] })).toEqual([]);
   expect(verdict([replacement], [], { removed: ["prod/spot"] })).toEqual(["prod/spot"]);
+});
+
+test("a refusal says which entry of the file is spent", () => {
+  const uses = ["web", "api"].map((entry) => ({ list: "replaced" as const, entry, name: "*", spent: true }));
+  expect(notAllowed(["web"], [], uses).notes?.slice(1)).toEqual([
+    "web under `replaced` has been used; it counts again after an apply without it",
+  ]);
 });
 
 test("an entry is spent once its change has finished, and counts again after an apply without it", () => {

@@ -30,6 +30,8 @@ export class Walker implements Judge {
   #file: Json;
   /** The files that runs went ahead with, oldest first. */
   readonly #history: Json[];
+  /** The file of the last apply that went ahead. */
+  #lastApplied: Json = {};
 
   private constructor(platform: Platform, site: Site, model: Model, file: Json, counts: Counts) {
     this.platform = platform;
@@ -130,6 +132,7 @@ export class Walker implements Judge {
     const isWrite = command.verb === "apply" || command.verb === "destroy";
     const isNewFile = isWrite && wentAhead(run) && JSON.stringify(file) !== JSON.stringify(this.#history.at(-1));
     if (isNewFile) this.#history.push(file);
+    if (command.verb === "apply" && wentAhead(run)) this.#lastApplied = file;
 
     const blows = run.struck.map(({ fault, id, target }) => `${fault} at ${id} ${target.split("/").at(-1)}`);
     const notes = [...new Set(blows), ...(isNewFile ? [`file ${this.#history.length - 1}`] : [])];
@@ -181,8 +184,11 @@ export class Walker implements Judge {
       const omitted = pick(names);
       return this.#run({ ...command, allowDelete: names.filter((name) => name !== omitted) }, step.fault);
     }
-    // An entry that is there already has been spent.
-    const written = [...(this.#file.removed ?? []), ...(this.#file.replaced ?? [])];
+    // An entry that is there already has been spent. So may one be that no apply has gone without yet.
+    const written = [this.#file, this.#lastApplied].flatMap(({ removed = [], replaced = [] }) => [
+      ...removed,
+      ...replaced,
+    ]);
     // An address that turns global keeps its name, and its plan is a deletion and a creation, which the model can't tell.
     const changesKind = (name: string) => name.startsWith("address:") && this.platform.declares(this.#file, name);
     const isInFile =
