@@ -105,7 +105,12 @@ export async function writeLedger(
 
 /** Everything that an entry depends on, at any depth. */
 export function ancestorsOf(entry: Entry, entries: ReadonlyMap<string, Entry>): Set<string> {
-  const found = new Set(entry.dependencies);
+  return withAncestors(entry.dependencies, entries);
+}
+
+/** These addresses, and everything that they depend on. */
+export function withAncestors(addresses: readonly string[], entries: ReadonlyMap<string, Entry>): Set<string> {
+  const found = new Set(addresses);
   for (const address of found) for (const further of entries.get(address)?.dependencies ?? []) found.add(further);
   return found;
 }

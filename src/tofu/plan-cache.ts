@@ -9,7 +9,7 @@ import { digestOfData } from "../base/digest.ts";
 import { parseJson } from "../base/json.ts";
 import type { Run } from "../engine/run.ts";
 import { blockOf } from "./configuration.ts";
-import { ancestorsOf, type Entry } from "./ledger.ts";
+import { type Entry, withAncestors } from "./ledger.ts";
 import type { PlannedChange } from "./plan-file.ts";
 import type { Provider } from "./provider.ts";
 import { addressOf, type Resource } from "./resource.ts";
@@ -60,7 +60,7 @@ export class PlanCache {
     const [keys, clean] = await Promise.all([this.#readKeys().catch(() => undefined), this.#readClean()]);
     if (!keys) return planner(targets);
     const isClean = (address: string): boolean => clean.has(keys.get(address) ?? "");
-    const scope = targets ? this.#withAncestors(targets) : [...keys.keys()];
+    const scope = targets ? [...withAncestors(targets, this.#root.declared)] : [...keys.keys()];
     const doubtful = scope.filter((address) => !isClean(address));
     // OpenTofu is slow with many targets.
     const isFull = this.#run.refresh === "full" || doubtful.length > scope.length / 2;
@@ -106,15 +106,6 @@ export class PlanCache {
     const local = await readFile(join(this.#run.workDir, this.#name)).catch(() => undefined);
     this.#inStore = keysIn(await this.#run.store.readFile(this.#name).catch(() => undefined));
     return new Set([...keysIn(local), ...this.#inStore]);
-  }
-
-  #withAncestors(targets: readonly string[]): string[] {
-    const { declared } = this.#root;
-    const ancestors = targets.flatMap((address) => {
-      const entry = declared.get(address);
-      return entry ? [...ancestorsOf(entry, declared)] : [];
-    });
-    return [...new Set([...targets, ...ancestors])];
   }
 
   async #readInstances(tofuVersion: string): Promise<Map<string, Instance>> {

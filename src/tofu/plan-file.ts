@@ -14,8 +14,6 @@ interface Difference {
 
 interface ResourceChange {
   address: string;
-  type: string;
-  name: string;
   action_reason?: string;
   change: Difference;
 }
@@ -33,8 +31,6 @@ export interface PlanFile {
 
 export interface PlannedChange {
   address: string;
-  type: string;
-  label: string;
   action: Action;
   fields?: FieldChange[];
   reason?: string;
@@ -114,7 +110,7 @@ export function plannedChanges(plan: PlanFile): PlannedChange[] {
   const stored = plan.prior_state?.values?.root_module.resources ?? [];
   const failed = new Set(stored.filter(({ tainted }) => tainted).map(({ address }) => address));
   const drifted = new Map(plan.resource_drift?.map(({ address, change }) => [address, change]));
-  return (plan.resource_changes ?? []).flatMap(({ address, type, name, change, action_reason }): PlannedChange[] => {
+  return (plan.resource_changes ?? []).flatMap(({ address, change, action_reason }): PlannedChange[] => {
     const action = actionOf(change);
     if (!action) return [];
     const fields = action === "update" ? fieldsOf(change) : action === "replace" ? forcingFields(change) : undefined;
@@ -125,6 +121,6 @@ export function plannedChanges(plan: PlanFile): PlannedChange[] {
       fields?.some((field) => moved.some((other) => overlap(field.path, other.path)));
     const reason = reasons[action_reason ?? ""];
     const tainted = failed.has(address);
-    return [{ address, type, label: name, action, fields, reason, tainted, drift: drift || undefined }];
+    return [{ address, action, fields, reason, tainted, drift: drift || undefined }];
   });
 }

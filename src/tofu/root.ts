@@ -1,21 +1,21 @@
 import { partition } from "../base/collections.ts";
-import { interrupted, KeelyardError } from "../diagnostics/failure.ts";
+import { interrupted } from "../diagnostics/failure.ts";
 import { type Change, destroys } from "../engine/change.ts";
 import type { Confirm, Outcome } from "../engine/plan.ts";
 import type { Run } from "../engine/run.ts";
 import type { Arguments } from "./arguments.ts";
 import { assertStillOurs, claimNames } from "./claims.ts";
-import { blockOf } from "./configuration.ts";
 import type { Sighting } from "./inventory.ts";
 import { beginChange, type Entry, endChange, entryOf, type Ledger, readLedger, writeLedger } from "./ledger.ts";
 import { PlanCache, planCacheFile } from "./plan-cache.ts";
-import { type PlannedChange, plannedChanges } from "./plan-file.ts";
+import type { PlannedChange } from "./plan-file.ts";
 import { describeProblem, withServiceReason } from "./problems.ts";
 import { outcomesOf, trackProgress } from "./progress.ts";
 import type { Provider } from "./provider.ts";
 import { closeLedger, orphansOf, type Recovery, recoverState, withImports } from "./recovery.ts";
 import { addressOf, nameOfLabel, type Resource } from "./resource.ts";
 import { RootState } from "./root-state.ts";
+import { parallelism, runPlan } from "./run-plan.ts";
 import { type Instance, instancesOf, withInstances } from "./state-file.ts";
 import type { Workspace } from "./workspace.ts";
 
@@ -37,8 +37,12 @@ export interface RootDefinition {
   inTurn?<Result>(changes: readonly Change[], apply: () => Promise<Result>): Promise<Result>;
 }
 
-/** Nearly all of the time goes to waiting on the cloud. */
-const parallelism = "-parallelism=256";
+export interface ApplyOptions {
+  /** Added to the configuration for this one apply. One at the address of a declared resource takes its place. */
+  interim?: readonly Resource[];
+  /** Called as soon as the change of the resource at this address has been made. */
+  onMade?(address: string): void;
+}
 
 /** A plan file, which OpenTofu can apply as long as nothing else has happened in its workspace. */
 interface PlanFile {
@@ -143,11 +147,12 @@ export class Root {
     await this.#cache?.store();
   }
 
-  /**
-   * Makes these changes, and the approved ones that they need. `interim` resources are added to the configuration for
-   * this one apply, or take the place of those at their addresses.
-   */
-  async apply(due: readonly Change[], confirm: Confirm, interim: readonly Resource[] = []): Promise<Outcome[]> {
+  /** Makes these changes, and the approved ones that they need. */
+  async apply(
+    due: readonly Change[],
+    confirm: Confirm,
+    { interim = [], onMade }: ApplyOptions = {},
+  ): Promise<Outcome[]> {
     if (due.length === 0) return [];
     const { inTurn = (_changes, apply) => apply() } = this.#definition;
     await this.storeRepairs();
@@ -161,7 +166,7 @@ export class Root {
       confirm(changes.map((change) => (harmless.has(addressOf(change)) ? { ...change, harmless: true } : change)));
       const early = changes.find((change) => change.action === "delete" && !targets.has(addressOf(change)));
       if (early) throw new Error(`OpenTofu would delete ${early.type} ${early.name} before its turn`);
-      return this.#runApply(due, planned, known);
+      return this.#runApply(due, planned, known, onMade);
     });
   }
 
@@ -280,20 +285,15 @@ export class Root {
   async #runPlan(targets: readonly string[] | undefined, interim: readonly Resource[] = []): Promise<PlannedChange[]> {
     const { provider, resources, variables = {} } = this.#definition;
     const known = new Map([...this.#known(), ...byAddress(interim)]);
-    const configured = new Map([...resources, ...interim].map((resource) => [addressOf(resource), resource]));
-    const blocks = [...configured.values()].map(blockOf);
     const workspace = await this.#state.workspace();
-    await workspace.configure({ provider: provider.arguments, blocks, variables: Object.keys(variables) }, known.size);
-
     this.discardPlan();
-    let isEmpty = true;
-    const args = [parallelism, "-out=plan", ...(targets ?? []).map((address) => `-target=${address}`)];
-    const { errors } = await workspace.stream("plan", args, ({ type }) => {
-      if (type === "planned_change") isEmpty = false;
+    const changes = await runPlan(this.#run, workspace, {
+      provider,
+      resources: [...resources, ...interim],
+      variables: Object.keys(variables),
+      known,
+      targets,
     });
-    this.#run.signal.throwIfAborted();
-    if (errors.length > 0) throw new KeelyardError(errors.map((problem) => describeProblem(problem, known, provider)));
-    const changes = isEmpty ? [] : plannedChanges(JSON.parse(await workspace.output(["show", "-json", "plan"])));
     if (interim.length === 0) this.#planFile = { workspace, changes };
     return changes;
   }
@@ -302,6 +302,7 @@ export class Root {
     due: readonly Change[],
     planned: readonly PlannedChange[],
     known: ReadonlyMap<string, Entry>,
+    onMade: ApplyOptions["onMade"],
   ): Promise<Outcome[]> {
     if (planned.length === 0) return outcomesOf(due, [], { finished: new Set(), started: new Set() }, []);
     const run = this.#run;
@@ -315,7 +316,11 @@ export class Root {
 
     const { finished, started, begun, onMessage } = trackProgress(run, unit, provider, planned, known);
     const workspace = await this.#state.workspace();
-    const { errors } = await workspace.stream("apply", [parallelism, "plan"], onMessage);
+    const { errors } = await workspace.stream("apply", [parallelism, "plan"], (message) => {
+      onMessage(message);
+      const address = message.hook?.resource.addr ?? "";
+      if (message.type === "apply_complete" && finished.has(address)) onMade?.(address);
+    });
 
     // After an interrupt, or an error about no resource, what looked finished may be neither finished nor saved.
     if (run.signal.aborted || errors.some((problem) => !problem.address)) finished.clear();

@@ -60,11 +60,17 @@ test.each(Object.keys(gke.starts))(
 );
 
 const project = "made-project";
+const host = "example-host";
+const worker = `worker@${project}.iam.gserviceaccount.com`;
+const partnerPools = { nodes: "172.20.0.0/16", pods: "100.64.0.0/10" };
 const everyKind = {
   apiVersion: "keelyard/v1",
   name: "shop",
   gcp: { project, region: "us-central1", create: { billingAccount: "000000-000000-000000" } },
-  networks: { main: { overrides: { routing_mode: "REGIONAL" } } },
+  networks: {
+    main: { overrides: { routing_mode: "REGIONAL" } },
+    partner: { existing: true, project: host, manage: ["subnets", "iam", "nat"], pools: partnerPools },
+  },
   dnsZones: { public: { domain: "example.com" } },
   clusters: {
     web: {
@@ -73,6 +79,21 @@ const everyKind = {
       network: "main",
       nodePools: { fixed: { nodesPerZone: 1 } },
       addons: { ingress: { type: "traefik", public: true }, externalDns: { zone: "public" } },
+    },
+    guest: {
+      platform: "gke",
+      location: "us-central1-a",
+      network: "partner",
+      nodePools: { default: {} },
+      addons: { ingress: { type: "gateway", public: true } },
+    },
+    hooked: {
+      platform: "gke",
+      location: "us-central1-a",
+      network: "main",
+      private: { controlPlaneCidr: "172.16.0.0/28", webhookPorts: [8443] },
+      nodePools: { default: {} },
+      workloadGrants: { "shop/worker": { actsAs: worker } },
     },
     "idle-{1,2}": { platform: "gke", location: "us-central1-a", network: "main", nodePools: { default: {} } },
   },
@@ -101,10 +122,21 @@ const byHand: Record<string, (api: Api) => Promise<unknown>> = {
   dns_managed_zone_iam_member: (api) => revoke(api, zone, /./),
   dns_managed_zone: (api) => api("PATCH", zone, { description: "edited" }),
   compute_address: async (api) => api("DELETE", await firstIn(api, `${region}/addresses`)),
+  compute_global_address: async (api) => api("DELETE", await firstIn(api, `${compute}/global/addresses`)),
+  compute_firewall: (api) =>
+    api("PATCH", `${compute}/global/firewalls/shop-hooked-webhooks`, { sourceRanges: ["0.0.0.0/0"] }),
+  async compute_subnetwork_iam_member(api) {
+    const subnet = await firstIn(api, `/compute/v1/projects/${host}/regions/us-central1/subnetworks`);
+    const policy = await api("GET", `${subnet}/getIamPolicy`);
+    await api("POST", `${subnet}/setIamPolicy`, { policy: { ...policy, bindings: [] } });
+  },
+  compute_shared_vpc_service_project: (api) =>
+    api("POST", `/compute/v1/projects/${host}/disableXpnResource`, { xpnResource: { id: project, type: "PROJECT" } }),
+  project_service: (api) => api("POST", `/serviceusage/v1/projects/${project}/services/dns.googleapis.com:disable`, {}),
+  service_account_iam_member: (api) => revoke(api, `${accounts}/${worker}`, /./),
   project_iam_member: (api) => revoke(api, ownProject, /dns/),
   async service_account(api) {
-    const [{ email }] = (await api("GET", accounts)).accounts;
-    await api("PATCH", `${accounts}/${email}`, {
+    await api("PATCH", `${accounts}/shop-nodes@${project}.iam.gserviceaccount.com`, {
       serviceAccount: { displayName: "edited" },
       updateMask: "displayName",
     });
@@ -134,6 +166,9 @@ describe("a fleet whose plan was clean", () => {
     const site = await Site.open(platform, true);
     onTestFinished(() => site.close());
     for (const _ of [1, 2]) expect((await site.run(everyKind, { verb: "apply", yes: true })).result.ok).toBe(true);
+    const { entries } = JSON.parse(site.box.read(".keelyard/sandbox/fleets/shop/default/state/files/ledgers/gcp.json"));
+    const types = new Set(entries.map(({ type }: Json) => type.replace("google_", "")));
+    expect(types).toEqual(new Set(Object.keys(byHand)));
     cpSync(site.box.dir, original, { recursive: true, verbatimSymlinks: true });
     rmSync(site.box.path(caches), { recursive: true });
     expect(await planBothWays(site, true, [])).toMatchObject({ changes: [], readsClusters: false });

@@ -81,7 +81,9 @@ export function renderWrites(writes: LoggedCall[], applies: TofuRun[]): string {
   for (const write of writes) {
     const started = applies.filter(({ start }) => start <= write.time);
     const last = started.at(-1);
-    const title = last && write.time <= last.end ? `tofu apply of ${last.root}` : "keelyard";
+    // Keelyard deletes a first pool as soon as OpenTofu has made its cluster, which may be in OpenTofu's last moment.
+    const isBeside = write.target.endsWith("/nodePools/default-pool");
+    const title = last && (write.time <= last.end || isBeside) ? `tofu apply of ${last.root}` : "keelyard";
     const key = `${started.length} ${title}`;
     steps.set(key, { title, writes: [...(steps.get(key)?.writes ?? []), write] });
   }

@@ -4,7 +4,7 @@ import type { ResourceType } from "../../tofu/resource.ts";
 import type { Service } from "./api/client.ts";
 import { awaitOperations } from "./api/operations.ts";
 import { findProject, unlessProjectAbsent } from "./api/projects.ts";
-import { hasThrowawayPool, type LiveCluster, listClusters, problemOf } from "./gke/api.ts";
+import { hasThrowawayPool, isThrowawayPool, type LiveCluster, listClusters, problemOf } from "./gke/api.ts";
 import { fillIn, type Identity, identities, type Known } from "./identities.ts";
 import { completeImport } from "./imported.ts";
 import { isNamesake, type Marked, readMark } from "./mark.ts";
@@ -110,7 +110,7 @@ export function gcpInventory(run: GcpRun): Inventory {
     },
     async google_container_node_pool(known) {
       const cluster = await clusterAt(known, known.cluster);
-      const pool = cluster?.nodePools?.find(({ name }) => name === known.name);
+      const pool = cluster?.nodePools?.find((one) => one.name === known.name && !isThrowawayPool(one));
       if (!cluster || !pool) return undefined;
       return {
         importId: `${known.project}/${known.location}/${known.cluster}/${known.name}`,

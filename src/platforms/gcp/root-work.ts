@@ -8,6 +8,7 @@ import type { Root } from "../../tofu/root.ts";
 import { settingsOf } from "./api/credentials.ts";
 import { clusterType, poolType } from "./classes.ts";
 import { removeRecords } from "./dns/retirement.ts";
+import { deletingFirstPools } from "./gke/delete-first-pools.ts";
 import { clearPoolLabels } from "./gke/pool-labels.ts";
 import type { Preflight } from "./gke/versions.ts";
 import { emptyZones, keepWhatIsUsed } from "./in-use.ts";
@@ -55,10 +56,12 @@ export class RootWork {
 
   /** Has OpenTofu make these changes. A subnet that they depend on keeps its old ranges meanwhile. */
   async apply(due: readonly Change[], confirm: Confirm, interim: readonly Resource[] = []): Promise<Outcome[]> {
-    const outcomes = await despitePropagation(this.run, this.#novelties, due, async (changes, isRepeat) => {
-      if (isRepeat) await this.#root.recover();
-      return this.#root.apply(changes, confirm, [...this.#heldSubnets, ...interim]);
-    });
+    const outcomes = await deletingFirstPools(this.run, due, (onMade) =>
+      despitePropagation(this.run, this.#novelties, due, async (changes, isRepeat) => {
+        if (isRepeat) await this.#root.recover();
+        return this.#root.apply(changes, confirm, { interim: [...this.#heldSubnets, ...interim], onMade });
+      }),
+    );
     const apis = due.filter(({ type, action }) => type === "google_project_service" && action === "create");
     if (outcomes.every(({ ok, cluster }) => ok || cluster !== undefined)) {
       for (const { name } of apis) this.run.client.expectApi(lastPart(name));

@@ -1,7 +1,7 @@
 import { partition } from "../../base/collections.ts";
 import type { Change } from "../../engine/change.ts";
 import type { Goal } from "../../engine/plan.ts";
-import { ancestorsOf, type Entry } from "../../tofu/ledger.ts";
+import { ancestorsOf, type Entry, withAncestors } from "../../tofu/ledger.ts";
 import { addressOf } from "../../tofu/resource.ts";
 import { clusterType, isAddress, poolType, zoneType } from "./classes.ts";
 
@@ -51,8 +51,7 @@ export function withGround(
   changes: readonly Change[],
   recorded: ReadonlyMap<string, Entry>,
 ): Change[] {
-  const entries = these.flatMap((change) => recorded.get(addressOf(change)) ?? []);
-  const bound = new Set(entries.flatMap((entry) => [entry.address, ...ancestorsOf(entry, recorded)]));
+  const bound = withAncestors(these.map(addressOf), recorded);
   return changes.filter((change) => change.action === "delete" && bound.has(addressOf(change)));
 }
 

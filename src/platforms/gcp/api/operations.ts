@@ -13,7 +13,7 @@ interface Operation {
 }
 
 /** An upgrade of a large node pool can take hours. */
-const awaitMinutes = 240;
+export const awaitMinutes = 240;
 
 export function stillRunning(what: string, minutes: number): KeelyardError {
   const hint = "check it in the Google Cloud console, and run the same command again once it has ended";

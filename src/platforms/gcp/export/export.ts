@@ -52,18 +52,21 @@ function withoutMark(body: Arguments): Arguments {
   return { ...body, ...Object.fromEntries(cleared) };
 }
 
-const unknownToImport: Record<string, string[]> = {
-  // Setting it on an imported cluster would delete a pool named default-pool.
-  google_container_cluster: ["remove_default_node_pool"],
-  google_project_service: ["deletion_policy"],
-};
+/** Without Keelyard, only the provider can delete a new cluster's first pool. */
+function withoutFirstPool(body: Arguments): Arguments {
+  return "remove_default_node_pool" in body ? { ...body, remove_default_node_pool: true } : body;
+}
+
+const unknownToImport: Record<string, string[]> = { google_project_service: ["deletion_policy"] };
 
 /**
  * Arguments that exist only in state are left out, since an import gives them the provider's defaults. Those defaults
  * protect a cluster and a project from deletion, and leave an API on.
  */
 function resourceBlock(resource: Resource, addresses: ReadonlyMap<string, string>): string {
-  const body = Object.entries(withoutMark(argumentsOf(resource))).filter(([key]) => !stateOnly.includes(key));
+  const body = Object.entries(withoutFirstPool(withoutMark(argumentsOf(resource)))).filter(
+    ([key]) => !stateOnly.includes(key),
+  );
   const listed = (sources: readonly string[]): Expression[] | undefined =>
     sources.length > 0 ? [...new Set(sources)].map((source) => new Expression(source)) : undefined;
   const lifecycle = {

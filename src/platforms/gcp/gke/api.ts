@@ -133,9 +133,12 @@ export async function listClusters(
   throw keelyardError("gcp-refused", message, { hint: "wait, then run the same command again" });
 }
 
+/** The provider can delete a cluster's first pool only under this name. */
+export const firstPoolName = "default-pool";
+
 /** GKE's first pool is still there if the run that created the cluster was interrupted. */
-function isThrowawayPool({ name, config }: LivePool): boolean {
-  return name === "default-pool" && config?.labels?.[throwawayLabel] !== undefined;
+export function isThrowawayPool({ name, config }: LivePool): boolean {
+  return name === firstPoolName && config?.labels?.[throwawayLabel] !== undefined;
 }
 
 export function hasThrowawayPool({ nodePools = [] }: LiveCluster): boolean {

@@ -1,12 +1,13 @@
 import type { Cluster } from "../../../spec/fleet.ts";
-import type { Arguments } from "../../../tofu/arguments.ts";
 import { type Resource, resource } from "../../../tofu/resource.ts";
 import type { BuildInput } from "../build-input.ts";
 import { markLabels } from "../mark.ts";
 import type { Attachment } from "../network/resources.ts";
 import type { GoogleResources } from "../provider.generated.ts";
 import type { NodeAccount } from "./accounts.ts";
+import type { LiveCluster } from "./api.ts";
 import { advancedDatapath } from "./defaults.ts";
+import { type FirstNodes, firstPoolOf } from "./first-pool.ts";
 import { apiComponents, exclusionScopes } from "./operation-keys.ts";
 import type { GkeSpec } from "./schema.ts";
 import { valueAt } from "./settings/paths.ts";
@@ -112,15 +113,12 @@ export function clusterSettingsOf(spec: GkeSpec, project: string): Partial<Body>
   };
 }
 
-function nodeSettingsOf(spec: GkeSpec, account: NodeAccount, firstPoolConfig: Arguments): Partial<Body> {
-  if (spec.mode === "autopilot") {
-    const nodes = { service_account: account.email, oauth_scopes: nodeScopes };
-    return { cluster_autoscaling: { auto_provisioning_defaults: nodes } };
-  }
+/** GKE can't change the account of an Autopilot cluster's nodes. */
+function autopilotNodes({ email }: NodeAccount): FirstNodes {
+  const defaults = { service_account: email, oauth_scopes: nodeScopes };
   return {
-    // GKE needs a pool to start with. With no nodes it takes no address or quota, and an import replaces nothing.
-    node_pool: [{ name: "default-pool", initial_node_count: 0, node_config: firstPoolConfig }],
-    remove_default_node_pool: true,
+    arguments: { cluster_autoscaling: { auto_provisioning_defaults: defaults } },
+    ignoreChanges: ["cluster_autoscaling"],
   };
 }
 
@@ -129,11 +127,12 @@ export function buildCluster(
   { name, spec }: Cluster<GkeSpec>,
   attachment: Attachment,
   account: NodeAccount,
-  firstPoolConfig: Arguments,
+  live: LiveCluster | undefined,
 ): Resource<"google_container_cluster"> {
   const location = spec.location ?? region;
   const settings = clusterSettingsOf(spec, project.id);
   const isAutopilot = spec.mode === "autopilot";
+  const nodes = isAutopilot ? autopilotNodes(account) : firstPoolOf(spec, account.email, live);
   const { furtherPodRanges } = attachment;
   return resource({
     type: "google_container_cluster",
@@ -161,12 +160,11 @@ export function buildCluster(
         master_ipv4_cidr_block: attachment.controlPlaneCidr,
       },
       resource_labels: { ...spec.labels, ...markLabels(mark) },
-      ...nodeSettingsOf(spec, account, firstPoolConfig),
+      ...nodes.arguments,
       // The provider's protection acts only after the pools are gone, and blocks the repair of a failed creation.
       deletion_protection: false,
     },
-    // GKE can't change the account of an Autopilot cluster's nodes.
-    ignoreChanges: ["node_pool", "initial_node_count", ...(isAutopilot ? ["cluster_autoscaling"] : [])],
+    ignoreChanges: ["node_pool", "initial_node_count", ...nodes.ignoreChanges],
     dependsOn: [
       project.api("container"),
       ...attachment.dependsOn,

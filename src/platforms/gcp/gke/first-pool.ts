@@ -1,6 +1,7 @@
 import type { Arguments } from "../../../tofu/arguments.ts";
 import { hasAccelerators } from "../machines/gpus.ts";
 import { throwawayLabel } from "../mark.ts";
+import { firstPoolName, hasThrowawayPool, type LiveCluster } from "./api.ts";
 import { machineOf, poolArguments } from "./arguments.ts";
 import type { GkeSpec } from "./schema.ts";
 
@@ -11,7 +12,7 @@ const demandable = ["metadata", "boot_disk_kms_key", "shielded_instance_config",
  * The nodes' settings of the pool that GKE needs to start with. It has no nodes and goes at once, but must still meet
  * the policies and the cluster's own settings, so it is modelled on a pool of the file.
  */
-export function firstPoolConfig(spec: GkeSpec, email: string): Arguments {
+function firstPoolConfig(spec: GkeSpec, email: string): Arguments {
   const pools = Object.values(spec.nodePools).map((pool) => ({ pool, merged: poolArguments(spec, pool) }));
   // Another pool's machine type may need a GPU, or may not be on offer in the cluster's zones.
   const plain = pools.find(({ pool, merged }) => !pool.zones && !hasAccelerators(machineOf(merged)));
@@ -23,5 +24,38 @@ export function firstPoolConfig(spec: GkeSpec, email: string): Arguments {
     disk_type: machine?.diskType,
     service_account: email,
     labels: { [throwawayLabel]: "true" },
+  };
+}
+
+/**
+ * Whether the first pool must be gone before the cluster's own are made: one of them needs its name, or all have GPUs,
+ * which GKE would taint beside a pool without any. An Autopilot cluster has no pools, and no first one.
+ */
+export function poolsWaitForFirstPool(spec: GkeSpec): boolean {
+  const hasOnlyGpus = Object.values(spec.nodePools).every((pool) =>
+    hasAccelerators(machineOf(poolArguments(spec, pool))),
+  );
+  return hasOnlyGpus || Object.hasOwn(spec.nodePools, firstPoolName);
+}
+
+/** What a cluster's resource says of the nodes that it starts with. */
+export interface FirstNodes {
+  arguments: Arguments;
+  ignoreChanges: string[];
+}
+
+/**
+ * GKE needs a pool to start with. With no nodes it takes no address or quota, and an import replaces nothing.
+ * delete-first-pools.ts deletes it, unless the pools wait for that or an earlier run has left it: then the provider does.
+ */
+export function firstPoolOf(spec: GkeSpec, email: string, live: LiveCluster | undefined): FirstNodes {
+  const isLeft = live !== undefined && hasThrowawayPool(live);
+  return {
+    arguments: {
+      node_pool: [{ name: firstPoolName, initial_node_count: 0, node_config: firstPoolConfig(spec, email) }],
+      remove_default_node_pool: isLeft || poolsWaitForFirstPool(spec),
+    },
+    // When that argument turns true, the provider deletes whatever pool has the name.
+    ignoreChanges: isLeft ? [] : ["remove_default_node_pool"],
   };
 }

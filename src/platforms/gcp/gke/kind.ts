@@ -15,10 +15,10 @@ import { checkGke } from "./checks/index.ts";
 import { buildCluster } from "./cluster.ts";
 import { gkeClustersOf, withDefaults } from "./defaults.ts";
 import { buildFirewalls } from "./firewalls.ts";
-import { firstPoolConfig } from "./first-pool.ts";
 import { buildPools } from "./pools.ts";
 import { gkeRisks } from "./risks.ts";
 import { gkeCluster, type WrittenGkeSpec } from "./schema.ts";
+import { liveClusterOf } from "./settings/compare.ts";
 import { withResets } from "./settings/resets.ts";
 import { gkeSummary } from "./summary.ts";
 
@@ -39,7 +39,7 @@ export function buildGkeClusters(
       cluster,
       { ...attachment, dependsOn: [...attachment.dependsOn, ...address, ...firewalls] },
       account,
-      firstPoolConfig(cluster.spec, account.email),
+      liveClusterOf(input, cluster),
     );
     const ingress = [...address, ...buildProxyRule(input, cluster, networks, account)];
     const own = withResets(input, cluster, attachment.podRange, [

@@ -4,8 +4,8 @@ import type { GcpRun } from "../run.ts";
 import { poolArguments } from "./arguments.ts";
 import { locationOf } from "./checks/demands.ts";
 import { gkeClustersOf } from "./defaults.ts";
+import { sendUpdate } from "./operate.ts";
 import { overlaps, valueAt } from "./settings/paths.ts";
-import { sendUpdate } from "./update.ts";
 
 /** A pool's maps of labels: the provider's argument, and the field of GKE's update request. */
 const labelMaps = { "node_config.labels": "labels", "node_config.resource_labels": "resourceLabels" };

@@ -11,10 +11,10 @@ import { lastPart } from "../names.ts";
 import { findOwnCluster, type GcpRun } from "../run.ts";
 import type { LiveCluster, LivePool } from "./api.ts";
 import { gkeClusterNamed } from "./defaults.ts";
+import { sendUpdate } from "./operate.ts";
 import type { GkeSpec } from "./schema.ts";
 import { liveClusterOf, type Sources } from "./settings/compare.ts";
 import { valueAt } from "./settings/paths.ts";
-import { sendUpdate } from "./update.ts";
 
 export const upgradesUnitId = "gcp/upgrades";
 

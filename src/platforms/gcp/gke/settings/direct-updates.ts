@@ -3,7 +3,7 @@ import type { Change, FieldChange } from "../../../../engine/change.ts";
 import { forEachCluster, type Work } from "../../../../engine/plan.ts";
 import type { Arguments } from "../../../../tofu/arguments.ts";
 import type { GcpRun } from "../../run.ts";
-import { sendUpdate } from "../update.ts";
+import { sendUpdate } from "../operate.ts";
 import { defaultZones, gatewayApi } from "./cluster-settings.ts";
 import { type Comparison, resetsOf } from "./compare.ts";
 import { matches } from "./paths.ts";

@@ -8,7 +8,8 @@ function blockOf(value: unknown): Arguments | undefined {
 
 /** The value at a dotted path. A null counts as no value. */
 export function valueAt(from: unknown, path: string): unknown {
-  return path.split(".").reduce((value, step) => blockOf(value)?.[step], from) ?? undefined;
+  if (from === undefined) return undefined;
+  return path.split(".").reduce<unknown>((value, step) => blockOf(value)?.[step], from) ?? undefined;
 }
 
 /** The blocks that hold one value at a dotted path. */
