@@ -13,7 +13,8 @@ import { type Entry, withAncestors } from "./ledger.ts";
 import type { PlannedChange } from "./plan-file.ts";
 import type { Provider } from "./provider.ts";
 import { addressOf, type Resource } from "./resource.ts";
-import { type Instance, instancesOf, parseState } from "./state-file.ts";
+import { readStoredState } from "./root-state.ts";
+import { instancesOf } from "./state-file.ts";
 
 /** The root that a cache is for. */
 export interface CachedRoot {
@@ -108,16 +109,11 @@ export class PlanCache {
     return new Set([...keysIn(local), ...this.#inStore]);
   }
 
-  async #readInstances(tofuVersion: string): Promise<Map<string, Instance>> {
-    const stored = await this.#run.store.openTofuState(this.#root.id);
-    return instancesOf(parseState(String(stored ?? ""), tofuVersion));
-  }
-
   /** Has an entry for each resource that is declared or in state. */
   async #readKeys(): Promise<Keys> {
     const { provider, resources, declared } = this.#root;
     const tool = await this.#run.tools.tofu();
-    const instances = await this.#readInstances(tool.version);
+    const instances = instancesOf(await readStoredState(this.#run, this.#root.id));
     const made = [...declared.values()].filter(({ address }) => instances.has(address));
     const live = await provider.liveDigests(made);
     const programs = digestOfData([manifest.version, tool.version, tool.providerVersion, provider.arguments]);

@@ -2,13 +2,19 @@ import { isDeepStrictEqual } from "node:util";
 import type { Run } from "../engine/run.ts";
 import type { TofuBackend } from "../state/store.ts";
 import type { Provider } from "./provider.ts";
-import { parseState, type StateFile } from "./state-file.ts";
+import { instancesOf, parseState, type StateFile, withInstances } from "./state-file.ts";
 import { throwawayBackend, writeThrowawayState } from "./throwaway.ts";
 import { openWorkspace, type Workspace } from "./workspace.ts";
 
 interface Opened {
   backend: TofuBackend;
   workspace: Workspace;
+}
+
+/** Reads a root's state without OpenTofu. */
+export async function readStoredState(run: Run, id: string): Promise<StateFile> {
+  const { version } = await run.tools.tofu();
+  return parseState(String((await run.store.openTofuState(id)) ?? ""), version);
 }
 
 /** A root's state, and the workspace that runs against it. Until the run is approved, writes go to a copy. */
@@ -35,6 +41,15 @@ export class RootState {
     const workspace = await this.#open(await store.tofuBackend(this.#id));
     this.#isForWriting = store.writable;
     if (this.#unsaved) await this.write(this.#unsaved);
+    return workspace;
+  }
+
+  /** A workspace whose state has only these resources. OpenTofu plans there in a time that the others do not add to. */
+  async workspaceOfPart(addresses: ReadonlySet<string>): Promise<Workspace> {
+    const state = this.#unsaved ?? (await readStoredState(this.#run, this.#id));
+    const part = new Map([...instancesOf(state)].filter(([address]) => addresses.has(address)));
+    const workspace = await openWorkspace(this.#run, throwawayBackend, this.#env);
+    await writeThrowawayState(workspace, JSON.stringify(withInstances(state, part)));
     return workspace;
   }
 

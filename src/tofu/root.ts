@@ -6,7 +6,16 @@ import type { Run } from "../engine/run.ts";
 import type { Arguments } from "./arguments.ts";
 import { assertStillOurs, claimNames } from "./claims.ts";
 import type { Sighting } from "./inventory.ts";
-import { beginChange, type Entry, endChange, entryOf, type Ledger, readLedger, writeLedger } from "./ledger.ts";
+import {
+  beginChange,
+  type Entry,
+  endChange,
+  entryOf,
+  type Ledger,
+  readLedger,
+  withAncestors,
+  writeLedger,
+} from "./ledger.ts";
 import { PlanCache, planCacheFile } from "./plan-cache.ts";
 import type { PlannedChange } from "./plan-file.ts";
 import { describeProblem, withServiceReason } from "./problems.ts";
@@ -282,10 +291,16 @@ export class Root {
     return isSame ? file.changes : undefined;
   }
 
+  /** A run without the lock applies nothing. A state that can't be read is left to OpenTofu, which says what is wrong. */
+  #workspaceFor(scope: ReadonlySet<string> | undefined): Promise<Workspace> {
+    const whole = (): Promise<Workspace> => this.#state.workspace();
+    return scope && !this.#run.holdsLock ? this.#state.workspaceOfPart(scope).catch(whole) : whole();
+  }
+
   async #runPlan(targets: readonly string[] | undefined, interim: readonly Resource[] = []): Promise<PlannedChange[]> {
     const { provider, resources, variables = {} } = this.#definition;
     const known = new Map([...this.#known(), ...byAddress(interim)]);
-    const workspace = await this.#state.workspace();
+    const workspace = await this.#workspaceFor(targets && withAncestors(targets, known));
     this.discardPlan();
     const changes = await runPlan(this.#run, workspace, {
       provider,
