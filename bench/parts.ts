@@ -1,9 +1,11 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { measure, report } from "./measure.ts";
-import { type Bench, sharedRanges } from "./setup.ts";
+import { report } from "./measure.ts";
+import { type Bench, type Contender, sharedRanges } from "./setup.ts";
 
 export type Part = (bench: Bench) => Promise<void>;
+
+const all = "-parallelism=256";
 
 const zones = [
   "us-central1-a",
@@ -37,6 +39,12 @@ function spread(clusters: number, subnets: "shared" | "allocated"): string {
   });
 }
 
+async function assertSameResources(bench: Bench, contenders: string[]): Promise<void> {
+  const built = await bench.sandbox.resources();
+  const counts = contenders.map((name) => built.filter((path) => path.startsWith(`projects/bench-${name}`)).length);
+  if (new Set(counts).size > 1) throw new Error(`the contenders built different resources: ${counts}`);
+}
+
 export const offline: Part = async (bench) => {
   const keelyard = await bench.keelyard("validate", sharedRanges);
   const tofu = await bench.tofu("tofu-validate");
@@ -55,52 +63,46 @@ export const fleet: Part = async (bench) => {
   const plain = await bench.tofu("tofu-default");
   const tuned = await bench.tofu("tofu-tuned");
   const terragrunt = await bench.terragrunt("terragrunt");
-  const all = "-parallelism=256";
 
   await report("`terragrunt run --all apply`", terragrunt("run", "--all", "--non-interactive", "apply"));
   await report("first `apply`, 63 clusters", keelyard("apply", "--yes"));
   await report(`\`tofu apply ${all}\``, tuned("apply", "-auto-approve", all));
   await report("`status`", keelyard("status"), 5);
+  await report(`\`tofu plan ${all}\`, 63 clusters`, tuned("plan", "-detailed-exitcode", all), 3);
+  await report("`plan --refresh full`, 63 clusters", keelyard("plan", "--detailed-exitcode", "--refresh", "full"), 3);
+  await report("`plan`, 63 clusters", keelyard("plan", "--detailed-exitcode"), 5);
   await report("`tofu apply`", plain("apply", "-auto-approve"));
-
-  const built = await bench.sandbox.resources();
-  const counts = ["keelyard", "tofu-default", "tofu-tuned", "terragrunt"].map(
-    (name) => built.filter((path) => path.startsWith(`projects/bench-${name}`)).length,
-  );
-  if (new Set(counts).size > 1) throw new Error(`the contenders built different resources: ${counts}`);
+  await assertSameResources(bench, ["keelyard", "tofu-default", "tofu-tuned", "terragrunt"]);
 };
+
+async function reportChange(keelyard: Contender, tuned: Contender): Promise<void> {
+  const cluster = `${zones[0]}-1`;
+  const file = join(keelyard().cwd, "keelyard.yaml");
+  const edited = JSON.parse(readFileSync(file, "utf8"));
+  edited.clusters[cluster] = { nodePools: { default: { labels: { tier: "web" } } } };
+  writeFileSync(file, JSON.stringify(edited));
+  await report("`plan` of one pool's change, 630 clusters", keelyard("plan"), 3);
+  await report("its `apply`", keelyard("apply", "--yes"));
+  const change = `-var=labelled=${cluster}`;
+  await report(`\`tofu plan ${all}\` of that change`, tuned("plan", all, change));
+  await report(`its \`tofu apply ${all}\``, tuned("apply", "-auto-approve", all, change));
+}
 
 export const scale: Part = async (bench) => {
   const throttled = async (): Promise<number> => (await bench.sandbox.control("GET", "gcp/statistics")).throttled;
   const before = await throttled();
-  for (const clusters of [63, 630]) {
-    const keelyard = await bench.keelyard(`scale-${clusters}`, spread(clusters, "shared"));
-    await report(`first \`apply\`, ${clusters} clusters in 7 zones`, keelyard("apply", "--yes"));
-  }
+  const small = await bench.keelyard("scale-63", spread(63, "shared"));
+  const large = await bench.keelyard("scale-630", spread(630, "shared"));
+  await report("first `apply`, 63 clusters in 7 zones", small("apply", "--yes"));
+  await report("first `apply`, 630 clusters in 7 zones", large("apply", "--yes"));
   const refused = (await throttled()) - before;
   if (refused > 0) throw new Error(`GKE's request quotas refused ${refused} calls`);
-};
 
-/** The applies that build the fleets are not timed. */
-export const plans: Part = async (bench) => {
-  const all = "-parallelism=256";
-  const small = await bench.keelyard("plans-63", sharedRanges);
-  const large = await bench.keelyard("plans-630", spread(630, "shared"));
-  const tuned = await bench.tofu("tofu-plans");
-  await measure(small("apply", "--yes"));
-  await measure(tuned("apply", "-auto-approve", all));
-  await measure(large("apply", "--yes"));
-
-  await report(`\`tofu plan ${all}\`, 63 clusters`, tuned("plan", "-detailed-exitcode", all), 3);
-  await report("`plan --refresh full`, 63 clusters", small("plan", "--detailed-exitcode", "--refresh", "full"), 3);
-  await report("`plan`, 63 clusters", small("plan", "--detailed-exitcode"), 5);
+  const tuned = await bench.tofu("tofu-630", "large");
+  await bench.prepare(tuned("apply", "-auto-approve", all));
+  await report(`\`tofu plan ${all}\`, 630 clusters`, tuned("plan", "-detailed-exitcode", all));
   await report("`plan --refresh full`, 630 clusters", large("plan", "--detailed-exitcode", "--refresh", "full"));
   await report("`plan`, 630 clusters", large("plan", "--detailed-exitcode"), 5);
-
-  const file = join(large().cwd, "keelyard.yaml");
-  const edited = JSON.parse(readFileSync(file, "utf8"));
-  edited.clusters[`${zones[0]}-1`] = { nodePools: { default: { labels: { tier: "web" } } } };
-  writeFileSync(file, JSON.stringify(edited));
-  await report("`plan` of one pool's change, 630 clusters", large("plan"));
-  await report("its `apply`", large("apply", "--yes"));
+  await reportChange(large, tuned);
+  await assertSameResources(bench, ["scale-630", "tofu-630"]);
 };

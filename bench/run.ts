@@ -1,10 +1,10 @@
 // npm run bench [-- PART...]. docs/benchmarks.md has the method. It reads /proc, so it needs Linux.
 
 import { tableHead } from "./measure.ts";
-import { fleet, offline, type Part, plans, scale } from "./parts.ts";
+import { fleet, offline, type Part, scale } from "./parts.ts";
 import { openBench } from "./setup.ts";
 
-const parts: Record<string, Part> = { offline, fleet, scale, plans };
+const parts: Record<string, Part> = { offline, fleet, scale };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts);
 const unknown = chosen.find((name) => !Object.hasOwn(parts, name));
 if (unknown) {

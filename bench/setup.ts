@@ -6,7 +6,7 @@ import { fileURLToPath } from "node:url";
 import { execa } from "execa";
 import { program, tools } from "../test/support/programs.ts";
 import { sandboxClient } from "../test/support/sandbox.ts";
-import type { Command } from "./measure.ts";
+import { type Command, measure } from "./measure.ts";
 
 const repository = fileURLToPath(new URL("..", import.meta.url));
 const cli = join(repository, "dist/cli.js");
@@ -15,9 +15,12 @@ export type Contender = (...words: string[]) => Command;
 
 export interface Bench {
   sandbox: ReturnType<typeof sandboxClient>;
+  /** Runs a command that is not timed, without the latency and GKE's quota of writes. */
+  prepare(command: Command): Promise<void>;
   /** Each contender gets a folder and a project of its own, under this name. */
   keelyard(name: string, fleetFile: string): Promise<Contender>;
-  tofu(name: string): Promise<Contender>;
+  /** `root` is its folder in bench/contenders. */
+  tofu(name: string, root?: "root" | "large"): Promise<Contender>;
   terragrunt(name: string): Promise<Contender>;
   close(): Promise<void>;
 }
@@ -61,14 +64,22 @@ export async function openBench(latencySeconds: number): Promise<Bench> {
 
   return {
     sandbox,
+    async prepare(command) {
+      const quotas = await sandbox.control("POST", "gcp/request-quotas", {});
+      await sandbox.control("POST", "gcp/request-quotas", { write: quotas.read });
+      await sandbox.configure({ latencySeconds: 0 });
+      await measure(command);
+      await sandbox.configure({ latencySeconds });
+      await sandbox.control("POST", "gcp/request-quotas", quotas);
+    },
     async keelyard(name, fleetFile) {
       const { cwd, env, project } = await makeProject(name);
       writeFileSync(join(cwd, "keelyard.yaml"), fleetFile.replace("example-project", project));
       return (...words) => ({ words: [process.execPath, cli, ...words], cwd, env });
     },
-    async tofu(name) {
+    async tofu(name, root = "root") {
       const { cwd: home, env } = await makeProject(name);
-      const cwd = join(home, "root");
+      const cwd = join(home, root);
       cpSync(join(home, "provider.tf"), join(cwd, "provider.tf"));
       await execa(tofu, ["init"], { cwd, env });
       return (...words) => ({ words: [tofu, ...words], cwd, env });

@@ -84,3 +84,8 @@ export function matchChanges(patterns: readonly string[]): (change: Change) => b
       (name) => name !== undefined && (name.includes(":") ? matchesTyped(name) : matchesPlain(name)),
     );
 }
+
+/** Whether the dotted paths of two fields are the same, or one lies within the other. */
+export function overlaps(one: string, other: string): boolean {
+  return `${one}.`.startsWith(`${other}.`) || `${other}.`.startsWith(`${one}.`);
+}

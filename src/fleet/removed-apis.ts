@@ -1,4 +1,5 @@
 import pLimit from "p-limit";
+import { minorNumberOf } from "../base/versions.ts";
 import { type Diagnostic, warning } from "../diagnostics/diagnostic.ts";
 import { messageOf } from "../diagnostics/failure.ts";
 import type { Change } from "../engine/change.ts";
@@ -9,10 +10,6 @@ import type { Session } from "./session.ts";
 
 const versionFields = ["version", "min_master_version"];
 
-function minorOf(version: string): number {
-  return Number(version.split(".")[1]);
-}
-
 /** The minor version of Kubernetes that each cluster's control plane is upgraded to, where that is a new minor. */
 function upgradesIn({ run }: Session, changes: readonly Change[]): Map<string, number> {
   const upgrades = new Map<string, number>();
@@ -20,7 +17,7 @@ function upgradesIn({ run }: Session, changes: readonly Change[]): Map<string, n
     const cluster = run.fleet.clusters.get(change.cluster ?? "");
     const field = change.fields?.find(({ path }) => versionFields.includes(path));
     if (!cluster || !field || change.action !== "update" || !/(_cluster|_upgrade)$/.test(change.type)) continue;
-    const { kubernetesMinorOf = minorOf } = kindOf(cluster);
+    const { kubernetesMinorOf = minorNumberOf } = kindOf(cluster);
     const minor = kubernetesMinorOf(String(field.after));
     if (minor > (kubernetesMinorOf(String(field.before)) || 0)) upgrades.set(cluster.name, minor);
   }

@@ -7,6 +7,7 @@ import { z } from "zod";
 import { partition } from "../base/collections.ts";
 import { digestOf } from "../base/digest.ts";
 import { parseJson } from "../base/json.ts";
+import { minorNumberOf } from "../base/versions.ts";
 import { diagnosticsOf, KeelyardError, keelyardError } from "../diagnostics/failure.ts";
 import { apiDown } from "./api.ts";
 import { readCertificate } from "./certificates.ts";
@@ -16,7 +17,7 @@ import { authorityFiles, backupFolder, backupScript } from "./config/host-files.
 import { hasLostKey, keyLost } from "./encryption.ts";
 import { gatherFacts } from "./gather-facts.ts";
 import { describeOwner, type Owner, ownerSchema } from "./owner.ts";
-import { minorOf, versionPattern } from "./settings.ts";
+import { versionPattern } from "./settings.ts";
 import { sh } from "./ssh/script.ts";
 
 const format = 1;
@@ -98,7 +99,7 @@ export function refuseMismatch(backup: Backup, title: string, owner: Owner, vers
       "choose this cluster's backup",
     );
   }
-  if (minorOf(backup.version) !== minorOf(version)) {
+  if (minorNumberOf(backup.version) !== minorNumberOf(version)) {
     refuse(
       `${title} is from Kubernetes ${backup.version}, and the file asks for ${version}`,
       `set \`version: ${backup.version}\`, restore, and upgrade afterwards`,

@@ -1,7 +1,13 @@
 import { parseJson } from "../base/json.ts";
 import { type Certificate, kubeletCertificate, readCertificate } from "./certificates.ts";
 import { encryptionFile } from "./config/api-server.ts";
-import { cloudInitFile, containerdConfig, kubeletFlagsFile, ownerFile } from "./config/host-files.ts";
+import {
+  apiServerManifest,
+  cloudInitFile,
+  containerdConfig,
+  kubeletFlagsFile,
+  ownerFile,
+} from "./config/host-files.ts";
 import { markerFolder } from "./markers.ts";
 import { listReceipts, parseReceipts, type Receipt } from "./node/receipts.ts";
 import { sh } from "./ssh/script.ts";
@@ -72,8 +78,8 @@ export const factsScript = sh`
   done
   systemctl is-active -q kubelet && systemctl is-active -q containerd && echo kubeletRuns yes
   for path in /etc/cni/net.d/*.{conf,conflist,json}; do echo hasPodNetwork yes; done
-  sed -n 's/^ *image: .*:v/apiVersion /p' /etc/kubernetes/manifests/kube-apiserver.yaml
-  sed -n 's|^ *- --[a-z-]*=/|apiServerPath /|p' /etc/kubernetes/manifests/kube-apiserver.yaml
+  sed -n 's/^ *image: .*:v/apiVersion /p' ${apiServerManifest}
+  sed -n 's|^ *- --[a-z-]*=/|apiServerPath /|p' ${apiServerManifest}
   grep -owE 'identity|secretbox|aescbc|aesgcm|kms' ${encryptionFile} | sed -n '1s/^/firstProvider /p'
   sed -n 's/^ *image: .*:v*/etcdVersion /p' /etc/kubernetes/manifests/etcd.yaml
   sed -n 's/^sandbox_image = "\\(.*\\)"/pauseImage \\1/p' ${containerdConfig}

@@ -8,10 +8,6 @@ import { exampleVersion } from "./versions.ts";
 
 export const versionPattern = /^1\.\d+\.\d+$/;
 
-export function minorOf(version: string): number {
-  return Number(version.split(".")[1]);
-}
-
 export const defaultRanges = { pods: "10.244.0.0/16", services: "10.96.0.0/12" };
 
 const dnsName = /^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$/i;

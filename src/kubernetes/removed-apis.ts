@@ -1,3 +1,4 @@
+import { minorNumberOf } from "../base/versions.ts";
 import type { KubeClient } from "./client.ts";
 
 /** An API that a client has called, and that a later version of Kubernetes no longer serves. */
@@ -18,7 +19,7 @@ export async function deprecatedApisInUse(kube: KubeClient): Promise<DeprecatedA
     const pairs = Array.from(labels.matchAll(/(\w+)="([^"]*)"/g), ([, key, value]) => [key, value]);
     const { group, version, resource, removed_release: release = "" } = Object.fromEntries(pairs);
     const name = `${group ? `${group}/` : ""}${version} ${resource}`;
-    if (release !== "") found.set(name, { name, removedIn: Number(release.split(".")[1]) });
+    if (release !== "") found.set(name, { name, removedIn: minorNumberOf(release) });
   }
   return [...found.values()];
 }

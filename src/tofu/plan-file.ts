@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Action, FieldChange } from "../engine/change.ts";
+import { type Action, type FieldChange, overlaps } from "../engine/change.ts";
 import { type Arguments, isObject } from "./arguments.ts";
 
 interface Difference {
@@ -85,17 +85,13 @@ function fieldsOf({ before, after, after_unknown, before_sensitive, after_sensit
   return differences([before, after, after_unknown, before_sensitive, after_sensitive], []);
 }
 
-function overlap(a: string, b: string): boolean {
-  return a === b || a.startsWith(`${b}.`) || b.startsWith(`${a}.`);
-}
-
 /** A replacement resets every computed field, so only those that force it are worth showing. */
 function forcingFields(change: Difference): FieldChange[] {
   const all = fieldsOf(change);
   const paths = (change.replace_paths ?? []).map((path) => path.filter((step) => typeof step === "string").join("."));
   return [...new Set(paths)]
     .flatMap((path) => {
-      const changed = all.filter((field) => overlap(field.path, path));
+      const changed = all.filter((field) => overlaps(field.path, path));
       return changed.length > 0 ? changed : [{ path }];
     })
     .map((field) => ({ ...field, forcesReplacement: true }));
@@ -118,7 +114,7 @@ export function plannedChanges(plan: PlanFile): PlannedChange[] {
     const moved = outside?.after ? fieldsOf(outside) : [];
     const drift =
       (action === "create" && outside !== undefined) ||
-      fields?.some((field) => moved.some((other) => overlap(field.path, other.path)));
+      fields?.some((field) => moved.some((other) => overlaps(field.path, other.path)));
     const reason = reasons[action_reason ?? ""];
     const tainted = failed.has(address);
     return [{ address, action, fields, reason, tainted, drift: drift || undefined }];

@@ -1,3 +1,4 @@
+import { parseJson } from "../base/json.ts";
 import { addressesIn } from "./resource.ts";
 
 /** One line of OpenTofu's machine-readable output: https://opentofu.org/docs/internals/machine-readable-ui/ */
@@ -16,14 +17,9 @@ export interface TofuProblem {
   snippet?: { context?: string | null };
 }
 
+/** A full disk or a kill can cut the last line short. */
 export function parseMessage(line: string): StreamMessage | undefined {
-  if (!line.startsWith("{")) return undefined;
-  try {
-    return JSON.parse(line) as StreamMessage;
-  } catch {
-    // A full disk or a kill can cut the last line short.
-    return undefined;
-  }
+  return line.startsWith("{") ? (parseJson(line) as StreamMessage | undefined) : undefined;
 }
 
 /** The resource that a problem is about. An error in the configuration names it only in its snippet. */

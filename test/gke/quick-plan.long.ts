@@ -61,7 +61,7 @@ test.each(Object.keys(gke.starts))(
 
 const project = "made-project";
 const host = "example-host";
-const worker = `worker@${project}.iam.gserviceaccount.com`;
+const worker = `worker@${host}.iam.gserviceaccount.com`;
 const partnerPools = { nodes: "172.20.0.0/16", pods: "100.64.0.0/10" };
 const everyKind = {
   apiVersion: "keelyard/v1",
@@ -133,7 +133,7 @@ const byHand: Record<string, (api: Api) => Promise<unknown>> = {
   compute_shared_vpc_service_project: (api) =>
     api("POST", `/compute/v1/projects/${host}/disableXpnResource`, { xpnResource: { id: project, type: "PROJECT" } }),
   project_service: (api) => api("POST", `/serviceusage/v1/projects/${project}/services/dns.googleapis.com:disable`, {}),
-  service_account_iam_member: (api) => revoke(api, `${accounts}/${worker}`, /./),
+  service_account_iam_member: (api) => revoke(api, `/iam/v1/projects/${host}/serviceAccounts/${worker}`, /./),
   project_iam_member: (api) => revoke(api, ownProject, /dns/),
   async service_account(api) {
     await api("PATCH", `${accounts}/shop-nodes@${project}.iam.gserviceaccount.com`, {
@@ -165,7 +165,10 @@ describe("a fleet whose plan was clean", () => {
   test("has no cluster read by the provider, also on a machine that has only the state", async () => {
     const site = await Site.open(platform, true);
     onTestFinished(() => site.close());
-    for (const _ of [1, 2]) expect((await site.run(everyKind, { verb: "apply", yes: true })).result.ok).toBe(true);
+    for (const _ of [1, 2]) {
+      const { result } = await site.run(everyKind, { verb: "apply", yes: true });
+      expect(result.ok, JSON.stringify(result.diagnostics)).toBe(true);
+    }
     const { entries } = JSON.parse(site.box.read(".keelyard/sandbox/fleets/shop/default/state/files/ledgers/gcp.json"));
     const types = new Set(entries.map(({ type }: Json) => type.replace("google_", "")));
     expect(types).toEqual(new Set(Object.keys(byHand)));

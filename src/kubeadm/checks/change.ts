@@ -1,9 +1,8 @@
-import { compareVersions } from "../../base/versions.ts";
+import { compareVersions, minorNumberOf } from "../../base/versions.ts";
 import { type Diagnostic, error, warning } from "../../diagnostics/diagnostic.ts";
 import { callApi } from "../api.ts";
 import type { Cluster } from "../cluster.ts";
 import { apiEndpoint, type DesiredCluster, nfsShare } from "../machine.ts";
-import { minorOf } from "../settings.ts";
 import { sh } from "../ssh/script.ts";
 import type { Foundation } from "../state.ts";
 
@@ -47,9 +46,9 @@ export function checkVersionStep({ name, hosts, settings: { version } }: Cluster
       }),
     ];
   }
-  const from = minorOf(lowest);
-  if (minorOf(version) <= from + 1) return [];
-  const steps = Array.from({ length: minorOf(version) - from - 1 }, (_, index) => `1.${from + index + 1}.x`);
+  const from = minorNumberOf(lowest);
+  if (minorNumberOf(version) <= from + 1) return [];
+  const steps = Array.from({ length: minorNumberOf(version) - from - 1 }, (_, index) => `1.${from + index + 1}.x`);
   return [
     error("version-skips-minor", `${name} runs ${lowest}, and can't skip to ${version}`, {
       ...details,
@@ -67,7 +66,7 @@ export function adviseOnEtcd({ name, joinedControlPlanes, settings: { version, o
   const old = joinedControlPlanes
     .map(({ facts }) => facts?.etcdVersion)
     .find((etcd) => etcd?.startsWith("3.5.") && compareVersions(etcd, safeEtcdBefore36) < 0);
-  if (!old || isHeld || minorOf(version) !== 34) return [];
+  if (!old || isHeld || minorNumberOf(version) !== 34) return [];
   return [
     warning("etcd-upgrade", `${name} would go from etcd ${old} to 3.6, and etcd advises ${safeEtcdBefore36} first`, {
       cluster: name,

@@ -1,12 +1,13 @@
 import { checkPortable } from "../../addons/builtin.ts";
 import { checkAcmeEmail, checkAddons } from "../../addons/check.ts";
 import { parseCidr } from "../../addresses/cidr.ts";
+import { minorNumberOf } from "../../base/versions.ts";
 import { type Diagnostic, error, hasErrors, type Path, warning } from "../../diagnostics/diagnostic.ts";
 import type { Fleet } from "../../spec/fleet.ts";
 import { clusterAddons, networkAddons } from "../addons.ts";
 import { checkOverrideShapes } from "../overrides/check-shapes.ts";
 import { checkOverrideValues } from "../overrides/check-values.ts";
-import { type KubeadmSpec, minorOf, versionPattern } from "../settings.ts";
+import { type KubeadmSpec, versionPattern } from "../settings.ts";
 import { readSpan, type Span } from "../span.ts";
 import { exampleVersion, newestKnownMinor, oldestMinor } from "../versions.ts";
 import { checkNodeKeys } from "./node.ts";
@@ -115,12 +116,12 @@ function checkVersion({ spec: { version } }: Outline): Diagnostic[] {
     const hint = `name the patch too, such as ${example}, so that every node and every run gets the same`;
     return [error("kubeadm-version", `${version} is not a whole Kubernetes version`, { at, hint })];
   }
-  if (minorOf(version) < oldestMinor) {
+  if (minorNumberOf(version) < oldestMinor) {
     return [
       error("kubeadm-version", `Kubernetes ${version} is too old`, { at, hint: `use 1.${oldestMinor} or later` }),
     ];
   }
-  if (minorOf(version) <= newestKnownMinor) return [];
+  if (minorNumberOf(version) <= newestKnownMinor) return [];
   const hint = "try it on a spare cluster first: it needs containerd 2, which Debian 12 and 13 lack";
   return [
     warning("kubeadm-version", `Keelyard is written for Kubernetes up to 1.${newestKnownMinor}, not ${version}`, {

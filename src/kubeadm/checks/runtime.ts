@@ -1,12 +1,11 @@
 import { groupBy } from "../../base/collections.ts";
-import { compareVersions } from "../../base/versions.ts";
+import { compareVersions, minorNumberOf } from "../../base/versions.ts";
 import { type Diagnostic, error, warning } from "../../diagnostics/diagnostic.ts";
 import { listNames } from "../../spec/names.ts";
 import type { Cluster } from "../cluster.ts";
 import { ignoresPreflight } from "../config/documents.ts";
 import type { Facts } from "../facts.ts";
 import type { Host } from "../host.ts";
-import { minorOf } from "../settings.ts";
 import { firstMinorOnCgroup2, firstMinorOnContainerd2, recommendedContainerd } from "../versions.ts";
 
 /** Those that kubeadm's SystemVerification demands of cgroup v2. */
@@ -26,7 +25,7 @@ function checkCgroups(cluster: Cluster, host: Host, { cgroups }: Facts): Diagnos
   const isVerified = !ignoresPreflight(cluster.settings, document, "SystemVerification");
   if (cgroups?.version === 1) {
     const isAllowed = !isVerified && overrides.kubeadm.kubelet?.failCgroupV1 === false;
-    if (isAllowed || minorOf(version) < firstMinorOnCgroup2) return [];
+    if (isAllowed || minorNumberOf(version) < firstMinorOnCgroup2) return [];
     const keys = `\`kubelet.failCgroupV1: false\` and \`${document}.nodeRegistration.ignorePreflightErrors: [SystemVerification]\``;
     const hint = `${toCgroup2}; or, under \`overrides.kubeadm\`, set ${keys}`;
     return [error("host-unfit", `${host.name} has cgroup v1, which Kubernetes ${version} refuses`, { hint })];
@@ -38,7 +37,7 @@ function checkCgroups(cluster: Cluster, host: Host, { cgroups }: Facts): Diagnos
 }
 
 function checkContainerd({ settings: { version } }: Cluster, host: Host, { containerd }: Facts): Diagnostic[] {
-  if (!containerd?.startsWith("1.") || minorOf(version) < firstMinorOnContainerd2) return [];
+  if (!containerd?.startsWith("1.") || minorNumberOf(version) < firstMinorOnContainerd2) return [];
   const message = `Kubernetes ${version} needs containerd 2, and ${host.name} has or would install ${containerd}`;
   return [error("host-unfit", message, { hint: `${toNewerContainerd}; or stay on 1.${firstMinorOnContainerd2 - 1}` })];
 }
@@ -55,7 +54,7 @@ function isRecommended(containerd: string, firstPatches: string[]): boolean {
 }
 
 function adviseOnContainerd({ settings: { version } }: Cluster, hosts: readonly Host[]): Diagnostic[] {
-  const firstPatches = recommendedContainerd(minorOf(version));
+  const firstPatches = recommendedContainerd(minorNumberOf(version));
   return groupBy(hosts, (host) => host.facts?.containerd ?? "").flatMap((alike) => {
     const containerd = alike[0].facts?.containerd;
     if (!containerd || isRecommended(containerd, firstPatches)) return [];

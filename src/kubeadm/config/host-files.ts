@@ -5,6 +5,7 @@ import { merge, type Tree } from "./merge.ts";
 
 /** Stands for the pause image in containerd's config, until the machine's kubeadm has named it. */
 export const pauseMark = "@PAUSE_IMAGE@";
+export const apiServerManifest = "/etc/kubernetes/manifests/kube-apiserver.yaml";
 export const containerdConfig = "/etc/containerd/config.toml";
 export const registryFolder = "/etc/containerd/certs.d";
 export const cloudInitFile = "/etc/cloud/cloud.cfg.d/99-keelyard.cfg";
@@ -105,7 +106,7 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 etcdctl --command-timeout 30m snapshot save "$work/etcd.db" >&2
 cp -r /etc/kubernetes/pki pki
-version=$(sed -n 's/^ *image: .*:v//p' /etc/kubernetes/manifests/kube-apiserver.yaml)
+version=$(sed -n 's/^ *image: .*:v//p' ${apiServerManifest})
 printf '{"format":1,"owner":%s,"version":"%s","createdAt":"%s"}\\n' "$(cat ${ownerFile})" "$version" \\
   "$(date -u +%Y-%m-%dT%H:%M:%SZ)" >backup.json
 find backup.json etcd.db pki -type f -exec sha256sum {} + >SHA256SUMS

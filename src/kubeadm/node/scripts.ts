@@ -1,4 +1,4 @@
-import { ownHeader } from "../config/host-files.ts";
+import { apiServerManifest, ownHeader } from "../config/host-files.ts";
 import { putFile, type Script, sh } from "../ssh/script.ts";
 import type { FileItem, Item } from "./items.ts";
 import { firewallChain, type ItemName, receiptFolder, receiptRoot } from "./receipts.ts";
@@ -18,7 +18,7 @@ export function undoFunctions(scope: string): Script {
     undo_files() {
       if [ -e "$2/earlier" ] || [ -L "$2/earlier" ]; then
         mkdir -p "\${1%/*}/"; cp -aT "$2/earlier" "\${1%/*}/.keelyard-draft"; mv -T "\${1%/*}/.keelyard-draft" "$1"
-      elif grep -qsE -- "=$1\\$" /etc/kubernetes/manifests/kube-apiserver.yaml; then
+      elif grep -qsE -- "=$1\\$" ${apiServerManifest}; then
         fail "$1 stays, since a flag of the API server names it: take the flag out of the file too"
       elif [ -e "$1.dpkg-dist" ]; then
         # A package that came later left its own version of the file beside ours.

@@ -1,7 +1,8 @@
+import { minorNumberOf } from "../../base/versions.ts";
 import { type Diagnostic, error } from "../../diagnostics/diagnostic.ts";
 import { check } from "../../spec/issues.ts";
 import { merge } from "../config/merge.ts";
-import { minorOf, type Settings } from "../settings.ts";
+import type { Settings } from "../settings.ts";
 import { newestKnownMinor } from "../versions.ts";
 import { containerdConfiguration } from "./containerd.ts";
 import { kubeProxyConfiguration } from "./kube-proxy.ts";
@@ -40,7 +41,7 @@ const laterKeys = {
 function checkLaterKeys({ version, overrides }: Settings): Diagnostic[] {
   return Object.entries(laterKeys).flatMap(([key, minor]) => {
     const override = valueAt(overrides, `kubeadm.${key}`);
-    if (!isSet(override) || minorOf(version) >= minor) return [];
+    if (!isSet(override) || minorNumberOf(version) >= minor) return [];
     const hint = `remove it, or raise \`version\` to 1.${minor} or later`;
     return error("kubeadm-override", `Kubernetes ${version} has no ${key}`, { at: override.at, hint });
   });
@@ -54,7 +55,7 @@ export function checkOverrideShapes(settings: Settings): Diagnostic[] {
   const { kubeadm, containerd } = settings.overrides;
   // A null only removes a key, and merging takes those out.
   const { problems } = check(schema, merge({}, { overrides: { kubeadm, containerd } }));
-  const mayBeNew = minorOf(settings.version) > newestKnownMinor;
+  const mayBeNew = minorNumberOf(settings.version) > newestKnownMinor;
   const misshapen = problems.map(({ code, message, hint, at }): Diagnostic => {
     const severity = code === "unknown-key" && mayBeNew ? "warning" : "error";
     return { severity, code, message, hint, at };

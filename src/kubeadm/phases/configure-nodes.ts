@@ -1,6 +1,7 @@
 import { partition } from "../../base/collections.ts";
 import { awaitNodes } from "../api.ts";
 import type { Cluster, Phase } from "../cluster.ts";
+import { apiServerManifest } from "../config/host-files.ts";
 import type { Host } from "../host.ts";
 import { type FileItem, type Item, type ItemChanges, itemChanges, keyItemName } from "../node/items.ts";
 import { type ItemName, itemFunctions, receiptFolder, scopeOf, titleOf } from "../node/receipts.ts";
@@ -14,7 +15,7 @@ import {
   undoFunctions,
   undoItem,
 } from "../node/scripts.ts";
-import { apiServerManifest, awaitControlPlane, orPutBack, restartApiServer } from "../scripts/kubeadm.ts";
+import { awaitControlPlane, orPutBack, restartApiServer } from "../scripts/kubeadm.ts";
 import { aptFunctions, awaitKubelet } from "../scripts/runtime.ts";
 import { authorizedKeys } from "../ssh/credentials.ts";
 import { type Script, sh } from "../ssh/script.ts";

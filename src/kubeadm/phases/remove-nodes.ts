@@ -4,11 +4,11 @@ import { awaitNodes, callApi, drain, findLeader } from "../api.ts";
 import { lastControlPlane } from "../checks/change.ts";
 import type { Cluster, Phase } from "../cluster.ts";
 import { kubeVipManifest } from "../config/documents.ts";
-import { etcdFunctions } from "../config/host-files.ts";
+import { apiServerManifest, etcdFunctions } from "../config/host-files.ts";
 import type { Host } from "../host.ts";
 import { markerFolder } from "../markers.ts";
 import { guardQuorum, type Member, removeMember } from "../quorum.ts";
-import { apiServerManifest, podFunctions, resetNode } from "../scripts/kubeadm.ts";
+import { podFunctions, resetNode } from "../scripts/kubeadm.ts";
 import { sh } from "../ssh/script.ts";
 import { undoAllItems } from "./configure-nodes.ts";
 

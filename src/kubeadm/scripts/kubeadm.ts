@@ -1,7 +1,7 @@
 import { clusterVersion, kubectl } from "../api.ts";
 import type { Cluster } from "../cluster.ts";
 import { initDocuments, kubeVipManifest, kubeVipPod } from "../config/documents.ts";
-import { backupProgram, backupUnits, cloudInitFile, ownerFile } from "../config/host-files.ts";
+import { apiServerManifest, backupProgram, backupUnits, cloudInitFile, ownerFile } from "../config/host-files.ts";
 import type { Host } from "../host.ts";
 import type { DesiredCluster } from "../machine.ts";
 import { type DoneMarkers, markerFolder, writeMarker } from "../markers.ts";
@@ -40,8 +40,6 @@ export function markJoined({ kubeadm, kubelet, version }: DoneMarkers): Script {
     ${kubelet && writeMarker("kubelet", kubelet)}
     ${writeMarker("version", version)}`;
 }
-
-export const apiServerManifest = "/etc/kubernetes/manifests/kube-apiserver.yaml";
 
 const staticPods = ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-vip"];
 

@@ -1,6 +1,7 @@
+import { minorNumberOf } from "../../base/versions.ts";
 import { ownHeader, packageSource } from "../config/host-files.ts";
 import { proxyOfUrl } from "../config/proxy.ts";
-import { minorOf, type Settings } from "../settings.ts";
+import type { Settings } from "../settings.ts";
 import { type Script, sh } from "../ssh/script.ts";
 import { exampleVersion, newestKnownMinor } from "../versions.ts";
 
@@ -42,7 +43,7 @@ function keyFunctions(url: string, proxy: string | undefined): Script {
 
 /** Points apt at the repository of a version's minor, with a key that apt accepts. It needs `aptFunctions`. */
 export function useRepository(settings: Settings, version: string): Script {
-  const minor = minorOf(version);
+  const minor = minorNumberOf(version);
   const source = packageSource(settings);
   const url = forMinor(source.url, minor);
   const key = forMinor(source.key, minor);

@@ -1,7 +1,8 @@
+import { minorNumberOf } from "../../base/versions.ts";
 import { containerdConfig, hostFiles, ownHeader, pauseMark, registryFolder } from "../config/host-files.ts";
 import { proxyVariables } from "../config/proxy.ts";
 import { writeMarker } from "../markers.ts";
-import { minorOf, type Settings } from "../settings.ts";
+import type { Settings } from "../settings.ts";
 import { putFile, retryFor, type Script, sh } from "../ssh/script.ts";
 import { firstMinorOnContainerd2 } from "../versions.ts";
 import { useRepository } from "./repository.ts";
@@ -94,7 +95,7 @@ export function configureHost(settings: Settings, version: string, digest: strin
 
 /** A machine without package lists could not say earlier which containerd it would get. */
 function requireContainerd2(version: string): Script | undefined {
-  if (minorOf(version) < firstMinorOnContainerd2) return undefined;
+  if (minorNumberOf(version) < firstMinorOnContainerd2) return undefined;
   const problem = `Kubernetes ${version} needs containerd 2, and this system's is older: install one first, or stay on 1.${firstMinorOnContainerd2 - 1}`;
   return sh`if [ -n "$others" ] && [[ $(apt-cache policy containerd) = *"Candidate: 1."* ]]; then fail ${problem}; fi`;
 }
@@ -102,7 +103,7 @@ function requireContainerd2(version: string): Script | undefined {
 /** All that a machine needs before it can join. A containerd that is there already, such as Docker's, is kept. */
 export function installNode(settings: Settings, version: string, digest: string | undefined): Script {
   // kubeadm 1.31 demands it, and the last kubelet packages of 1.31 no longer bring it (kubernetes#135306).
-  const needsConntrack = minorOf(version) === 31;
+  const needsConntrack = minorNumberOf(version) === 31;
   return sh`${aptFunctions(settings)}
     ${useRepository(settings, version)}
     others=

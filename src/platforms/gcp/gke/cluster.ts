@@ -1,13 +1,12 @@
 import type { Cluster } from "../../../spec/fleet.ts";
+import type { Arguments } from "../../../tofu/arguments.ts";
 import { type Resource, resource } from "../../../tofu/resource.ts";
 import type { BuildInput } from "../build-input.ts";
 import { markLabels } from "../mark.ts";
 import type { Attachment } from "../network/resources.ts";
 import type { GoogleResources } from "../provider.generated.ts";
 import type { NodeAccount } from "./accounts.ts";
-import type { LiveCluster } from "./api.ts";
 import { advancedDatapath } from "./defaults.ts";
-import { type FirstNodes, firstPoolOf } from "./first-pool.ts";
 import { apiComponents, exclusionScopes } from "./operation-keys.ts";
 import type { GkeSpec } from "./schema.ts";
 import { valueAt } from "./settings/paths.ts";
@@ -113,13 +112,10 @@ export function clusterSettingsOf(spec: GkeSpec, project: string): Partial<Body>
   };
 }
 
-/** GKE can't change the account of an Autopilot cluster's nodes. */
-function autopilotNodes({ email }: NodeAccount): FirstNodes {
-  const defaults = { service_account: email, oauth_scopes: nodeScopes };
-  return {
-    arguments: { cluster_autoscaling: { auto_provisioning_defaults: defaults } },
-    ignoreChanges: ["cluster_autoscaling"],
-  };
+/** What a cluster's resource says of the nodes that it starts with. */
+export interface FirstNodes {
+  arguments: Arguments;
+  ignoreChanges: string[];
 }
 
 export function buildCluster(
@@ -127,12 +123,11 @@ export function buildCluster(
   { name, spec }: Cluster<GkeSpec>,
   attachment: Attachment,
   account: NodeAccount,
-  live: LiveCluster | undefined,
+  nodes: FirstNodes,
 ): Resource<"google_container_cluster"> {
   const location = spec.location ?? region;
   const settings = clusterSettingsOf(spec, project.id);
   const isAutopilot = spec.mode === "autopilot";
-  const nodes = isAutopilot ? autopilotNodes(account) : firstPoolOf(spec, account.email, live);
   const { furtherPodRanges } = attachment;
   return resource({
     type: "google_container_cluster",

@@ -3,6 +3,7 @@ import { hasAccelerators } from "../machines/gpus.ts";
 import { throwawayLabel } from "../mark.ts";
 import { firstPoolName, hasThrowawayPool, type LiveCluster } from "./api.ts";
 import { machineOf, poolArguments } from "./arguments.ts";
+import { type FirstNodes, nodeScopes } from "./cluster.ts";
 import type { GkeSpec } from "./schema.ts";
 
 /** What an organization policy may demand of every node. */
@@ -38,17 +39,21 @@ export function poolsWaitForFirstPool(spec: GkeSpec): boolean {
   return hasOnlyGpus || Object.hasOwn(spec.nodePools, firstPoolName);
 }
 
-/** What a cluster's resource says of the nodes that it starts with. */
-export interface FirstNodes {
-  arguments: Arguments;
-  ignoreChanges: string[];
+/** GKE can't change the account of an Autopilot cluster's nodes. */
+function autopilotNodes(email: string): FirstNodes {
+  const defaults = { service_account: email, oauth_scopes: nodeScopes };
+  return {
+    arguments: { cluster_autoscaling: { auto_provisioning_defaults: defaults } },
+    ignoreChanges: ["cluster_autoscaling"],
+  };
 }
 
 /**
  * GKE needs a pool to start with. With no nodes it takes no address or quota, and an import replaces nothing.
  * delete-first-pools.ts deletes it, unless the pools wait for that or an earlier run has left it: then the provider does.
  */
-export function firstPoolOf(spec: GkeSpec, email: string, live: LiveCluster | undefined): FirstNodes {
+export function firstNodesOf(spec: GkeSpec, email: string, live: LiveCluster | undefined): FirstNodes {
+  if (spec.mode === "autopilot") return autopilotNodes(email);
   const isLeft = live !== undefined && hasThrowawayPool(live);
   return {
     arguments: {

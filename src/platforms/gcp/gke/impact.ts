@@ -1,8 +1,7 @@
 // The lists follow GKE's page on managing cluster changes to minimize disruption.
-import { type Change, destroys, type FieldChange } from "../../../engine/change.ts";
+import { type Change, destroys, type FieldChange, overlaps } from "../../../engine/change.ts";
 import { type Affected, type Impact, noImpact, outage, restartOf } from "../../../engine/impact.ts";
 import type { PoolSummary } from "../../../engine/summary.ts";
-import { overlaps } from "./settings/paths.ts";
 
 /** Settings of a cluster whose change makes GKE recreate every node, at once or in the next maintenance window. */
 const recreatingCluster = [

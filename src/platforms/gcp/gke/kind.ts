@@ -15,6 +15,7 @@ import { checkGke } from "./checks/index.ts";
 import { buildCluster } from "./cluster.ts";
 import { gkeClustersOf, withDefaults } from "./defaults.ts";
 import { buildFirewalls } from "./firewalls.ts";
+import { firstNodesOf } from "./first-pool.ts";
 import { buildPools } from "./pools.ts";
 import { gkeRisks } from "./risks.ts";
 import { gkeCluster, type WrittenGkeSpec } from "./schema.ts";
@@ -39,7 +40,7 @@ export function buildGkeClusters(
       cluster,
       { ...attachment, dependsOn: [...attachment.dependsOn, ...address, ...firewalls] },
       account,
-      liveClusterOf(input, cluster),
+      firstNodesOf(cluster.spec, account.email, liveClusterOf(input, cluster)),
     );
     const ingress = [...address, ...buildProxyRule(input, cluster, networks, account)];
     const own = withResets(input, cluster, attachment.podRange, [

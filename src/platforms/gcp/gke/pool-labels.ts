@@ -1,11 +1,11 @@
-import type { Change } from "../../../engine/change.ts";
+import { type Change, overlaps } from "../../../engine/change.ts";
 import { poolType } from "../classes.ts";
 import type { GcpRun } from "../run.ts";
 import { poolArguments } from "./arguments.ts";
 import { locationOf } from "./checks/demands.ts";
 import { gkeClustersOf } from "./defaults.ts";
 import { sendUpdate } from "./operate.ts";
-import { overlaps, valueAt } from "./settings/paths.ts";
+import { valueAt } from "./settings/paths.ts";
 
 /** A pool's maps of labels: the provider's argument, and the field of GKE's update request. */
 const labelMaps = { "node_config.labels": "labels", "node_config.resource_labels": "resourceLabels" };

@@ -1,4 +1,5 @@
 // GKE upgrades the control plane when it is asked to, and the nodes only days or weeks later, unless it is asked too.
+import { minorNumberOf } from "../../../base/versions.ts";
 import { type Diagnostic, error } from "../../../diagnostics/diagnostic.ts";
 import type { Change } from "../../../engine/change.ts";
 import { forEachCluster, type Outcome } from "../../../engine/plan.ts";
@@ -27,10 +28,6 @@ function isBelow(version: string | undefined, floor: string | undefined): boolea
   return version !== undefined && floor !== undefined && /^\d/.test(floor) && compareNames(version, floor) < 0;
 }
 
-function minorOf(version: string | undefined): number {
-  return Number(version?.split(".")[1]);
-}
-
 /** Undefined for a pool whose version is not Keelyard's to raise. */
 function floorOf(spec: GkeSpec, { name, autoscaling }: LivePool): string | undefined {
   if (spec.mode === "autopilot") return undefined;
@@ -48,8 +45,8 @@ export function laggingPools(spec: GkeSpec, live: LiveCluster): LivePool[] {
 const mostSkew = 2;
 
 function* checkSteps({ name, spec }: Cluster<GkeSpec>, live: LiveCluster): Generator<Diagnostic> {
-  const running = minorOf(live.currentMasterVersion);
-  const next = Math.max(running, minorOf(spec.version) || 0);
+  const running = minorNumberOf(live.currentMasterVersion);
+  const next = Math.max(running, minorNumberOf(spec.version) || 0);
   if (next > running + 1) {
     yield error(
       "version-unavailable",
@@ -62,8 +59,8 @@ function* checkSteps({ name, spec }: Cluster<GkeSpec>, live: LiveCluster): Gener
   }
   for (const [label, { version }] of Object.entries(spec.nodePools)) {
     const at = ["clusters", name, "nodePools", label, "version"];
-    const nodes = minorOf(live.nodePools?.find((pool) => pool.name === label)?.version) || minorOf(version);
-    if (minorOf(version) > next) {
+    const nodes = minorNumberOf(live.nodePools?.find((pool) => pool.name === label)?.version) || minorNumberOf(version);
+    if (minorNumberOf(version) > next) {
       const message = `nodes can't be newer than their control plane, which runs 1.${running}`;
       yield error("version-unavailable", message, { at, hint: "raise the cluster's `version` too" });
     } else if (version !== undefined && next > running && next - nodes > mostSkew) {

@@ -1,4 +1,4 @@
-import { compareVersions, minorOfVersion, upgradesFrom } from "../../../base/versions.ts";
+import { compareVersions, minorNumberOf, upgradesFrom } from "../../../base/versions.ts";
 import { type Diagnostic, warning } from "../../../diagnostics/diagnostic.ts";
 import { messageOf } from "../../../diagnostics/failure.ts";
 import type { ClusterStatus } from "../../../engine/status.ts";
@@ -23,7 +23,7 @@ function offeredTo({ releaseChannel }: LiveCluster, config: ServerConfig): strin
 /** Nodes may be two minors behind the control plane, and support ends for them first. */
 function supportEndOf({ releaseChannel }: LiveCluster, versions: readonly string[]): string | undefined {
   const [oldest = ""] = versions.toSorted(compareVersions);
-  const [standard, extended] = support[Number(minorOfVersion(oldest).split(".")[1])] ?? [];
+  const [standard, extended] = support[minorNumberOf(oldest)] ?? [];
   return releaseChannel?.channel === "EXTENDED" ? extended : standard;
 }
 

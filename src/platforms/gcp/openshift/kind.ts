@@ -1,3 +1,4 @@
+import { minorNumberOf } from "../../../base/versions.ts";
 import { clustersOf, type Fleet } from "../../../spec/fleet.ts";
 import type { ClusterKind } from "../../platform.ts";
 import type { BuildInput } from "../build-input.ts";
@@ -78,7 +79,7 @@ export const openshiftKind: ClusterKind<OpenshiftSpec> = {
   schema: openshiftCluster,
   summary: openshiftSummary,
   // OpenShift 4.20 is Kubernetes 1.33, and each of its minor versions is the next of Kubernetes.
-  kubernetesMinorOf: (version) => Number(version.split(".")[1]) + 13,
+  kubernetesMinorOf: (version) => minorNumberOf(version) + 13,
   risks: openshiftRisks,
   attributes: {
     project: ({ top }) => top("gcp", "project"),

@@ -134,16 +134,14 @@ async function planNew(run: GcpRun, cluster: OpenshiftCluster, intent: Intent): 
   // What a rebuild frees is still counted as in use.
   const quotas = intent.afresh ? [] : await checkQuotas(run, intent.notes.blueprint);
   // A plan is often made where the installer and the secrets are not, as for a pull request.
-  const lacks = (await preflight(run, cluster, intent.notes.blueprint)).map(
-    (diagnostic): Diagnostic => (run.holdsLock ? diagnostic : { ...diagnostic, severity: "warning" }),
-  );
+  const obstacles = await preflight(run, cluster, intent.notes.blueprint);
   const removal = intent.afresh && recorded ? await planRemoval(run, recorded) : undefined;
   const parts = asRebuild(removal?.changes ?? [], laterChanges(run, intent.notes, []));
   const changes = removal
     ? await withParts(run, clusterChange(name, "replace", intent.afresh), removal.notes, parts)
     : [clusterChange(name, "create", intent.afresh), ...parts];
   const work = installWork(run, { ...intent, cluster, pending: [], removal }, changes);
-  return { apply: [work], remove: [], diagnostics: [...quotas, ...lacks] };
+  return { apply: [work], remove: [], diagnostics: quotas, obstacles };
 }
 
 async function planBegun(run: GcpRun, cluster: OpenshiftCluster, intent: Intent, recorded: Notes): Promise<PartPlan> {

@@ -2,10 +2,6 @@ import { compareVersions } from "../../../base/versions.ts";
 
 // A release is written 4.19.3, 4.20.0-rc.1, or 4.20.0-okd-scos.3. A minor is written 4.19.
 
-export function minorOf(release: string): string {
-  return release.split(".").slice(0, 2).join(".");
-}
-
 function numbersOf(release: string): string {
   return release.replace(/-.*/, "");
 }

@@ -1,4 +1,4 @@
-import { minorOf } from "./releases.ts";
+import { minorOfVersion } from "../../../base/versions.ts";
 
 /**
  * The end of Red Hat's maintenance support for each minor, as endoflife.date had it on 2026-08-22. Extended Update
@@ -16,5 +16,5 @@ const maintenanceEnds: Record<string, string> = {
 
 /** Undefined for OKD and for previews, which have a suffix and no support. */
 export function supportEndOf(release: string | undefined): string | undefined {
-  return release === undefined || release.includes("-") ? undefined : maintenanceEnds[minorOf(release)];
+  return release === undefined || release.includes("-") ? undefined : maintenanceEnds[minorOfVersion(release)];
 }

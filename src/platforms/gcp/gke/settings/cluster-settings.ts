@@ -1,3 +1,4 @@
+import { overlaps } from "../../../../engine/change.ts";
 import { isWideOpen } from "../../exposure.ts";
 import { regionOf } from "../../names.ts";
 import { zonesOf } from "../../network/locations.ts";
@@ -5,7 +6,7 @@ import type { LiveCluster } from "../api.ts";
 import { evaluationModeOf } from "../cluster.ts";
 import { apiComponents } from "../operation-keys.ts";
 import { controlPlaneCidrOf, type GkeSpec } from "../schema.ts";
-import { isEmpty, overlaps, valueAt } from "./paths.ts";
+import { isEmpty, valueAt } from "./paths.ts";
 import { type Context, camelCase, forAdoption, noArguments, type Setting, withoutReset } from "./setting.ts";
 
 /** The zones of a cluster that names none: its own, or any three of its region, so it keeps those that it can. */

@@ -17,11 +17,6 @@ export function nested(path: string, value: unknown): Arguments {
   return path.split(".").reduceRight((inner, step) => ({ [step]: inner }), value) as Arguments;
 }
 
-/** Whether two dotted paths are the same, or one lies within the other. */
-export function overlaps(one: string, other: string): boolean {
-  return `${one}.`.startsWith(`${other}.`) || `${other}.`.startsWith(`${one}.`);
-}
-
 /** Google's APIs and the provider each have several ways to say that nothing is set. */
 export function isEmpty(value: unknown): boolean {
   if (typeof value === "string") return value === "" || value.endsWith("UNSPECIFIED");

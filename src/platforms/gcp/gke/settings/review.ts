@@ -1,5 +1,5 @@
 import { type Diagnostic, warning } from "../../../../diagnostics/diagnostic.ts";
-import type { Change } from "../../../../engine/change.ts";
+import { type Change, overlaps } from "../../../../engine/change.ts";
 import { type Cluster, sectionsOf } from "../../../../spec/fleet.ts";
 import { compareNames } from "../../../../spec/names.ts";
 import { addressOf } from "../../../../tofu/resource.ts";
@@ -18,7 +18,7 @@ import {
   writtenArguments,
 } from "./compare.ts";
 import { clusterUpdates, type DirectUpdate, lostSafeguards, poolZoneUpdates } from "./direct-updates.ts";
-import { overlaps, valueAt } from "./paths.ts";
+import { valueAt } from "./paths.ts";
 import { liveValue } from "./setting.ts";
 
 export interface Review {

@@ -1,7 +1,8 @@
 import { isMap } from "../../../../base/json.ts";
+import { minorOfVersion } from "../../../../base/versions.ts";
 import { type Diagnostic, error, type Path } from "../../../../diagnostics/diagnostic.ts";
 import { groupsOf, type OpenshiftCluster } from "../groups.ts";
-import { isAtLeast, minorOf } from "../releases.ts";
+import { isAtLeast } from "../releases.ts";
 
 /** A setting of the file, and the first minor that has it. */
 interface Use {
@@ -55,7 +56,7 @@ export function checkRelease(cluster: OpenshiftCluster, release: string): Diagno
   return [...metadataUses(cluster), ...machineUses(cluster), ...installConfigUses(cluster)]
     .filter(({ since }) => !isAtLeast(release, since))
     .map(({ what, at, since }) =>
-      error("openshift-release", `OpenShift ${minorOf(release)} does not have ${what}`, {
+      error("openshift-release", `OpenShift ${minorOfVersion(release)} does not have ${what}`, {
         at,
         hint: `take it out, or use ${since} or later`,
       }),

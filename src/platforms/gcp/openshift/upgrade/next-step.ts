@@ -1,3 +1,4 @@
+import { minorOfVersion } from "../../../../base/versions.ts";
 import {
   type ClusterVersion,
   type Health,
@@ -10,7 +11,7 @@ import {
   runningRelease,
   updatingPools,
 } from "../cluster/health.ts";
-import { compareReleases, isAtLeast, minorOf, newestFor, standsFor } from "../releases.ts";
+import { compareReleases, isAtLeast, newestFor, standsFor } from "../releases.ts";
 
 /** What has to happen next for a cluster to reach a version. */
 export type UpgradeStep =
@@ -28,7 +29,7 @@ export type UpgradeStep =
 function obstaclesOf(health: Health, wanted: string): Problem[] {
   const { version } = health;
   const pending = pendingRelease(health);
-  const changesMinor = minorOf(runningRelease(health) ?? "") !== minorOf(wanted);
+  const changesMinor = minorOfVersion(runningRelease(health) ?? "") !== minorOfVersion(wanted);
   const other = `it has been asked to go to ${pending}; let that finish, or withdraw it with \`oc adm upgrade --clear\``;
   return [
     ...(pending ? [{ text: other, since: 0 }] : problemIf(version, "Progressing=True", "it is still changing")),
@@ -56,9 +57,9 @@ function failuresOf({ version }: Health): Problem[] {
 /** A channel such as stable-4.19 offers nothing of a later minor. OKD's channels, such as stable-scos-4, have no minor. */
 function channelFor({ spec, status }: ClusterVersion, wanted: string): string | undefined {
   const [, kind, minor] = /^(stable|fast|candidate|eus)-(\d+\.\d+)$/.exec(spec.channel ?? "") ?? [];
-  if (!kind || !minor || isAtLeast(minor, minorOf(wanted))) return undefined;
+  if (!kind || !minor || isAtLeast(minor, minorOfVersion(wanted))) return undefined;
   // Only even minors have an eus channel.
-  const channel = `${kind === "eus" ? "stable" : kind}-${minorOf(wanted)}`;
+  const channel = `${kind === "eus" ? "stable" : kind}-${minorOfVersion(wanted)}`;
   const known = status?.desired?.channels ?? [];
   return known.length === 0 || known.includes(channel) ? channel : undefined;
 }
