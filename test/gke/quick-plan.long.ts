@@ -123,8 +123,8 @@ const byHand: Record<string, (api: Api) => Promise<unknown>> = {
   dns_managed_zone: (api) => api("PATCH", zone, { description: "edited" }),
   compute_address: async (api) => api("DELETE", await firstIn(api, `${region}/addresses`)),
   compute_global_address: async (api) => api("DELETE", await firstIn(api, `${compute}/global/addresses`)),
-  compute_firewall: (api) =>
-    api("PATCH", `${compute}/global/firewalls/shop-hooked-webhooks`, { sourceRanges: ["0.0.0.0/0"] }),
+  compute_firewall: async (api) =>
+    api("PATCH", await firstIn(api, `${compute}/global/firewalls`), { sourceRanges: ["0.0.0.0/0"] }),
   async compute_subnetwork_iam_member(api) {
     const subnet = await firstIn(api, `/compute/v1/projects/${host}/regions/us-central1/subnetworks`);
     const policy = await api("GET", `${subnet}/getIamPolicy`);
@@ -151,30 +151,32 @@ const byHand: Record<string, (api: Api) => Promise<unknown>> = {
 };
 
 describe("a fleet whose plan was clean", () => {
-  const platform = { ...gke, seed: {} };
-  const caches = ".keelyard/sandbox/fleets/shop/default/plan-caches";
+  // A rehearsal would play the host's owner, and attach the project again before each plan.
+  const networks = [{ project: host, name: "partner", serviceProjects: [project] }];
+  const platform = { ...gke, seed: { gcp: { networks, serviceAccounts: [worker] } } };
+  const caches = ".keelyard/fleets/shop/default/plan-caches";
   const original = mkdtempSync(join(tmpdir(), "keelyard-quick-"));
   afterAll(() => rmSync(original, { recursive: true }));
 
   async function openCopy() {
-    const site = await Site.open(platform, true, original);
+    const site = await Site.open(platform, false, original);
     onTestFinished(() => site.close());
     return site;
   }
 
   test("has no cluster read by the provider, also on a machine that has only the state", async () => {
-    const site = await Site.open(platform, true);
+    const site = await Site.open(platform, false);
     onTestFinished(() => site.close());
     for (const _ of [1, 2]) {
       const { result } = await site.run(everyKind, { verb: "apply", yes: true });
       expect(result.ok, JSON.stringify(result.diagnostics)).toBe(true);
     }
-    const { entries } = JSON.parse(site.box.read(".keelyard/sandbox/fleets/shop/default/state/files/ledgers/gcp.json"));
+    const { entries } = JSON.parse(site.box.read(".keelyard/fleets/shop/default/state/files/ledgers/gcp.json"));
     const types = new Set(entries.map(({ type }: Json) => type.replace("google_", "")));
     expect(types).toEqual(new Set(Object.keys(byHand)));
     cpSync(site.box.dir, original, { recursive: true, verbatimSymlinks: true });
     rmSync(site.box.path(caches), { recursive: true });
-    expect(await planBothWays(site, true, [])).toMatchObject({ changes: [], readsClusters: false });
+    expect(await planBothWays(site, false, [])).toMatchObject({ changes: [], readsClusters: false });
   });
 
   test.each(Object.keys(byHand))("shows a change by hand to a google_%s", async (type) => {
@@ -185,7 +187,10 @@ describe("a fleet whose plan was clean", () => {
       return reply.body;
     });
     await site.catchUp();
-    const { changes } = await planBothWays(site, true, []);
-    expect(changes.map((one: Json) => one.type)).toContain(`google_${type}`);
+    const { changes, diagnostics } = await planBothWays(site, false, []);
+    // With an API off, the provider can't read what it serves.
+    const [shown, sign] =
+      type === "project_service" ? [diagnostics, "or it is disabled"] : [changes, `"type":"google_${type}"`];
+    expect(JSON.stringify(shown), JSON.stringify(diagnostics)).toContain(sign);
   });
 });
