@@ -130,8 +130,6 @@ const byHand: Record<string, (api: Api) => Promise<unknown>> = {
     const policy = await api("GET", `${subnet}/getIamPolicy`);
     await api("POST", `${subnet}/setIamPolicy`, { policy: { ...policy, bindings: [] } });
   },
-  compute_shared_vpc_service_project: (api) =>
-    api("POST", `/compute/v1/projects/${host}/disableXpnResource`, { xpnResource: { id: project, type: "PROJECT" } }),
   project_service: (api) => api("POST", `/serviceusage/v1/projects/${project}/services/dns.googleapis.com:disable`, {}),
   service_account_iam_member: (api) => revoke(api, `/iam/v1/projects/${host}/serviceAccounts/${worker}`, /./),
   project_iam_member: (api) => revoke(api, ownProject, /dns/),
@@ -151,32 +149,30 @@ const byHand: Record<string, (api: Api) => Promise<unknown>> = {
 };
 
 describe("a fleet whose plan was clean", () => {
-  // A rehearsal would play the host's owner, and attach the project again before each plan.
-  const networks = [{ project: host, name: "partner", serviceProjects: [project] }];
-  const platform = { ...gke, seed: { gcp: { networks, serviceAccounts: [worker] } } };
-  const caches = ".keelyard/fleets/shop/default/plan-caches";
+  const platform = { ...gke, seed: {} };
+  const caches = ".keelyard/sandbox/fleets/shop/default/plan-caches";
   const original = mkdtempSync(join(tmpdir(), "keelyard-quick-"));
   afterAll(() => rmSync(original, { recursive: true }));
 
   async function openCopy() {
-    const site = await Site.open(platform, false, original);
+    const site = await Site.open(platform, true, original);
     onTestFinished(() => site.close());
     return site;
   }
 
   test("has no cluster read by the provider, also on a machine that has only the state", async () => {
-    const site = await Site.open(platform, false);
+    const site = await Site.open(platform, true);
     onTestFinished(() => site.close());
     for (const _ of [1, 2]) {
       const { result } = await site.run(everyKind, { verb: "apply", yes: true });
       expect(result.ok, JSON.stringify(result.diagnostics)).toBe(true);
     }
-    const { entries } = JSON.parse(site.box.read(".keelyard/fleets/shop/default/state/files/ledgers/gcp.json"));
+    const { entries } = JSON.parse(site.box.read(".keelyard/sandbox/fleets/shop/default/state/files/ledgers/gcp.json"));
     const types = new Set(entries.map(({ type }: Json) => type.replace("google_", "")));
-    expect(types).toEqual(new Set(Object.keys(byHand)));
+    expect(types).toEqual(new Set([...Object.keys(byHand), "compute_shared_vpc_service_project"]));
     cpSync(site.box.dir, original, { recursive: true, verbatimSymlinks: true });
     rmSync(site.box.path(caches), { recursive: true });
-    expect(await planBothWays(site, false, [])).toMatchObject({ changes: [], readsClusters: false });
+    expect(await planBothWays(site, true, [])).toMatchObject({ changes: [], readsClusters: false });
   });
 
   test.each(Object.keys(byHand))("shows a change by hand to a google_%s", async (type) => {
@@ -187,10 +183,26 @@ describe("a fleet whose plan was clean", () => {
       return reply.body;
     });
     await site.catchUp();
-    const { changes, diagnostics } = await planBothWays(site, false, []);
+    const { changes, diagnostics } = await planBothWays(site, true, []);
     // With an API off, the provider can't read what it serves.
-    const [shown, sign] =
-      type === "project_service" ? [diagnostics, "or it is disabled"] : [changes, `"type":"google_${type}"`];
-    expect(JSON.stringify(shown), JSON.stringify(diagnostics)).toContain(sign);
+    if (type === "project_service") expect(diagnostics[0].message).toContain("or it is disabled");
+    else expect(changes.map((one: Json) => one.type)).toContain(`google_${type}`);
+  });
+
+  // A rehearsal would play the host's owner, and attach the project again before each plan.
+  test("shows a change by hand to a google_compute_shared_vpc_service_project", async () => {
+    const networks = [{ project: host, name: "partner", serviceProjects: [project] }];
+    const site = await Site.open({ ...gke, seed: { gcp: { networks } } }, false);
+    onTestFinished(() => site.close());
+    const { addons: _, ...guest } = everyKind.clusters.guest;
+    const file = { ...everyKind, clusters: { guest } };
+    expect((await site.run(file, { verb: "apply", yes: true })).result.ok).toBe(true);
+    await site.run(file, { verb: "plan" });
+    const xpnResource = { id: project, type: "PROJECT" };
+    await site.sandbox.api("POST", `/compute/v1/projects/${host}/disableXpnResource`, { xpnResource });
+    await site.catchUp();
+    const { changes, diagnostics } = await planBothWays(site, false, []);
+    const types = changes.map((one: Json) => one.type);
+    expect(types, JSON.stringify(diagnostics)).toContain("google_compute_shared_vpc_service_project");
   });
 });
