@@ -33,10 +33,12 @@ async function consentOptions(flags: WriteFlags, terminal: Terminal, display: Di
   const [{ planView }, { askNames, askYes }] = await Promise.all([import("./views/plan.ts"), import("./question.ts")]);
   const where = flags.sandbox ? " in the sandbox" : "";
   let onScreen = false;
+  let warnings: Diagnostic[] = [];
   const begin = ({ changes }: Plan): void =>
     display.begin(`Making the changes${where}`, new Set(changes.flatMap(({ cluster }) => cluster ?? [])));
 
   function onPlan(plan: Plan & { diagnostics: Diagnostic[] }): void {
+    warnings = plan.diagnostics;
     if (!flags.json && plan.changes.length > 0) {
       terminal.print([...planView(harmless(plan), terminal.out), ""]);
       onScreen = process.stdout.isTTY === true;
@@ -48,6 +50,7 @@ async function consentOptions(flags: WriteFlags, terminal: Terminal, display: Di
   async function approve(question: Approval): ReturnType<NonNullable<WriteOptions["approve"]>> {
     display.end();
     if (!onScreen && question.changes.length > 0) terminal.tell([...planView(harmless(question), terminal.err), ""]);
+    tellDiagnostics(warnings, terminal);
     const { mustName } = question;
     const approved =
       mustName.length > 0 ? await askNames(harmless(question), terminal) : await askYes(`Go ahead${where}?`, terminal);

@@ -83,6 +83,17 @@ describe("allocated ranges, with OpenTofu and the provider", () => {
     expect((await cloud.resources()).filter((path) => /networks|clusters/.test(path))).toEqual([]);
     expect(await box.json("plan")).toMatchObject({ code: 1, diagnostics: [{ code: "quota-exceeded" }] });
   });
+
+  test("a quota that only the peak exceeds is a warning, also where the APIs were off", async () => {
+    const cloud = await startSandbox({
+      seed: { gcp: { projects: [{ id: project }], serviceAccounts: [nodeAccount] } },
+    });
+    onTestFinished(cloud.close);
+    await cloud.setQuotas(project, "us-central1", { CPUS: 24 });
+    const file = stringify(inNetwork({ a: app({ min: 1, max: 13 }) }));
+    const result = await workspace({ "keelyard.yaml": file }, { env: cloud.env }).json("apply --yes");
+    expect(result).toMatchObject({ ...done, diagnostics: [{ severity: "warning", code: "quota-exceeded" }] });
+  });
 });
 
 describe("company.yaml's Shared VPC in the sandbox", () => {

@@ -41,6 +41,14 @@ describe.skipIf(lacksProgram("tmux"))("in a terminal", () => {
     await screen.shows(/Destroyed in the sandbox: \d+ deleted\.\nended with 0/);
   });
 
+  test("with --json, the plan's warnings are shown before the question too", async () => {
+    const file = lab["keelyard.yaml"].replace("version: 1.37.4", "version: 1.99.0");
+    const screen = openScreen(workspace({ "keelyard.yaml": file }));
+    screen.enter("keelyard apply --sandbox --json");
+    await screen.shows(/\[y\/N\]$/);
+    expect(screen.text()).toContain("warning[kubeadm-version]");
+  });
+
   test("what was typed before a question does not answer it", async () => {
     const box = workspace(lab);
     const screen = openScreen(box);

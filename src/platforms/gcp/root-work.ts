@@ -1,3 +1,4 @@
+import { hasErrors } from "../../diagnostics/diagnostic.ts";
 import { KeelyardError } from "../../diagnostics/failure.ts";
 import { type Change, clustersIn } from "../../engine/change.ts";
 import type { Budget, Confirm, Outcome, Work } from "../../engine/plan.ts";
@@ -82,9 +83,9 @@ export class RootWork {
     return this.of("enable APIs", changes, async (due, confirm) => {
       const outcomes = await this.apply(due, confirm);
       if (!askAgain || outcomes.some(({ ok }) => !ok)) return outcomes;
-      const errors = (await askAgain()).diagnostics.filter(({ severity }) => severity === "error");
-      if (errors.length > 0) throw new KeelyardError(errors);
-      return outcomes;
+      const { diagnostics } = await askAgain();
+      if (hasErrors(diagnostics)) throw new KeelyardError(diagnostics);
+      return [...outcomes, { ok: true, diagnostics }];
     });
   }
 
