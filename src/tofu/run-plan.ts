@@ -37,11 +37,13 @@ function creationsIn(messages: readonly StreamMessage[]): PlannedChange[] | unde
   const planned = changesOf("planned_change");
   if (planned.some(({ action }) => action !== "create")) return undefined;
   const drifted = new Set(changesOf("resource_drift").map(({ resource }) => resource.addr));
-  return planned.map(({ resource: { addr } }) => ({
-    address: addr,
+  // The messages come in no fixed order.
+  const addresses = planned.map(({ resource }) => resource.addr).sort();
+  return addresses.map((address) => ({
+    address,
     action: "create",
     tainted: false,
-    drift: drifted.has(addr) || undefined,
+    drift: drifted.has(address) || undefined,
   }));
 }
 

@@ -4,6 +4,7 @@ import type { Change } from "../../src/engine/change.ts";
 import { buildCluster } from "../../src/platforms/gcp/gke/cluster.ts";
 import { gkeClustersOf } from "../../src/platforms/gcp/gke/defaults.ts";
 import { describeCluster } from "../../src/platforms/gcp/gke/describe.ts";
+import { firstNodesOf } from "../../src/platforms/gcp/gke/first-pool.ts";
 import { buildPools } from "../../src/platforms/gcp/gke/pools.ts";
 import { withResets } from "../../src/platforms/gcp/gke/settings/resets.ts";
 import { reviewSettings } from "../../src/platforms/gcp/gke/settings/review.ts";
@@ -65,6 +66,7 @@ function build(settings: Json) {
     web,
     { network: "n", subnet: "s", podRange: "pods", furtherPodRanges: [], dependsOn: [] },
     account,
+    firstNodesOf(web.spec, account.email, undefined),
   );
   return { fleet, web, resources: [parent, ...buildPools(input, web, parent, account)] };
 }
