@@ -23,7 +23,7 @@ const startup = [
   { name: "offline", test: /src[\\/]fleet[\\/]operations[\\/](validate|load)\.ts$/ },
 ];
 
-const shared = { platform: "node", target: "node20", fixedExtension: false } as const;
+const shared = { platform: "node", target: "node20", fixedExtension: false, checks: { pluginTimings: false } } as const;
 
 export default defineConfig([
   { ...shared, name: "library", entry: { index: "src/index.ts" }, dts: true },

@@ -7,6 +7,7 @@ import { harmless } from "./harmless.ts";
 import type { Display } from "./progress/display.ts";
 import { tellDiagnostics } from "./report.ts";
 import type { Terminal } from "./terminal.ts";
+import { planView } from "./views/plan.ts";
 import type { Plan } from "./views/plan-outline.ts";
 
 export function loadOptions({ file, env, var: vars }: FileFlags): LoadOptions {
@@ -30,7 +31,7 @@ export async function loadIfPresent(flags: FileFlags): Promise<Fleet | undefined
 
 /** Shows the plan before anything changes, and asks about it where there is someone to ask. */
 async function consentOptions(flags: WriteFlags, terminal: Terminal, display: Display): Promise<WriteOptions> {
-  const [{ planView }, { askNames, askYes }] = await Promise.all([import("./views/plan.ts"), import("./question.ts")]);
+  const { askNames, askYes } = await import("./question.ts");
   const where = flags.sandbox ? " in the sandbox" : "";
   let onScreen = false;
   let warnings: Diagnostic[] = [];

@@ -49,6 +49,10 @@ async function expectWorking(name: string, source: string) {
   const keelyard = "PATH=$PWD/node_modules/.bin:$PATH; keelyard init gke && keelyard apply --sandbox --yes";
   await shell(project, keelyard);
 
+  const manual = readFileSync(join(project, "node_modules/keelyard/docs/library.md"), "utf8");
+  writeFileSync(join(project, "example.mjs"), /```js\n(.*?)```/s.exec(manual)[1]);
+  expect((await shell(project, "node example.mjs")).stdout).toBe("[]");
+
   writeFileSync(join(project, "main.ts"), program);
   const { stdout } = await shell(project, "npx tsc --strict --module nodenext --target es2022 main.ts && node main.js");
   expect(JSON.parse(stdout)).toEqual([true, [], true]);

@@ -12,6 +12,7 @@ import {
 import { brief, paragraphs, wrap } from "../layout.ts";
 import { operate } from "../operate.ts";
 import { nextCommand } from "../views/next-command.ts";
+import { changesView } from "../views/plan.ts";
 
 interface AdoptFlags extends WriteFlags {
   network?: boolean;
@@ -47,7 +48,6 @@ export const adopt = defineCommand<AdoptFlags, AdoptResult>({
     return operate(flags, terminal, (fleet, options) => adopt(fleet, { ...options, ...own }));
   },
   async show({ yaml, changes, removedBlocks }, out) {
-    const { changesView } = await import("../views/plan.ts");
     const titled = (title: string, lines: string[]): string[] =>
       lines.length > 0 ? [out.paint("bold", title), ...lines] : [];
     return paragraphs(

@@ -17,6 +17,7 @@ import { harmless } from "../harmless.ts";
 import { wrap } from "../layout.ts";
 import { operate } from "../operate.ts";
 import { nextCommand, quoted } from "../views/next-command.ts";
+import { planView } from "../views/plan.ts";
 import { rehearsalView } from "../views/rehearsal.ts";
 
 interface PlanFlags extends RunFlags {
@@ -73,7 +74,6 @@ export const plan = defineCommand<PlanFlags, PlanResult & { markdown?: string }>
   async show(result, out) {
     if (result.markdown !== undefined) return [result.markdown];
     if (!result.ok && result.changes.length === 0) return [];
-    const { planView } = await import("../views/plan.ts");
     return planView(result, out);
   },
   conclude({ ok, sandbox, mustName = [], rehearsal }, out, flags) {

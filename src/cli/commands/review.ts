@@ -2,6 +2,7 @@ import type { CostResult } from "../../fleet/operations/cost.ts";
 import type { RenderResult } from "../../fleet/operations/render.ts";
 import { defineCommand, fileFlags, onlyFlag, type RunFlags, sandboxFlag } from "../command.ts";
 import { load } from "../operate.ts";
+import { costView } from "../views/cost.ts";
 
 const flags = [...fileFlags, onlyFlag, { ...sandboxFlag, about: "makes no difference here" }];
 
@@ -39,7 +40,6 @@ export const cost = defineCommand<RunFlags, CostResult>({
   },
   async show(result, out) {
     if (!result.ok) return [];
-    const { costView } = await import("../views/cost.ts");
     return costView(result, out);
   },
 });

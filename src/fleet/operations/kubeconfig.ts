@@ -22,11 +22,20 @@ export interface KubeconfigResult extends RunResult {
 }
 
 async function accessesOf(session: Session): Promise<Map<string, ClusterAccess>> {
+  const { run } = session;
   const absent: string[] = [];
+  function noteAbsence(cluster: string): void {
+    if (run.sandbox && run.record.clusters[cluster]?.wasReady) {
+      const reason = "it needs a running machine";
+      run.emit({ kind: "skipped", unit: "kubeconfig", cluster, step: "make a context", reason });
+    } else {
+      absent.push(cluster);
+    }
+  }
   const look = async (cluster: string): Promise<[string, ClusterAccess][]> => {
     try {
       const access = await (await session.connectionOf(cluster)).access(cluster);
-      if (!access) absent.push(cluster);
+      if (!access) noteAbsence(cluster);
       return access ? [[cluster, access]] : [];
     } catch (thrown) {
       session.report(diagnosticsOf(thrown).map((problem) => ({ ...problem, cluster })));
@@ -36,9 +45,7 @@ async function accessesOf(session: Session): Promise<Map<string, ClusterAccess>>
   const found = new Map((await Promise.all(session.selected.map(look))).flat());
   if (absent.length > 0) {
     const message = `there is no context yet for ${listNames(session.selected.filter((name) => absent.includes(name)))}`;
-    const hint = session.run.sandbox
-      ? "a rehearsal runs no machine, so only GKE clusters get a context in it, after `keelyard apply --sandbox`"
-      : "run `keelyard apply` first, or choose other clusters with --only";
+    const hint = `run \`keelyard apply${run.sandbox ? " --sandbox" : ""}\` first, or choose other clusters with --only`;
     session.report([(found.size > 0 ? warning : error)("cluster-not-built", message, { hint })]);
   }
   return found;

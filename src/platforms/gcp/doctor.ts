@@ -40,7 +40,8 @@ export async function checkGcp(run: GcpRun, resources: readonly Resource[]): Pro
   } catch (thrown) {
     return [{ subject: "Google credentials", diagnostics: diagnosticsOf(thrown) }];
   }
-  const source = run.env.GOOGLE_OAUTH_ACCESS_TOKEN ? "GOOGLE_OAUTH_ACCESS_TOKEN" : "Application Default Credentials";
+  const own = run.env.GOOGLE_OAUTH_ACCESS_TOKEN ? "GOOGLE_OAUTH_ACCESS_TOKEN" : "Application Default Credentials";
+  const source = run.sandbox ? "the sandbox's own" : own;
   const found = impersonate ? `${source}, acting as ${impersonate}` : source;
   const credentials = { subject: "Google credentials", found, diagnostics: [] };
   const subject = "Google project";
