@@ -1,5 +1,6 @@
 // What OpenTofu plans for a resource follows from its block, its state, its live data and those of all that it depends
 // on. A resource's key is a digest of these, so a key that once planned no change never plans one.
+
 import { mkdir, readFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { z } from "zod";
@@ -10,6 +11,7 @@ import { parseJson } from "../base/json.ts";
 import type { Run } from "../engine/run.ts";
 import { blockOf } from "./configuration.ts";
 import { type Entry, withAncestors } from "./ledger.ts";
+import { lookAlikesAmong, withCreations } from "./look-alikes.ts";
 import type { PlannedChange } from "./plan-file.ts";
 import type { Provider } from "./provider.ts";
 import { addressOf, type Resource } from "./resource.ts";
@@ -22,6 +24,8 @@ export interface CachedRoot {
   provider: Provider;
   resources: readonly Resource[];
   declared: ReadonlyMap<string, Entry>;
+  /** See `RootDefinition`. */
+  isAppliedInRounds: boolean;
 }
 
 /** A resource has no key if anything about it, or about what it depends on, is in doubt. */
@@ -62,14 +66,15 @@ export class PlanCache {
     if (!keys) return planner(targets);
     const isClean = (address: string): boolean => clean.has(keys.get(address) ?? "");
     const scope = targets ? [...withAncestors(targets, this.#root.declared)] : [...keys.keys()];
-    const doubtful = scope.filter((address) => !isClean(address));
+    const lookAlikes = await this.#newLookAlikes(scope);
+    const doubtful = scope.filter((address) => !isClean(address) && !lookAlikes.has(address));
     // OpenTofu is slow with many targets.
     const isFull = this.#run.refresh === "full" || doubtful.length > scope.length / 2;
     if (!isFull && doubtful.length === 0) {
       this.#clean = [...keys.keys()].filter(isClean).flatMap((address) => keys.get(address) ?? []);
       return [];
     }
-    const changes = await planner(isFull ? targets : doubtful);
+    const changes = isFull ? await planner(targets) : withCreations(await planner(doubtful), lookAlikes);
 
     // What changed while OpenTofu ran may have been judged as it is now, and not as its key has it.
     const looked = new Set(isFull ? scope : doubtful);
@@ -89,6 +94,15 @@ export class PlanCache {
   async store(): Promise<void> {
     if (this.#clean.length === 0 || String(this.#clean) === String(this.#inStore)) return;
     await this.#run.store.writeFile(this.#name, this.#content());
+  }
+
+  /** What is not in state can only be created, and OpenTofu would do no more than validate it once again. */
+  async #newLookAlikes(scope: readonly string[]): Promise<Set<string>> {
+    const { id, resources, isAppliedInRounds } = this.#root;
+    if (!isAppliedInRounds) return new Set();
+    const instances = instancesOf(await readStoredState(this.#run, id));
+    const unbuilt = new Set(scope.filter((address) => !instances.has(address)));
+    return lookAlikesAmong(resources.filter((resource) => unbuilt.has(addressOf(resource))));
   }
 
   #content(): string {

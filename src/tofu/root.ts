@@ -42,6 +42,8 @@ export interface RootDefinition {
   provider: Provider;
   /** Plan only what may have changed since a plan found it clean. Not for a root with `variables`. @default false */
   cachesPlans?: boolean;
+  /** Each round is planned by itself, so a cached plan then takes one new resource for all that are like it. @default false */
+  isAppliedInRounds?: boolean;
   /** Runs each apply, for a caller that has to keep some from running side by side. */
   inTurn?<Result>(changes: readonly Change[], apply: () => Promise<Result>): Promise<Result>;
 }
@@ -80,7 +82,7 @@ export class Root {
   #hasRepairs = false;
 
   private constructor(run: Run, definition: RootDefinition, ledger: Ledger) {
-    const { id, resources, variables = {}, provider } = definition;
+    const { id, resources, variables = {}, provider, isAppliedInRounds = false } = definition;
     const inputs = Object.entries(variables).map(([name, value]) => [`TF_VAR_${name}`, value]);
     this.declared = byAddress(resources);
     this.#run = run;
@@ -88,7 +90,9 @@ export class Root {
     this.#ledger = ledger;
     this.#state = new RootState(run, id, async () => ({ ...(await provider.env()), ...Object.fromEntries(inputs) }));
     this.#recovery = { run, provider, ledger };
-    if (definition.cachesPlans) this.#cache = new PlanCache(run, { id, provider, resources, declared: this.declared });
+    if (definition.cachesPlans) {
+      this.#cache = new PlanCache(run, { id, provider, resources, declared: this.declared, isAppliedInRounds });
+    }
   }
 
   static async open(run: Run, definition: RootDefinition): Promise<Root> {

@@ -3,11 +3,13 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
 import { stringify } from "yaml";
+import { spyOnTofu } from "../golden/tofu-spy.ts";
 import type { Json } from "../support/sandbox.ts";
 import { callLibrary } from "../walks/command.ts";
 import { disturb, pickerFor } from "../walks/disturb.ts";
 import { gke } from "../walks/gke/platform.ts";
 import { Site } from "../walks/site.ts";
+import { cluster, clustersPath, fleetFile, openCloud } from "./cloud.ts";
 
 const { env } = process;
 const seed = Number(env.KEELYARD_WALK_SEED ?? 23);
@@ -58,6 +60,25 @@ test.each(Object.keys(gke.starts))(
     }
   },
 );
+
+test("in a fleet that takes rounds, OpenTofu plans one new cluster for all that are like it, to the same effect", async () => {
+  const alike = cluster({ subnet: undefined, network: "main", labels: { shop: "SHOP" } });
+  const clusters = { "shop-{1..20}": alike, other: cluster({ channel: "rapid" }) };
+  const gcp = { project: "example-project", region: "us-central1", gkeWritesPerMinute: 10 };
+  await using rig = await openCloud(fleetFile(clusters, { gcp }).replace("SHOP", () => "${cluster}"));
+  const tofu = await spyOnTofu(rig.box);
+  for (const only of ["", "--only shop-{8,9}"]) {
+    const quick = await rig.box.json(`plan ${only}`, { env: tofu.env });
+    expect(quick.ok).toBe(true);
+    expect(quick).toEqual(await rig.box.json(`plan ${only} --refresh full`));
+  }
+  const [{ configuration }] = tofu.take();
+  expect(Object.keys(configuration.resource.google_container_cluster).sort()).toEqual(["other", "shop-10"]);
+
+  expect(await rig.box.json("apply --yes --only shop-8")).toMatchObject({ code: 0 });
+  await rig.cloud.api("DELETE", `${clustersPath}/shop-8`);
+  expect(await rig.box.json("plan")).toEqual(await rig.box.json("plan --refresh full"));
+});
 
 const project = "made-project";
 const host = "example-host";

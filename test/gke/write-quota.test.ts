@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import type { Change } from "../../src/engine/change.ts";
 import { roundsOf } from "../../src/engine/pacing.ts";
-import { gkeWritesOf } from "../../src/platforms/gcp/root-work.ts";
+import { gkeWritesOf } from "../../src/platforms/gcp/gke/write-quota.ts";
 import { cluster, fleetFile, lines, openCloud, project, states } from "./cloud.ts";
 
 const change = (type: string, name: string, more: Partial<Change> = {}): Change => ({

@@ -22,6 +22,7 @@ import { checkRoom } from "./gke/room.ts";
 import type { Sources } from "./gke/settings/compare.ts";
 import { reviewSettings } from "./gke/settings/review.ts";
 import { planUpgrades } from "./gke/upgrades.ts";
+import { takesRounds } from "./gke/write-quota.ts";
 import { withOfferedZones } from "./gke/zones.ts";
 import { keepWhatIsUsed } from "./in-use.ts";
 import { gcpInventory } from "./inventory.ts";
@@ -142,7 +143,9 @@ export async function planGcp(written: GcpRun, goal: Goal, observed: Observed): 
   const openshiftGoal = goalFor(goal, (name) => kindOfCluster(run, name) === "openshift");
   const sources = await readSources(run, live);
   const resources = wantedResources(run, goal, observed, sources);
-  const root = await openGcpRoot(run, { id: gcpUnit, unit: gcpUnit, resources, cachesPlans: true });
+  const unbuilt = resources.filter((resource) => !sources.applied?.entries.has(addressOf(resource)));
+  const isAppliedInRounds = takesRounds(run, unbuilt);
+  const root = await openGcpRoot(run, { id: gcpUnit, unit: gcpUnit, resources, cachesPlans: true, isAppliedInRounds });
 
   const [planned, openshift] = await Promise.all([
     root.plan(goal.shared === "keep" ? targetsOf(root, goal) : undefined),

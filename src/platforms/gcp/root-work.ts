@@ -6,29 +6,17 @@ import { runStep } from "../../engine/step.ts";
 import { listNames } from "../../spec/names.ts";
 import { addressOf, type Resource } from "../../tofu/resource.ts";
 import type { Root } from "../../tofu/root.ts";
-import { settingsOf } from "./api/credentials.ts";
-import { clusterType, poolType } from "./classes.ts";
 import { removeRecords } from "./dns/retirement.ts";
 import { deletingFirstPools } from "./gke/delete-first-pools.ts";
 import { clearPoolLabels } from "./gke/pool-labels.ts";
 import type { Preflight } from "./gke/versions.ts";
+import { writeBudgetOf } from "./gke/write-quota.ts";
 import { emptyZones, keepWhatIsUsed } from "./in-use.ts";
 import type { SweepPlan } from "./leftovers/plan.ts";
 import { lastPart } from "./names.ts";
 import { despitePropagation, Novelties } from "./propagation.ts";
 import { gcpUnit } from "./root.ts";
 import type { GcpRun } from "./run.ts";
-
-/** The rest of GKE's quota of writes is left for retries, and for the project's other users. */
-const ourShare = 0.9;
-
-/** How many calls to GKE's API a change takes at the most. */
-export function gkeWritesOf({ type, action, fields = [] }: Change): number {
-  if (type !== clusterType && type !== poolType) return 0;
-  // A new cluster's first pool has to be deleted.
-  const create = type === clusterType ? 2 : 1;
-  return { create, replace: create + 1, delete: 1, update: Math.max(1, fields.length), release: 0 }[action];
-}
 
 function succeeded(changes: readonly Change[]): Outcome[] {
   return clustersIn(changes).map((cluster) => ({ cluster, ok: true, diagnostics: [] }));
@@ -46,8 +34,7 @@ export class RootWork {
     this.run = run;
     this.#root = root;
     this.#heldSubnets = heldSubnets;
-    const perMinute = settingsOf(run).gkeWritesPerMinute * ourShare;
-    this.#budget = { title: "GKE's quota of writes", perMinute, cost: gkeWritesOf };
+    this.#budget = writeBudgetOf(run);
   }
 
   /** Work that writes to GKE, within its quota. */
