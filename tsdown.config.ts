@@ -33,7 +33,7 @@ export default defineConfig([
     entry: { cli: "src/cli/main.ts" },
     dts: false,
     deps: { alwaysBundle: inlined, onlyBundle: inlined },
-    minify: { compress: false, mangle: false, codegen: { removeWhitespace: true } },
+    minify: true,
     outputOptions: { chunkFileNames: "cli/[name].[hash].js", codeSplitting: { groups: startup } },
     plugins: [notices],
   },
