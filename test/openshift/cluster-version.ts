@@ -1,10 +1,14 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parse } from "yaml";
 import type { ApiServer } from "../support/api-server.ts";
-import { sharedDir } from "../support/conditions.ts";
+import { lacks, sharedDir } from "../support/conditions.ts";
 import type { Json } from "../support/sandbox.ts";
+
+const crdFolder = process.env.KEELYARD_TEST_OPENSHIFT_CRDS ?? join(sharedDir, "data", "openshift", "4.19", "crds");
+
+export const lacksCrds = () => lacks("OpenShift's CRDs, as docs/testing.md says", existsSync(crdFolder));
 
 export const releaseOf = (version: string) => ({ version, image: `registry.example.com/release:${version}` });
 
@@ -32,9 +36,8 @@ const pools = "/apis/machineconfiguration.openshift.io/v1/machineconfigpools";
 
 /** Installs OpenShift's own CRDs, and gives the means to report what its operators would. The CRDs check each report. */
 export async function playOperators({ kube }: ApiServer, running: string) {
-  const folder = join(sharedDir, "data", "openshift", "4.19", "crds");
-  for (const file of readdirSync(folder).filter((name) => name.endsWith(".yaml"))) {
-    const crd = parse(readFileSync(join(folder, file), "utf8"));
+  for (const file of readdirSync(crdFolder).filter((name) => name.endsWith(".yaml"))) {
+    const crd = parse(readFileSync(join(crdFolder, file), "utf8"));
     await kube.call("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", crd);
   }
   for (const path of [versions, operators, pools]) while (!(await kube.find(path))) await sleep(100);

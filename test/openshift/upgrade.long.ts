@@ -10,7 +10,7 @@ import { lacksShared } from "../support/conditions.ts";
 import { program } from "../support/programs.ts";
 import { limitCaller } from "../support/roles.ts";
 import type { Json } from "../support/sandbox.ts";
-import { condition, historyOf, type Operators, playOperators, releaseOf } from "./cluster-version.ts";
+import { condition, historyOf, lacksCrds, type Operators, playOperators, releaseOf } from "./cluster-version.ts";
 import { installerKey } from "./keys.ts";
 import { type LiveClusters, startLiveClusters } from "./live-clusters.ts";
 import { computeRows, errorsOf } from "./rehearsal.ts";
@@ -18,9 +18,10 @@ import { documentedRoles } from "./roles.ts";
 import { storedFiles } from "./stored.ts";
 
 const ocPath = await program("oc");
+const lacksSomething = lacksShared() || lacksCrds() || !ocPath || !(await hasApiServer());
 
 // No --sandbox: two real API servers have OpenShift's CRDs, and the tests report what its operators would.
-describe.skipIf(lacksShared() || !ocPath || !(await hasApiServer()))("two installed clusters in two waves", () => {
+describe.skipIf(lacksSomething)("two installed clusters in two waves", () => {
   const box = workspace();
   const project = "projects/example-project";
   let live: LiveClusters;
