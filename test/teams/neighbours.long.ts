@@ -48,7 +48,9 @@ describe("in one project", () => {
     await team.cloud.clearCalls();
 
     expect(new Set(codes(await second.json("apply --yes")))).toEqual(new Set(["state-lost"]));
-    expect(await second.json("destroy --yes --allow-delete *")).toMatchObject(nothingToDo);
+    // Nothing tells a second copy from the first one with its state lost, so a destroy may not report success.
+    const destroyed = await second.json("destroy --yes --allow-delete *");
+    expect([destroyed.code, destroyed.changes, new Set(codes(destroyed))]).toEqual([1, [], new Set(["state-lost"])]);
     expect(await team.writes()).toEqual([]);
     expect(await first.json("plan --detailed-exitcode")).toMatchObject(nothingToDo);
   });
