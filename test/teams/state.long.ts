@@ -33,12 +33,10 @@ describe.skipIf(!postgresBin)("a fleet's state", () => {
       const stale = "postgres" in state ? team.clone(box) : undefined;
       box.write("keelyard.yaml", file(state));
       box.write("other-passphrase", "another long passphrase\n");
-      const planned = await box.json("plan --detailed-exitcode");
-      expect(planned).toMatchObject({
-        ...nothingToDo,
-        diagnostics: [{ severity: "warning", code: "state-will-move" }],
-      });
-      expect(await box.json("apply --yes")).toMatchObject(nothingToDo);
+      const onlyTheMove = { changes: [{ type: "keelyard_state", action: "update" }], diagnostics: [] };
+      expect(await box.json("plan --detailed-exitcode")).toMatchObject({ code: 2, ...onlyTheMove });
+      expect(await box.json("apply --yes")).toMatchObject({ code: 0, ...onlyTheMove });
+      expect(await box.json("plan --detailed-exitcode")).toMatchObject(nothingToDo);
       for (const secret of ["tell-tale", "pg-pass", "another long", team.env.KEELYARD_PASSPHRASE]) {
         expect(workingFiles(box) + (await team.stored()) + box.read("keelyard.lock.yaml")).not.toContain(secret);
       }
