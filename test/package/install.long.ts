@@ -33,9 +33,11 @@ afterAll(() => rmSync(dir, { recursive: true, force: true }));
 
 const program = `import { apply, loadFleet, plan } from "keelyard";
 
+type Action = "create" | "update" | "replace" | "delete" | "release";
+
 const fleet = await loadFleet({ file: "keelyard.yaml" });
 const planned = await plan(fleet, { sandbox: true });
-const actions: ("create" | "update" | "replace" | "delete")[] = planned.changes.map((change) => change.action);
+const actions: Action[] = planned.changes.map((change) => change.action);
 // @ts-expect-error
 export const wrong = () => apply(fleet, { yes: "please" });
 const applied = await apply(fleet, { sandbox: true, yes: true });
