@@ -49,7 +49,7 @@ it("replaces a zone only when it is named and holds nothing of anyone else's, an
   const box = rehearsal(zone({}));
   await box.run("apply --yes");
   box.write("keelyard.yaml", zone({ existing: true }));
-  expect(lines(await box.run("apply --yes"))).toEqual([]);
+  expect(lines(await box.run("apply --yes"))).toEqual(["release google_dns_managed_zone apps"]);
 
   box.write("keelyard.yaml", zone({ domain: "new.example.com" }));
   expect((await box.attempt("apply --yes")).diagnostics).toMatchObject([{ code: "delete-not-allowed" }]);
@@ -82,7 +82,8 @@ it("frees an address, its proxy-only subnet and a zone only after the add-ons th
 
   const next = one({ ingress: { type: "gke", public: true } }, { labels: { changed: "yes" } });
   box.write("keelyard.yaml", fleetText(next, { dnsZones: undefined, networks: { web: {} } }));
-  const { changes } = await box.run("apply --yes --allow-delete apps");
+  // The cluster's name allows turning the Gateway API off.
+  const { changes } = await box.run("apply --yes --allow-delete apps,address:one-ingress-internal,one");
   expect(lines({ changes: changes.filter(({ unit }: Json) => unit === "gcp/cleanup") })).toEqual([
     "delete google_compute_address one-ingress-internal",
     "delete google_compute_subnetwork web-proxy",
