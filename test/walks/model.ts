@@ -13,7 +13,7 @@ export class Model {
   worked = new Set<string>();
   /** The ids of what others made. */
   foreign = new Set<string>();
-  /** The ids of what an apply has let go of. */
+  /** The ids of what an apply or a destroy has let go of. */
   released = new Set<string>();
   /** The clusters that have worked, and that no run has deleted since. */
   established = new Set<string>();
@@ -59,8 +59,12 @@ export class Model {
       if (!things.some(({ cluster }) => cluster === name)) this.protected.delete(name);
     }
     if (run.verb === "destroy" && !things.some(({ guard, id }) => guard && !this.foreign.has(id))) this.spent.clear();
-    if (run.verb !== "apply" || !wentAhead(run)) return;
     const ok = run.result?.ok === true;
+    const existing = platform.existing(run.file);
+    if ((run.verb === "apply" || run.verb === "destroy") && ok && !run.only) {
+      for (const thing of things) if (existing.includes(labelOf(thing))) this.released.add(thing.id);
+    }
+    if (run.verb !== "apply" || !wentAhead(run)) return;
 
     for (const [name, { protect }] of entriesOf(run.file.clusters)) {
       if (run.only && run.only !== name) continue;
@@ -71,15 +75,8 @@ export class Model {
       else if (exists(things) && (ok || !exists(run.frames[0]))) this.protected.add(name);
     }
 
-    const existing = platform.existing(run.file);
-    const wanted = platform.wanted(run.file);
-    for (const thing of things) {
-      if (!existing.includes(labelOf(thing))) {
-        if (wanted.includes(labelOf(thing))) this.released.delete(thing.id);
-      } else if (ok && !run.only) {
-        this.released.add(thing.id);
-      }
-    }
+    const takenBack = platform.wanted(run.file).filter((label) => !existing.includes(label));
+    for (const thing of things) if (takenBack.includes(labelOf(thing))) this.released.delete(thing.id);
 
     const entries = approvalsIn(run.file);
     for (const entry of this.spent) if (!entries.includes(entry)) this.spent.delete(entry);

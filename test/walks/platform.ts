@@ -72,8 +72,8 @@ export interface Platform {
   rejections: string[];
   /** The kinds of things that are not compared with a first apply of this file. */
   uncompared?(file: Json): string[];
-  /** Whether the world bears out an error of another code. */
-  isTrueError?(error: Json, world: World): boolean;
+  /** Whether the world and the file bear out an error of another code. */
+  isTrueError?(error: Json, world: World, file: Json): boolean;
   /** Whether each apply is compared with a first apply, or only the last one of a walk. */
   firstApplyIsCheap: boolean;
   things(world: World): Thing[];

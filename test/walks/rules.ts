@@ -138,7 +138,8 @@ export function keepingOf(stored: Stored): string[] {
 }
 
 function isGoodReason(error: Json, run: Run, { platform }: Judge): boolean {
-  return [...refusals, ...platform.rejections].includes(error.code) || !!platform.isTrueError?.(error, run.world);
+  if ([...refusals, ...platform.rejections].includes(error.code)) return true;
+  return !!platform.isTrueError?.(error, run.world, run.file);
 }
 
 function noApprovalNoWrite(run: Run, judge: Judge): void {

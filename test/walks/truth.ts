@@ -28,7 +28,9 @@ function excused(things: Thing[], roots: Thing[], { model }: Judge): Set<string>
   for (const id of ids) {
     for (const used of things.find((thing) => thing.id === id)?.uses ?? []) ids.add(used);
     const followsFile = roots.some((root) => root.id === id) && !model.released.has(id);
+    const keepsRoles = model.released.has(id) && !model.foreign.has(id);
     for (const part of things) {
+      if (part.kind === "grant" && part.name.endsWith(` ${id}`) && keepsRoles) ids.add(part.id);
       if (part.partOf === id && part.kind === "range" && !followsFile) ids.add(part.id);
       if (part.comesWith === id) ids.add(part.id);
     }

@@ -6,6 +6,8 @@ import { emailOf, region } from "./edits.ts";
 const incidental =
   /(^|\.)(id|selfLink\w*|creat\w+Time\w*|\w*[fF]ingerprint|etag|resourceVersion|keelyard-id|nameServers|uniqueId|oauth2ClientId|\w*Cidr(Block|Range)?|address|gatewayAddress|privateEndpoint|instanceGroupUrls|initial\w+|version|currentMasterVersion)$/;
 
+const authorizedNetworks = "controlPlaneEndpointsConfig.ipEndpointsConfig.authorizedNetworksConfig";
+
 function comparable(resource: Json) {
   // GCE_METADATA is what a pool without a mode has, and the API can't take a mode away.
   const values = Object.entries(flatten(resource)).filter(
@@ -29,7 +31,10 @@ function settingsOfCluster({ cluster: { nodePools, ...cluster }, nodes }: Json):
     const settings = { ...pool, config: { ...pool.config, taints }, sizes, zoneCount: pool.locations.length };
     return [`pool ${cluster.name}/${pool.name}`, comparable(settings)];
   });
-  return [[`cluster ${cluster.name}`, comparable(cluster)], ...pools];
+  const own = comparable(cluster);
+  // Without authorized networks every address is admitted, whatever this says of Google Cloud's.
+  if (own[`${authorizedNetworks}.enabled`] !== "true") delete own[`${authorizedNetworks}.gcpPublicCidrsAccessEnabled`];
+  return [[`cluster ${cluster.name}`, own], ...pools];
 }
 
 export function settings(world: World): Settings {

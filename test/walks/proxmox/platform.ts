@@ -104,6 +104,14 @@ function declares(file: Json, name: string): boolean {
   return spec.nodePools?.[part] !== undefined || machinesOf(file).some((machine) => machine.name === part);
 }
 
+/** A lower `count` may keep only control planes that were deleted by hand. To build those would be a new, empty cluster. */
+function isTrueError({ code, message }: Json, world: World, file: Json): boolean {
+  if (code !== "proxmox-renamed") return false;
+  const [cluster] = message.split("-");
+  const planes = things(world).filter((thing) => thing.kind === "controlPlane" && thing.cluster === cluster);
+  return planes.length > 0 && !planes.some(({ name }) => wanted(file).includes(`controlPlane ${name}`));
+}
+
 /** A node that leaves the file goes only once all the wanted nodes of its role have been started. */
 function gaps({ thing, left }: Loss, file: Json): string[] | undefined {
   if (thing.kind !== "worker" && thing.kind !== "controlPlane") return undefined;
@@ -243,6 +251,7 @@ export const proxmox: Platform = {
   calls: ["write", "write", "write", "create", "start", "delete", "{update,configure}"],
   // An earlier file may have a smaller disk.
   rejections: ["proxmox-disk-shrinks"],
+  isTrueError,
   firstApplyIsCheap: true,
   things,
   wanted,
