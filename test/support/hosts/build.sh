@@ -89,6 +89,8 @@ images() {
   cp "$tree/bin/busybox" root/bin/
   for applet in $(root/bin/busybox --list); do [ "$applet" = busybox ] || ln -s busybox "root/bin/$applet"; done
   program "$tree/usr/sbin/nft"
+  # Without it nft lists `tcp` as 6, and a kube-proxy that restarts deletes every Service's entry as a stray.
+  install -D -m 644 "$tree/etc/protocols" root/etc/protocols
   for library in $(chroot "$tree" ldd /usr/sbin/nft | grep -o '/[^ ]*') /lib/"$(gcc -print-multiarch)"/lib{resolv.so.2,pthread.so.0,dl.so.2}; do
     chroot "$tree" cat "$library" | install -D /dev/stdin "root$library"
   done
