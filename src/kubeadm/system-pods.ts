@@ -93,19 +93,21 @@ function problemOf({ status }: ListedPod, now: number): string | undefined {
   return condition("PodScheduled")?.message ?? condition("Ready")?.message ?? "it has not started";
 }
 
-/** Judges the pods on `nodes`, and those that have no node yet. A node that is down is reported as such. */
+/**
+ * Judges the pods on `nodes`, and those that have no node yet. A node that is down is reported as such.
+ * `found.nodeNames` has every Node, Ready or not.
+ */
 export function judgeService(
   service: SystemService,
-  found: { workloads: readonly ListedWorkload[]; pods: readonly ListedPod[] },
+  found: { workloads: readonly ListedWorkload[]; pods: readonly ListedPod[]; nodeNames: readonly string[] },
   nodes: readonly { name: string }[],
   now: number,
 ): ServiceHealth {
-  const pods = found.pods.filter(
-    ({ metadata, spec, status }) =>
-      !metadata.deletionTimestamp &&
-      status.phase !== "Failed" &&
-      status.phase !== "Succeeded" &&
-      (spec.nodeName === undefined || nodes.some(({ name }) => name === spec.nodeName)),
+  const active = found.pods.filter(
+    ({ metadata, status }) => !metadata.deletionTimestamp && status.phase !== "Failed" && status.phase !== "Succeeded",
+  );
+  const pods = active.filter(
+    ({ spec }) => spec.nodeName === undefined || nodes.some(({ name }) => name === spec.nodeName),
   );
   const problems: string[] = [];
   const unready: ListedPod[] = [];
@@ -114,6 +116,11 @@ export function judgeService(
     if (!problem) continue;
     problems.push(`${pod.metadata.name}${pod.spec.nodeName ? ` on ${pod.spec.nodeName}` : ""}: ${problem}`);
     unready.push(pod);
+  }
+  // A deleted Node's pods stay Ready for about a minute, and only then does a Deployment start others in their place.
+  for (const { metadata, spec } of service.kind === "deployments" ? active : []) {
+    if (spec.nodeName === undefined || found.nodeNames.includes(spec.nodeName)) continue;
+    problems.push(`${metadata.name} on ${spec.nodeName}: its node is gone, and it has yet to be replaced`);
   }
   const bare = nodes.filter(
     ({ name }) => service.kind === "daemonsets" && !pods.some(({ spec }) => spec.nodeName === name),
@@ -137,6 +144,7 @@ export async function readServices(cluster: Cluster): Promise<ServiceHealth[]> {
   const { leader } = cluster;
   if (!leader) return [];
   const nodes = [...(cluster.nodes?.values() ?? [])].filter((node) => node.ready || lacksNetwork(node));
+  const nodeNames = [...(cluster.nodes?.keys() ?? [])];
   const read = async (service: SystemService): Promise<ServiceHealth> => {
     const { kind, namespace, label } = service;
     const list = (group: string, resource: string): Script => {
@@ -153,7 +161,8 @@ export async function readServices(cluster: Cluster): Promise<ServiceHealth[]> {
     const [workloads, pods] = String(stdout)
       .split("\0")
       .map((text) => JSON.parse(text).items);
-    return judgeService(service, { workloads, pods }, nodes, Date.now() + (leader.facts?.clockSkew ?? 0) * 1000);
+    const now = Date.now() + (leader.facts?.clockSkew ?? 0) * 1000;
+    return judgeService(service, { workloads, pods, nodeNames }, nodes, now);
   };
   return Promise.all(servicesOf(cluster).map(read));
 }

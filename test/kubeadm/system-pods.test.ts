@@ -6,6 +6,7 @@ import { specOf } from "./fleet.ts";
 
 const now = Date.parse("2026-01-01T12:00:00Z");
 const service = { title: "kube-proxy", kind: "daemonsets", label: "k8s-app=kube-proxy" } as const;
+const nodeNames = ["a", "b", "down"];
 const workloads = [{ metadata: { generation: 2 }, status: { observedGeneration: 2 } }];
 
 function pod(nodeName: string | undefined, status: ListedPod["status"], deletionTimestamp?: string): ListedPod {
@@ -35,20 +36,32 @@ test.each<[string, ListedPod[], string[]]>([
   ["was evicted and replaced", [pod("b", { phase: "Failed" }), pod("b", serving)], []],
   ["fits on no node", [pod(undefined, unschedulable)], ["proxy: Insufficient cpu", "it has no pod on b"]],
   ["serves, beside one on a node that is down", [pod("b", serving), pod("down", crashing)], []],
+  ["serves, beside one on a deleted node", [pod("b", serving), pod("gone", serving)], []],
 ])("the second node's pod %s", (_, pods, problems) => {
   const health = judgeService(
     service,
-    { workloads, pods: [pod("a", serving), ...pods] },
+    { workloads, pods: [pod("a", serving), ...pods], nodeNames },
     [{ name: "a" }, { name: "b" }],
     now,
   );
   expect(health.problems).toEqual(problems.map((problem) => `kube-proxy is not ready: ${problem}`));
 });
 
+test.each<[string, ListedPod, string[]]>([
+  ["on a deleted node", pod("gone", serving), ["proxy on gone: its node is gone, and it has yet to be replaced"]],
+  ["that is being deleted with its node", pod("gone", serving, "2026-01-01T12:00:30Z"), []],
+  ["that has failed with its node", pod("gone", { phase: "Failed" }), []],
+  ["on a node that is down", pod("down", serving), []],
+])("a Deployment has a pod that serves, and one %s", (_, other, problems) => {
+  const dns = { title: "DNS", kind: "deployments", label: "k8s-app=kube-dns" } as const;
+  const health = judgeService(dns, { workloads, pods: [pod("a", serving), other], nodeNames }, [{ name: "a" }], now);
+  expect(health.problems).toEqual(problems.map((problem) => `DNS is not ready: ${problem}`));
+});
+
 test("old pods that still serve do not vouch for a change that the controller has not seen", () => {
   const changed = [{ metadata: { generation: 3 }, status: { observedGeneration: 2 } }];
   expect(
-    judgeService(service, { workloads: changed, pods: [pod("a", serving)] }, [{ name: "a" }], now).problems,
+    judgeService(service, { workloads: changed, pods: [pod("a", serving)], nodeNames }, [{ name: "a" }], now).problems,
   ).toEqual(["kube-proxy is not ready: its latest change has not begun to roll out"]);
 });
 
