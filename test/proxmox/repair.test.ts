@@ -43,6 +43,21 @@ describe("repair", () => {
     });
   });
 
+  test("a lower count that keeps only a lost control plane is refused, and its hint works", async () => {
+    const { site } = await built((lab) => Object.assign(lab, { controlPlane: { count: 3 }, nodePools: {} }));
+    const setCount = (count: number) => site.edit((lab) => Object.assign(lab.controlPlane, { count }));
+    await site.meddle("lab-cp-1", { state: "gone" });
+    setCount(1);
+    expect(errorsOf(await site.apply({ allowDelete: ["*"] }))).toEqual([
+      expect.objectContaining({ code: "proxmox-renamed", hint: expect.stringContaining("the earlier `count`") }),
+    ]);
+    setCount(3);
+    await site.converge({ allowDelete: ["*"] });
+    setCount(1);
+    await site.converge({ allowDelete: ["*"] });
+    expect(Object.keys(await site.vms())).toEqual(["lab-cp-1"]);
+  });
+
   test("--replace rebuilds a worker and no other", async () => {
     const { site, before } = await built();
     const result = await site.converge({ replace: ["lab-work-1"] });

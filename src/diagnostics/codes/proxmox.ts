@@ -160,8 +160,8 @@ export const proxmoxCodes = {
     fix: "Read the VM's task history, and `ha-manager status` if HA manages it.",
   },
   "proxmox-renamed": {
-    meaning: "The file renames the control planes, or gives a VM another role.",
-    fix: "Put the name back.",
+    meaning: "The file renames the control planes, keeps only those whose VMs are gone, or gives a VM another role.",
+    fix: "Put the name back. After a lower `count`, apply the earlier one first.",
   },
   "proxmox-key-lost": {
     meaning: "The SSH key that Keelyard made was lost with the state.",

@@ -228,6 +228,16 @@ function checkRoles({ inventory }: PlanInput, cluster: string, wanted: WantedVm[
   const renamed = planes.every(({ machine }) => !roles.has(machine)) ? planes[0] : undefined;
   const odd = renamed ?? live.find(({ machine, role }) => (roles.get(machine) ?? role) !== role);
   if (!odd) return [];
+  const keepsOnlyLost =
+    renamed && wanted.some(({ group }) => group.role === "controlPlane" && group.name === odd.group);
+  if (keepsOnlyLost) {
+    return [
+      error("proxmox-renamed", `${odd.machine} would go, and every control plane that stays has lost its VM`, {
+        at: ["clusters", cluster, "controlPlane", "count"],
+        hint: "apply the earlier `count` first, which rebuilds them; then lower it",
+      }),
+    ];
+  }
   return [
     error("proxmox-renamed", `${odd.machine} is a ${odd.role} VM, and the file no longer has it as one`, {
       at: ["clusters", cluster, "controlPlane", "name"],
