@@ -5,6 +5,7 @@ import { cordonPatch, drainedAnnotation } from "../kubernetes/drain.ts";
 import { type ListedNode, nodeStateOf } from "../kubernetes/nodes.ts";
 import type { Cluster, KubeNode } from "./cluster.ts";
 import { type Host, lastLines } from "./host.ts";
+import { LeaseWatch, type ListedLease, leasesPath } from "./leases.ts";
 import { retryFor, type Script, sh } from "./ssh/script.ts";
 
 /** kubectl against a control plane's own API server, which answers even while the shared address is moving. */
@@ -18,8 +19,8 @@ function nodeOf(node: ListedNode): KubeNode {
   return { ...nodeStateOf(node), drained, annotations, taints: node.spec?.taints ?? [] };
 }
 
-/** Reads the nodes through the best control plane that answers, which becomes the leader. */
-export async function readNodes(cluster: Cluster, avoiding?: Host): Promise<Map<string, KubeNode> | undefined> {
+/** Lists objects through the best control plane that answers, which becomes the leader. */
+async function listItems<Item>(cluster: Cluster, path: string, avoiding?: Host): Promise<Item[] | undefined> {
   const going = (host: Host): number => Number(host === avoiding) * 2 + Number(host.leaving || Boolean(host.rebuild));
   const candidates = cluster.joinedControlPlanes
     .filter((host) => host.facts)
@@ -29,19 +30,22 @@ export async function readNodes(cluster: Cluster, avoiding?: Host): Promise<Map<
   cluster.apiFailures = [];
   for (const host of candidates) {
     // Without --raw, kubectl writes a cache to root's home, and a plan must write nothing.
-    const { code, stdout, stderr } = await host.attempt(sh`${kubectl(host)} get --raw /api/v1/nodes`);
+    const { code, stdout, stderr } = await host.attempt(sh`${kubectl(host)} get --raw ${path}`);
     if (code !== 0) {
       cluster.apiFailures.push(`${host.name}: ${lastLines(stderr, 1).join()}`);
       continue;
     }
-    const { items } = JSON.parse(stdout.toString()) as { items: ListedNode[] };
     cluster.leader = host;
-    cluster.nodes = new Map(items.map((item) => [item.metadata.name, nodeOf(item)]));
-    return cluster.nodes;
+    return (JSON.parse(stdout.toString()) as { items: Item[] }).items;
   }
   cluster.leader = undefined;
-  cluster.nodes = undefined;
   return undefined;
+}
+
+export async function readNodes(cluster: Cluster, avoiding?: Host): Promise<Map<string, KubeNode> | undefined> {
+  const items = await listItems<ListedNode>(cluster, "/api/v1/nodes", avoiding);
+  cluster.nodes = items && new Map(items.map((item) => [item.metadata.name, nodeOf(item)]));
+  return cluster.nodes;
 }
 
 /** Polls a check that lists what it still waits for, and gives what is left when the time is up. */
@@ -94,16 +98,23 @@ export function lacksNetwork({ reason }: KubeNode): boolean {
 /** The health gate. Until a pod network is installed no node can be Ready, and that alone holds nothing up. */
 export async function awaitNodes(cluster: Cluster, hosts: readonly Host[], version?: string): Promise<void> {
   const networked = hasPodNetwork(cluster);
-  const problemOf = (node: KubeNode | undefined): string | undefined => {
+  const watch = new LeaseWatch();
+  const problemOf = (host: Host, node: KubeNode | undefined, lease: ListedLease | undefined): string | undefined => {
     if (!node) return "it has not registered";
     if (version && node.version !== version) return `its kubelet is still at ${node.version}`;
-    return node.ready || (!networked && lacksNetwork(node)) ? undefined : node.reason;
+    if (!node.ready) return !networked && lacksNetwork(node) ? undefined : node.reason;
+    const now = Date.now() + (host.facts?.clockSkew ?? 0) * 1000;
+    return lease && watch.isCurrent(lease, now) ? undefined : "its kubelet has not renewed its lease";
   };
   const check = async (): Promise<string[]> => {
+    // In this order, a node that was marked as not Ready before its renewal is seen as such.
+    const leases = await listItems<ListedLease>(cluster, leasesPath);
     const nodes = await readNodes(cluster);
     if (!nodes) return ["no API server answers", ...cluster.apiFailures];
-    return hosts.flatMap(({ nodeName }) => {
-      const problem = problemOf(nodes.get(nodeName));
+    return hosts.flatMap((host) => {
+      const { nodeName } = host;
+      const lease = leases?.find(({ metadata }) => metadata.name === nodeName);
+      const problem = problemOf(host, nodes.get(nodeName), lease);
       return problem ? `${nodeName}: ${problem}` : [];
     });
   };
@@ -113,6 +124,13 @@ export async function awaitNodes(cluster: Cluster, hosts: readonly Host[], versi
     notes: problems.slice(0, 10),
     hint: "see `journalctl -u kubelet` on them, then apply again; `timeouts.ready` sets how long to wait",
   });
+}
+
+/** For work that restarts a control plane's API server. A node that was not Ready before does not fail it. */
+export async function restartAndAwaitNode(cluster: Cluster, host: Host, restart: () => Promise<void>): Promise<void> {
+  const wasReady = cluster.nodes?.get(host.nodeName)?.ready;
+  await restart();
+  if (wasReady) await awaitNodes(cluster, [host]);
 }
 
 /** Lets pods back on a node, unless it was someone else who cordoned it. */

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { type Diagnostic, error } from "../diagnostics/diagnostic.ts";
 import { keelyardError } from "../diagnostics/failure.ts";
 import { listNames } from "../spec/names.ts";
-import { findLeader, kubectl } from "./api.ts";
+import { findLeader, kubectl, restartAndAwaitNode } from "./api.ts";
 import type { Cluster, Phase } from "./cluster.ts";
 import { encryptionFile, overriddenFlag } from "./config/api-server.ts";
 import { etcdFunctions } from "./config/host-files.ts";
@@ -153,12 +153,10 @@ export const switchEncryption: Phase = {
     const { encryptSecrets } = cluster.safeguards;
     for (const host of hosts) {
       const text = withOrder((await readEncryption(cluster, host)) ?? "", encryptSecrets);
-      await host.change(
-        "switching the encryption",
-        sh`rm -f ${markerFolder}/encryption
-          ${putEncryption(text)}
-          ${restartApiServer(cluster, host)}`,
-      );
+      const script = sh`rm -f ${markerFolder}/encryption
+        ${putEncryption(text)}
+        ${restartApiServer(cluster, host)}`;
+      await restartAndAwaitNode(cluster, host, () => host.change("switching the encryption", script));
     }
     await rewriteSecrets(cluster);
     for (const host of hosts) {

@@ -1,5 +1,5 @@
 import { KeelyardError } from "../diagnostics/failure.ts";
-import { apiDown } from "./api.ts";
+import { apiDown, restartAndAwaitNode } from "./api.ts";
 import { checkExpiry, kubeletCertificate } from "./certificates.ts";
 import { type Cluster, nearestExpiry, type Phase, runPhases } from "./cluster.ts";
 import { gatherFacts, readFacts } from "./gather-facts.ts";
@@ -65,7 +65,7 @@ const restartControlPlanes: Phase = {
     if (!cluster.leader) return cluster.each(hosts, restart);
     for (const host of hosts) {
       await guardQuorum(cluster, host, "restart");
-      await restart(host);
+      await restartAndAwaitNode(cluster, host, () => restart(host));
     }
   },
 };

@@ -5,6 +5,7 @@ import { extraSource, publishPackage } from "../support/hosts/packages.ts";
 import type { Json } from "../support/sandbox.ts";
 
 const addresses = ["192.0.2.11", "192.0.2.12", "192.0.2.13"];
+const allReady = ["cp1 Ready v1.34.3", "cp2 Ready v1.34.3", "cp3 Ready v1.34.3"];
 const keyFile = "/etc/kubernetes/pki/encryption.json";
 
 /** The value that etcd has now for the Secret `old`. */
@@ -54,6 +55,12 @@ describe.skipIf(lacksTestHosts())("encrypting and patching three control planes 
       node: { files: extraSource, packages: ["probe"] },
       encryptSecrets: false,
       auditLog: false,
+      // A restart of an API server takes about as long as the default. With less, its node is sure to turn not Ready.
+      overrides: {
+        kubeadm: {
+          cluster: { controllerManager: { extraArgs: [{ name: "node-monitor-grace-period", value: "35s" }] } },
+        },
+      },
     });
     await fleet.run("apply --yes");
     await planes[0].run("kubectl create secret generic old --from-literal word=secret-4c2e");
@@ -64,6 +71,7 @@ describe.skipIf(lacksTestHosts())("encrypting and patching three control planes 
     expect(await planes[0].run(storedSecret)).toContain("secret-4c2e");
     fleet.edit({ encryptSecrets: true, auditLog: { maxSize: "50M" } });
     expect(await fewestAnswers(() => fleet.run("apply --yes"))).toBeGreaterThan(0);
+    expect(await nodesOf(planes[0])).toEqual(allReady);
     expect(await planes[0].run(storedSecret)).toMatch(/^k8s:enc:secretbox:v1:key1:/);
     for (const host of planes) expect(await word(host)).toBe("secret-4c2e");
     expect(await onEach("grep -c secret-4c2e /var/lib/etcd/member/snap/db || true")).toEqual(["0", "0", "0"]);
@@ -115,7 +123,7 @@ describe.skipIf(lacksTestHosts())("encrypting and patching three control planes 
       "2",
       "2",
     ]);
-    expect(await nodesOf(planes[0])).toEqual(["cp1 Ready v1.34.3", "cp2 Ready v1.34.3", "cp3 Ready v1.34.3"]);
+    expect(await nodesOf(planes[0])).toEqual(allReady);
     expect((await fleet.run("patch --yes")).changes).toEqual([]);
     expect((await fleet.run("history")).runs.map(({ command, ok }: Json) => `${command} ${ok}`).slice(0, 2)).toEqual([
       "patch true",
