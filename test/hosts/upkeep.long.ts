@@ -55,12 +55,6 @@ describe.skipIf(lacksTestHosts())("encrypting and patching three control planes 
       node: { files: extraSource, packages: ["probe"] },
       encryptSecrets: false,
       auditLog: false,
-      // A restart of an API server takes about as long as the default. With less, its node is sure to turn not Ready.
-      overrides: {
-        kubeadm: {
-          cluster: { controllerManager: { extraArgs: [{ name: "node-monitor-grace-period", value: "35s" }] } },
-        },
-      },
     });
     await fleet.run("apply --yes");
     await planes[0].run("kubectl create secret generic old --from-literal word=secret-4c2e");

@@ -137,6 +137,20 @@ describe.skipIf(lacksTestHosts())("one control plane with workers", () => {
     expect(await fleet.pending()).toEqual([]);
   });
 
+  test("a node that is cut off from the API does not pass the health gate while it still shows as Ready", async () => {
+    const renewal = "kubectl -n kube-node-lease get lease w1 -o jsonpath={.spec.renewTime}";
+    await w1.run("ip route add blackhole 192.0.2.10/32; echo '# edited' >>/etc/containerd/config.toml");
+    await eventually(async () => expect(Date.now() - Date.parse(await cp.run(renewal))).toBeGreaterThan(22_000));
+    fleet.edit({ timeouts: { ready: "10s" } });
+    const errors = await fleet.refused("apply --yes");
+    await w1.run("ip route delete blackhole 192.0.2.10/32");
+    fleet.edit({ timeouts: { ready: null } });
+    await eventually(async () => expect(Date.now() - Date.parse(await cp.run(renewal))).toBeLessThan(10_000));
+    await eventually(async () => expect(await nodesOf(cp)).toContain("w1 Ready v1.34.3"));
+    await fleet.run("apply --yes");
+    expect(errors).toMatchObject([{ code: "node-not-ready", notes: [expect.stringMatching(/^w1: /)] }]);
+  });
+
   test("adding a worker touches no other", async () => {
     const trace = "ls /run/keelyard; systemctl show -p MainPID kubelet containerd";
     const before = [await w1.run(trace), await w2.run(trace)];
