@@ -17,6 +17,7 @@ test.each([
   ];
   onTestFinished(() => {
     for (const spy of spies) spy.mockRestore();
+    vi.resetModules();
     rmSync(bin, { recursive: true });
   });
   vi.resetModules();
