@@ -6,7 +6,7 @@ export default defineConfig({
     include: ["test/**/*.test.ts"],
     testTimeout: 300_000,
     hookTimeout: 300_000,
-    // Loading src/ anew for each file would take an eighth of the time. A test must put back any global that it changes.
+    // Each worker loads src/ once, so a test must put back any global that it changes.
     isolate: false,
     // Most of a test's time goes to the provider's fixed waits.
     maxWorkers: Math.max(4, availableParallelism()),

@@ -103,17 +103,16 @@ export async function awaitNodes(cluster: Cluster, hosts: readonly Host[], versi
     if (!node) return "it has not registered";
     if (version && node.version !== version) return `its kubelet is still at ${node.version}`;
     if (!node.ready) return !networked && lacksNetwork(node) ? undefined : node.reason;
-    const now = Date.now() + (host.facts?.clockSkew ?? 0) * 1000;
-    return lease && watch.isCurrent(lease, now) ? undefined : "its kubelet has not renewed its lease";
+    return lease && watch.isCurrent(lease, host.now()) ? undefined : "its kubelet has not renewed its lease";
   };
   const check = async (): Promise<string[]> => {
     // In this order, a node that was marked as not Ready before its renewal is seen as such.
     const leases = await listItems<ListedLease>(cluster, leasesPath);
-    const nodes = await readNodes(cluster);
-    if (!nodes) return ["no API server answers", ...cluster.apiFailures];
+    const nodes = leases && (await readNodes(cluster));
+    if (!leases || !nodes) return ["no API server answers", ...cluster.apiFailures];
     return hosts.flatMap((host) => {
       const { nodeName } = host;
-      const lease = leases?.find(({ metadata }) => metadata.name === nodeName);
+      const lease = leases.find(({ metadata }) => metadata.name === nodeName);
       const problem = problemOf(host, nodes.get(nodeName), lease);
       return problem ? `${nodeName}: ${problem}` : [];
     });

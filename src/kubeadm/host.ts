@@ -95,6 +95,11 @@ export class Host {
     return this.done.version !== undefined;
   }
 
+  /** The time by its own clock, in milliseconds. */
+  now(): number {
+    return Date.now() + (this.facts?.clockSkew ?? 0) * 1000;
+  }
+
   /** A node keeps the name that it joined under, even if its host name changes. */
   get nodeName(): string {
     const kept = this.joined || !this.facts ? this.recorded?.nodeName : undefined;

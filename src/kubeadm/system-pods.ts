@@ -161,8 +161,7 @@ export async function readServices(cluster: Cluster): Promise<ServiceHealth[]> {
     const [workloads, pods] = String(stdout)
       .split("\0")
       .map((text) => JSON.parse(text).items);
-    const now = Date.now() + (leader.facts?.clockSkew ?? 0) * 1000;
-    return judgeService(service, { workloads, pods, nodeNames }, nodes, now);
+    return judgeService(service, { workloads, pods, nodeNames }, nodes, leader.now());
   };
   return Promise.all(servicesOf(cluster).map(read));
 }
