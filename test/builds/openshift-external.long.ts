@@ -1,12 +1,9 @@
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
+import { fixture } from "../openshift/fleets.ts";
+import { errorsOf, lines, rehearsal, userDataOf } from "../openshift/rehearsal.ts";
 import { lacksShared } from "../support/conditions.ts";
 import { departuresFromDiscovery } from "../support/discovery.ts";
 import type { Json } from "../support/sandbox.ts";
-import { fixture } from "./fleets.ts";
-import { errorsOf, lines, rehearsal, userDataOf } from "./rehearsal.ts";
-
-// An install is eighteen OpenTofu commands, and the provider waits in some of them.
-vi.setConfig({ testTimeout: 1_800_000 });
 
 const { box, sandbox, succeed, attempt, rows } = await rehearsal(fixture("openshift"));
 await sandbox.configure({ recordBodies: true });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { cluster, clustersPath, codes, fleetFile, lines, openCloud, project } from "./cloud.ts";
+import { cluster, clustersPath, codes, fleetFile, lines, openCloud, project } from "../gke/cloud.ts";
 
 const trap = '${file("x")} %{ if true }';
 

@@ -1,14 +1,12 @@
 import { readFileSync } from "node:fs";
 import { expect, it } from "vitest";
 import { parse } from "yaml";
+import { lines, ownedBy, rehearsal } from "../addons/rehearsal.ts";
 import type { Json } from "../support/sandbox.ts";
-import { lines, ownedBy, rehearsal } from "./rehearsal.ts";
 
-const text = readFileSync(new URL("fixtures/addons.yaml", import.meta.url), "utf8");
+const text = readFileSync(new URL("../addons/fixtures/addons.yaml", import.meta.url), "utf8");
 
-it("applies addons.yaml, takes only a removed cluster's records, and destroys cleanly", {
-  timeout: 900_000,
-}, async () => {
+it("applies addons.yaml, takes only a removed cluster's records, and destroys cleanly", async () => {
   const box = rehearsal(text);
   const { skipped } = await box.run("apply --yes");
   const stepsOf = (name: string) => skipped.flatMap(({ cluster, step }: Json) => (cluster === name ? [step] : []));

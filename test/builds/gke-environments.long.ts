@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { codes, states } from "../gke/cloud.ts";
 import { workspace } from "../support/cli.ts";
-import { codes, states } from "./cloud.ts";
 
-const file = readFileSync(new URL("fixtures/environments.yaml", import.meta.url), "utf8");
+const file = readFileSync(new URL("../gke/fixtures/environments.yaml", import.meta.url), "utf8");
 
 test("two environments are rehearsed side by side, and the protected one can't be destroyed", async () => {
   const box = workspace({ "keelyard.yaml": file });
