@@ -75,9 +75,10 @@ async function openRig(course: Course) {
     };
     tripwire.set({ kind: call, nth, moment, spring });
     const started = fleet.start(command);
-    const { progress } = await started.result;
+    const { progress, errors } = await started.result;
     expect(progress, "a stack trace").not.toMatch(/^\s+at .+:\d+:\d+/m);
-    expect(tripwire.isSet(), `the run ended before the fault:\n${progress}`).toBe(false);
+    const ending = `${progress}\n${JSON.stringify(errors, null, 2)}`;
+    expect(tripwire.isSet(), `the run ended before the fault:\n${ending}`).toBe(false);
   }
 
   return {
