@@ -139,6 +139,9 @@ describe.skipIf(lacksTestHosts())("one control plane with workers", () => {
 
   test("a node that is cut off from the API does not pass the health gate while it still shows as Ready", async () => {
     const renewal = "kubectl -n kube-node-lease get lease w1 -o jsonpath={.spec.renewTime}";
+    // While another holds its lease, the controller manager marks no node as not Ready, however slow this run is.
+    const otherLeader = JSON.stringify({ spec: { holderIdentity: "another", leaseDurationSeconds: 3600 } });
+    await cp.run(`kubectl -n kube-system patch lease kube-controller-manager --type merge -p '${otherLeader}'`);
     await w1.run("ip route add blackhole 192.0.2.10/32; echo '# edited' >>/etc/containerd/config.toml");
     await eventually(async () => expect(Date.now() - Date.parse(await cp.run(renewal))).toBeGreaterThan(22_000));
     fleet.edit({ timeouts: { ready: "10s" } });
@@ -146,9 +149,10 @@ describe.skipIf(lacksTestHosts())("one control plane with workers", () => {
     await w1.run("ip route delete blackhole 192.0.2.10/32");
     fleet.edit({ timeouts: { ready: null } });
     await eventually(async () => expect(Date.now() - Date.parse(await cp.run(renewal))).toBeLessThan(10_000));
-    await eventually(async () => expect(await nodesOf(cp)).toContain("w1 Ready v1.34.3"));
+    await cp.run("kubectl -n kube-system delete lease kube-controller-manager");
+    await eventually(() => cp.run("kubectl -n kube-system get lease kube-controller-manager"));
     await fleet.run("apply --yes");
-    expect(errors).toMatchObject([{ code: "node-not-ready", notes: [expect.stringMatching(/^w1: /)] }]);
+    expect(errors).toMatchObject([{ code: "node-not-ready", notes: ["w1: its kubelet has not renewed its lease"] }]);
   });
 
   test("adding a worker touches no other", async () => {
